@@ -1,0 +1,60 @@
+package vec
+
+func binaryPortable(op Binary, spread layout, dst, a, b []float32, rows, cols int) {
+	for r := range rows {
+		out, left := dst[r*cols:][:cols], a[r*cols:][:cols]
+		if spread == perRow {
+			binaryRow(op, out, left, b[r:], 0)
+		} else {
+			binaryRow(op, out, left, b, 1)
+		}
+	}
+}
+
+// binaryRow reads every step-th element of b, so a step of zero broadcasts its first.
+func binaryRow(op Binary, dst, a, b []float32, step int) {
+	switch op {
+	case Add:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return x + y })
+	case Sub:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return x - y })
+	case Mul:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return x * y })
+	case Div:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return x / y })
+	case Max:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return max(x, y) })
+	case Min:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return min(x, y) })
+	case SquaredDifference:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return (x - y) * (x - y) })
+	case subReversed:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return y - x })
+	case divReversed:
+		eachPair(dst, a, b, step, func(x, y float32) float32 { return y / x })
+	}
+}
+
+// eachPair is small enough to be inlined along with f.
+func eachPair(dst, a, b []float32, step int, f func(x, y float32) float32) {
+	for i := range dst {
+		dst[i] = f(a[i], b[i*step])
+	}
+}
+
+func scaleShiftPortable(dst, src, scale, shift []float32, rows, cols int) {
+	for r := range rows {
+		out := dst[r*cols:][:cols]
+		for c, x := range src[r*cols:][:cols] {
+			out[c] = x*scale[c] + shift[c]
+		}
+	}
+}
+
+func mixPortable(op mixOp, dst, a, b []float32, t float32) {
+	if op == mixAxpy {
+		eachPair(dst, a, b, 1, func(x, y float32) float32 { return x + y*t })
+	} else {
+		eachPair(dst, a, b, 1, func(x, y float32) float32 { return x + float32((y-x)*t) })
+	}
+}
