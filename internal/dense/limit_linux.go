@@ -1,0 +1,11 @@
+package dense
+
+import "syscall"
+
+func physicalMemory() uint64 {
+	var info syscall.Sysinfo_t
+	if syscall.Sysinfo(&info) != nil {
+		return 1 << 40
+	}
+	return (uint64(info.Totalram) + uint64(info.Totalswap)) * uint64(info.Unit) //nolint:unconvert // 32 bits on some systems.
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package dense
+
+// physicalMemory is a guess that refuses only the absurd.
+func physicalMemory() uint64 { return 1 << 40 }

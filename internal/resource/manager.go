@@ -1,0 +1,45 @@
+// Package resource holds the state that outlives a run: variables, and the manager that finds state by name.
+//
+// A tensor of dtype Resource holds a pointer to the Go object itself, so using one needs no look-up.
+package resource
+
+import (
+	"sync"
+
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Name identifies a resource within a manager.
+type Name struct{ Container, Shared string }
+
+// Manager holds the named resources of one model, session or eager context. The zero value is ready to use, and is
+// safe for concurrent use.
+type Manager struct {
+	mu    sync.Mutex
+	named map[Name]any
+}
+
+// Find returns the resource of that name, which create makes if there is none. One of another type is an error.
+func Find[R any](m *Manager, name Name, create func() R) (R, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	found, ok := m.named[name]
+	if !ok {
+		if m.named == nil {
+			m.named = map[Name]any{}
+		}
+		found = create()
+		m.named[name] = found
+	}
+	r, ok := found.(R)
+	if !ok {
+		return r, status.Errorf(status.InvalidArgument, "the name %q belongs to another kind of resource", name.Shared)
+	}
+	return r, nil
+}
+
+// Resetter is a resource that DestroyResourceOp can return to its uninitialised state.
+type Resetter interface {
+	// Reset drops the resource's content, and reports whether it had any.
+	Reset() bool
+}
