@@ -1,0 +1,119 @@
+package bundle
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/wire"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Reader is an open bundle. It is safe for concurrent use until it is closed.
+type Reader struct {
+	prefix string
+	index  *index
+	shards []*shard
+}
+
+// Entry describes a stored tensor.
+type Entry struct {
+	DType dense.DType
+	Shape dense.Shape
+}
+
+// Open reads a bundle's index and opens its shards. It fails if one is missing or shorter than the index says.
+func Open(fsys fs.FS, prefix string) (*Reader, error) {
+	x, err := readIndex(fsys, prefix)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{prefix: prefix, index: x}
+	count, sizes := int(x.header.GetNumShards()), x.shardSizes()
+	for i := range count {
+		s, err := openShard(fsys, ShardName(prefix, i, count), sizes[i])
+		if err != nil {
+			_ = r.Close() // Nothing was written, and the first error says more.
+			return nil, err
+		}
+		r.shards = append(r.shards, s)
+	}
+	return r, nil
+}
+
+// Close closes the shards. Tensors that have been read stay valid.
+func (r *Reader) Close() error {
+	var err error
+	for _, s := range r.shards {
+		err = errors.Join(err, s.file.Close())
+	}
+	return err
+}
+
+// Keys returns the keys of all tensors in sorted order.
+func (r *Reader) Keys() []string { return slices.DeleteFunc(slices.Clone(r.index.keys), isSliceKey) }
+
+// Entry describes the tensor under a key. An absent key is NOT_FOUND.
+func (r *Reader) Entry(key string) (Entry, error) {
+	stored, ok := r.index.entries[key]
+	if !ok || isSliceKey(key) {
+		return Entry{}, status.Errorf(status.NotFound, "the checkpoint %s has no tensor %q", r.prefix, key)
+	}
+	entry, err := describe(stored)
+	return entry, r.annotate(err, key)
+}
+
+// Read returns the tensor under a key, with its checksum verified, in Heap memory that nothing else refers to.
+func (r *Reader) Read(key string) (*dense.Tensor, error) { return r.ReadSlice(key, "") }
+
+// ReadSlice is Read for a part of a tensor, however that was divided when it was saved. The spec is as in the
+// shape_and_slices input of RestoreV2: the whole shape and then each dimension's start and length, such as
+// "4 6 0,2:-". An empty spec is the whole tensor.
+func (r *Reader) ReadSlice(key, spec string) (*dense.Tensor, error) {
+	entry, err := r.Entry(key)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.read(key, entry, spec)
+	return t, r.annotate(err, key)
+}
+
+func (r *Reader) annotate(err error, key string) error {
+	if err == nil {
+		return nil
+	}
+	return status.Annotate(err, "checkpoint %s, tensor %q", r.prefix, key)
+}
+
+func (r *Reader) read(key string, entry Entry, spec string) (*dense.Tensor, error) {
+	want := wholeBox(entry.Shape)
+	if spec != "" {
+		shape, part, err := parseSpec(spec)
+		if err != nil {
+			return nil, err
+		}
+		if !shape.Equal(entry.Shape) {
+			return nil, status.Errorf(status.InvalidArgument, "want a slice of the shape %v, but %v is stored",
+				shape, entry.Shape)
+		}
+		want, _ = part.within(shape)
+	}
+	pieces, err := r.pieces(key, entry, want)
+	if err != nil {
+		return nil, err
+	}
+	if len(pieces) == 1 && pieces[0].size.Equal(want.size) {
+		return r.readWhole(pieces[0].stored, Entry{entry.DType, want.size})
+	}
+	return r.assemble(pieces, entry.DType, want)
+}
+
+func describe(stored *pb.BundleEntryProto) (Entry, error) {
+	shape, err := wire.DecodeShape(stored.GetShape())
+	if err != nil || !shape.Known() {
+		return Entry{}, corrupt("its entry in the index has no valid shape")
+	}
+	return Entry{dense.DType(stored.GetDtype()), shape}, nil
+}
