@@ -1,0 +1,18 @@
+// Package kernels gathers the op families into one registry.
+package kernels
+
+import (
+	"sync"
+
+	"github.com/tenon-ml/tenon/internal/kernels/basic"
+	"github.com/tenon-ml/tenon/internal/ops"
+)
+
+// Registry returns the builders of all the ops that have kernels. It must not be modified.
+func Registry() *ops.Registry { return registry() }
+
+var registry = sync.OnceValue(func() *ops.Registry {
+	r := new(ops.Registry)
+	basic.Register(r)
+	return r
+})
