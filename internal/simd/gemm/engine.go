@@ -1,0 +1,81 @@
+package gemm
+
+import (
+	"unsafe"
+
+	"github.com/tenon-ml/tenon/internal/simd"
+)
+
+// TileRows is the height of a register tile. Row ranges are fastest in multiples of it.
+const TileRows = 6
+
+// geometry is what the Go side knows of an instruction set's kernel.
+type geometry struct {
+	lanes      int // Floats in a vector.
+	width      int // Columns in a panel.
+	depthBlock int // The most depth in one call, which keeps a panel near the core.
+	aheadRatio int // Steps of depth for each prefetch.
+}
+
+var geometries = [...]geometry{
+	simd.Portable: {lanes: 4, width: 16, depthBlock: 256, aheadRatio: 4},
+	simd.AVX2:     {lanes: 8, width: 16, depthBlock: 768, aheadRatio: 4},
+	simd.AVX512:   {lanes: 16, width: 64, depthBlock: 512, aheadRatio: 2},
+}
+
+// PanelWidth returns the number of columns in a panel. Column ranges start at multiples of it.
+func PanelWidth(isa simd.ISA) int { return geometries[isa].width }
+
+// call is the argument of a panel kernel, which multiplies rows of the left operand by one panel of the right: or by
+// two if there are at most three rows, or by four if there is one. Steps are in bytes, and tables count elements.
+type call struct {
+	rows, columns int
+	vectors       int    // Vectors that the columns take.
+	laneBits      int    // The lanes of the last vector, or zero if it is whole.
+	laneMask      *int32 // The same as a vector.
+
+	left     *float32
+	leftStep int
+	offsets  *int // Where each row starts. If nil, they are leftStep apart.
+	taps     *int // Where each run of depth elements starts within a row.
+	tapCount int
+	skipped  int // Elements at the start of each run that earlier calls took.
+	depth    int
+
+	right     *float32
+	rightStep int
+	panelStep int
+	ahead     uintptr // Memory to prefetch meanwhile. It need not be valid.
+	aheadStep int
+
+	output     *float32
+	outputStep int
+	accumulate int // If not zero, sums start from the output.
+
+	scale, shift, residual *float32 // Each may be nil.
+	clamp                  int
+	low, high              float32
+}
+
+var laneMasks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
+
+func (c *call) setColumns(columns, lanes int) {
+	rest := columns & (lanes - 1)
+	c.columns, c.vectors, c.laneBits = columns, ceilDiv(columns, lanes), 1<<rest-1
+	c.laneMask = &laneMasks[(8-rest)&7]
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, b int) int { return ceilDiv(a, b) * b }
+
+// need panics unless s has n elements. Reslicing would check only its capacity.
+func need(s []float32, n int) {
+	if uint(len(s)) < uint(n) {
+		panic("gemm: a slice is shorter than the extent asked for")
+	}
+}
+
+func bitsOf(s []float32) []uint32 {
+	return unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(s))), len(s))
+}

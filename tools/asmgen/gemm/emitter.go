@@ -1,0 +1,127 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// isa describes an instruction set to the generators.
+type isa struct {
+	tag, suffix  string // For the names of files and of functions.
+	lanes        int
+	registers    int
+	panelVectors int // The width of a GEMM tile.
+}
+
+var (
+	avx2   = isa{tag: "avx2", suffix: "AVX2", lanes: 8, registers: 16, panelVectors: 2}
+	avx512 = isa{tag: "avx512", suffix: "AVX512", lanes: 16, registers: 32, panelVectors: 4}
+)
+
+func (i isa) vectorBytes() int { return 4 * i.lanes }
+
+func (i isa) hasOpmasks() bool { return i.lanes == 16 }
+
+func (i isa) vector(n int) reg.Register {
+	spec := reg.S256
+	if i.hasOpmasks() {
+		spec = reg.S512
+	}
+	return reg.Vector.Lookup(reg.Index(n), spec)
+}
+
+// emitter writes the functions of one file, on physical registers.
+type emitter struct {
+	*build.Context
+	isa
+	structName string
+	labels     int
+	savedMode  Mem
+}
+
+// args points to the kernel's struct throughout.
+var args = reg.RAX
+
+const flushDenormals = 0x8040 // FTZ and DAZ in MXCSR.
+
+// begin starts a function whose parameter points to the named struct, and turns on the flushing of denormals.
+func (e *emitter) begin(name, structName string) {
+	e.structName, e.labels = structName, 0
+	e.Function(name + e.suffix)
+	e.Attributes(attr.NOSPLIT)
+	e.SignatureExpr("func(c uintptr)")
+	e.savedMode = e.AllocLocal(8)
+	e.STMXCSR(e.savedMode)
+	e.MOVL(e.savedMode, reg.EAX)
+	e.ORL(U32(flushDenormals), reg.EAX)
+	e.MOVL(reg.EAX, e.savedMode.Offset(4))
+	e.LDMXCSR(e.savedMode.Offset(4))
+	e.Load(e.Param("c"), args)
+}
+
+func (e *emitter) end() {
+	e.LDMXCSR(e.savedMode)
+	e.VZEROUPPER()
+	e.RET()
+}
+
+// field addresses a field of the kernel's struct.
+func (e *emitter) field(name string) Mem { return member(args, e.structName, name) }
+
+func member(base reg.Register, structName, name string) Mem {
+	return Mem{Symbol: Symbol{Name: structName + "_" + name}, Base: base}
+}
+
+// local returns a stack slot that starts as a copy of a field.
+func (e *emitter) local(name string, via reg.Register) Mem {
+	slot := e.AllocLocal(8)
+	e.MOVQ(e.field(name), via)
+	e.MOVQ(via, slot)
+	return slot
+}
+
+func (e *emitter) newLabel(stem string) LabelRef {
+	e.labels++
+	return LabelRef(fmt.Sprintf("%s_%d", stem, e.labels))
+}
+
+func (e *emitter) mark(label LabelRef) { e.Label(string(label)) }
+
+// here returns a new label for the current place.
+func (e *emitter) here(stem string) LabelRef {
+	label := e.newLabel(stem)
+	e.mark(label)
+	return label
+}
+
+// ifSet emits code that runs only if a word is not zero, and has the word in the given register.
+func (e *emitter) ifSet(word Mem, into reg.Register, body func()) {
+	skip := e.newLabel("skip")
+	e.MOVQ(word, into)
+	e.TESTQ(into, into)
+	e.JZ(skip)
+	body()
+	e.mark(skip)
+}
+
+func (e *emitter) zero(v reg.Register) { e.VXORPS(v, v, v) }
+
+// clamp bounds the registers by the fields low and high. The order of the operands lets NaN through.
+func (e *emitter) clamp(values []reg.Register, low, high reg.Register) {
+	e.VBROADCASTSS(e.field("low"), low)
+	e.VBROADCASTSS(e.field("high"), high)
+	for _, v := range values {
+		e.VMAXPS(v, low, v)
+		e.VMINPS(v, high, v)
+	}
+}
+
+func at(base reg.Register, offset int) Mem { return Mem{Base: base, Disp: offset} }
+
+func indexed(base, index reg.Register, scale uint8, offset int) Mem {
+	return Mem{Base: base, Index: index, Scale: scale, Disp: offset}
+}

@@ -1,0 +1,229 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	tileRows = 6
+	unroll   = 4
+)
+
+// The registers of the panel kernel.
+var (
+	rowStarts = []reg.Register{reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13}
+	position  = reg.RBX // In elements from each row's start.
+	counter   = reg.RCX
+	weights   = reg.RDX
+	rowStep   = reg.RSI // Between rows of weights, in bytes.
+	ahead     = reg.RDI // What to prefetch next.
+	tap       = reg.R14
+	aheadStep = reg.R15
+
+	// A tile of several panels has few rows, and so these to spare.
+	panelStep, threePanels = reg.R12, reg.R13
+)
+
+// panel emits the kernel that multiplies a run of rows by a panel of columns, one register tile after another.
+type panel struct {
+	*emitter
+	rowsLeft, tapsLeft, left, offsets, output, residual Mem
+}
+
+// tile is the shape of a block of accumulators.
+type tile struct {
+	rows, vectors int
+	masked        bool // The last vector is partial.
+}
+
+func emitPanel(e *emitter) {
+	e.begin("panel", "call")
+	p := &panel{
+		emitter:  e,
+		rowsLeft: e.local("rows", counter), left: e.local("left", counter), offsets: e.local("offsets", counter),
+		output: e.local("output", counter), residual: e.local("residual", counter), tapsLeft: e.AllocLocal(8),
+	}
+	e.MOVQ(e.field("rightStep"), rowStep)
+	e.MOVQ(e.field("ahead"), ahead)
+	e.MOVQ(e.field("aheadStep"), aheadStep)
+	done := e.newLabel("done")
+	for _, widest := range p.widths() {
+		other := e.newLabel("other_width")
+		e.CMPQ(e.field("vectors"), U8(widest.vectors))
+		e.JNE(other)
+		if !widest.masked {
+			e.CMPQ(e.field("laneBits"), U8(0))
+			e.JNE(other)
+		}
+		p.run(widest, done)
+		e.mark(other)
+	}
+	e.mark(done)
+	e.end()
+}
+
+// widths lists the tallest tile of each width, in the order in which they are tried.
+func (p *panel) widths() []tile {
+	full := p.panelVectors
+	tiles := []tile{{tileRows, full, false}, {1, 4 * full, false}, {3, 2 * full, false}}
+	for vectors := full; vectors > 0; vectors-- {
+		if vectors < full && !p.hasOpmasks() { // VMASKMOVPS stores slowly.
+			tiles = append(tiles, tile{tileRows, vectors, false})
+		}
+		tiles = append(tiles, tile{tileRows, vectors, true})
+	}
+	return tiles
+}
+
+// run emits the loop over the tiles of one width.
+func (p *panel) run(tallest tile, done LabelRef) {
+	if tallest.masked {
+		p.loadMask()
+	}
+	entries := make([]LabelRef, tallest.rows+1)
+	entries[0] = done
+	for rows := 1; rows <= tallest.rows; rows++ {
+		entries[rows] = p.newLabel("tile")
+	}
+	next := p.here("next_tile")
+	p.MOVQ(p.rowsLeft, counter)
+	if tallest.rows == tileRows {
+		// One or two rows alone can't hide the latency of an FMA, so seven and eight are split as 4+3 and 4+4.
+		p.CMPQ(counter, U8(tileRows+2))
+		p.JGT(entries[tileRows])
+		p.CMPQ(counter, U8(tileRows))
+		p.JGT(entries[4])
+	}
+	for rows := tallest.rows; rows > 0; rows-- {
+		p.CMPQ(counter, U8(rows))
+		p.JGE(entries[rows])
+	}
+	p.JMP(done)
+	for rows := tallest.rows; rows > 0; rows-- {
+		t := tile{rows, tallest.vectors, tallest.masked}
+		p.mark(entries[rows])
+		p.start(t)
+		p.findRows(t)
+		p.multiply(t)
+		p.finish(t)
+		p.SUBQ(U8(rows), p.rowsLeft)
+		p.JMP(next)
+	}
+}
+
+func (p *panel) sum(t tile, row, vector int) reg.Register { return p.vector(row*t.vectors + vector) }
+
+func (p *panel) spare(t tile, n int) reg.Register { return p.vector(t.rows*t.vectors + n) }
+
+// start clears the accumulators, or loads them from the output.
+func (p *panel) start(t tile) {
+	for n := range t.rows * t.vectors {
+		p.zero(p.vector(n))
+	}
+	p.ifSet(p.field("accumulate"), counter, func() {
+		p.MOVQ(p.output, weights)
+		p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.load(m, sum, masked) })
+	})
+}
+
+// findRows points a register at each row, through the table of offsets if there is one.
+func (p *panel) findRows(t tile) {
+	found := p.newLabel("found")
+	p.MOVQ(p.left, weights)
+	p.ifSet(p.offsets, counter, func() {
+		for row, start := range rowStarts[:t.rows] {
+			p.MOVQ(at(counter, 8*row), start)
+			p.LEAQ(indexed(weights, start, 4, 0), start)
+		}
+		p.ADDQ(U8(8*t.rows), p.offsets)
+		p.JMP(found)
+	})
+	p.MOVQ(p.field("leftStep"), counter)
+	for _, start := range rowStarts[:t.rows] {
+		p.MOVQ(weights, start)
+		p.ADDQ(counter, weights)
+	}
+	p.MOVQ(weights, p.left)
+	p.mark(found)
+}
+
+// multiply emits the loops over taps and depth.
+func (p *panel) multiply(t tile) {
+	if t.vectors > p.panelVectors {
+		p.MOVQ(p.field("panelStep"), panelStep)
+		p.LEAQ(indexed(panelStep, panelStep, 2, 0), threePanels)
+	}
+	p.MOVQ(p.field("right"), weights)
+	p.MOVQ(p.field("taps"), tap)
+	p.MOVQ(p.field("tapCount"), counter)
+	p.MOVQ(counter, p.tapsLeft)
+
+	rest, tapDone := p.newLabel("rest"), p.newLabel("tap_done")
+	nextTap := p.here("next_tap")
+	p.MOVQ(at(tap, 0), position)
+	p.ADDQ(p.field("skipped"), position)
+	p.MOVQ(p.field("depth"), counter)
+	p.SUBQ(U8(unroll), counter)
+	p.JLT(rest)
+	loop := p.here("unrolled")
+	for k := range unroll {
+		if t.vectors <= p.panelVectors && k%(2*unroll/p.panelVectors) == 0 {
+			p.PREFETCHT1(at(ahead, 0))
+			p.ADDQ(aheadStep, ahead)
+		}
+		p.step(t, k)
+	}
+	p.ADDQ(U8(unroll), position)
+	p.SUBQ(U8(unroll), counter)
+	p.JGE(loop)
+
+	p.mark(rest)
+	p.ADDQ(U8(unroll), counter)
+	p.JZ(tapDone)
+	single := p.here("single")
+	p.step(t, 0)
+	p.INCQ(position)
+	p.DECQ(counter)
+	p.JNZ(single)
+
+	p.mark(tapDone)
+	p.ADDQ(U8(8), tap)
+	p.DECQ(p.tapsLeft)
+	p.JNZ(nextTap)
+}
+
+// step adds one outer product. It keeps the shorter of the two operands in registers.
+func (p *panel) step(t tile, k int) {
+	element := func(row int) Mem { return indexed(rowStarts[row], position, 4, 4*k) }
+	if t.vectors <= p.panelVectors {
+		for v := range t.vectors {
+			p.load(p.weight(v), p.spare(t, 1+v), t.masks(v))
+		}
+		for row := range t.rows {
+			p.VBROADCASTSS(element(row), p.spare(t, 0))
+			for v := range t.vectors {
+				p.VFMADD231PS(p.spare(t, 1+v), p.spare(t, 0), p.sum(t, row, v))
+			}
+		}
+	} else {
+		for row := range t.rows {
+			p.VBROADCASTSS(element(row), p.spare(t, 1+row))
+		}
+		for v := range t.vectors {
+			p.VMOVUPS(p.weight(v), p.spare(t, 0))
+			for row := range t.rows {
+				p.VFMADD231PS(p.spare(t, 0), p.spare(t, 1+row), p.sum(t, row, v))
+			}
+		}
+	}
+	p.ADDQ(rowStep, weights)
+}
+
+func (p *panel) weight(vector int) Mem {
+	offset := vector % p.panelVectors * p.vectorBytes()
+	return []Mem{
+		at(weights, offset), indexed(weights, panelStep, 1, offset),
+		indexed(weights, panelStep, 2, offset), indexed(weights, threePanels, 1, offset),
+	}[vector/p.panelVectors]
+}
