@@ -4,7 +4,7 @@ package vec
 // named for the left operand and then the right.
 type Binary int
 
-// The binary operations. The generator in tools/asmgen/vec lists them in this order.
+// The binary operations.
 const (
 	Add Binary = iota
 	Sub

@@ -7,7 +7,13 @@
 // Unless a function says otherwise, dst sets the amount of work, and a source must be at least as long: a shorter one
 // is a programming error, and panics. An elementwise or row-wise dst may be the same slice as a source, but must not
 // overlap one in any other way. Matrices are dense and row-major. An element's result doesn't depend on its position.
+//
+// The assembly takes denormal numbers as zero wherever it multiplies, as TensorFlow does. The portable code keeps them.
+//
+// An instruction set supplies the functions of kernels_other.go, each of which falls back on its portable twin.
 package vec
+
+//go:generate go run -C ../../../tools ./asmgen/vec -dir ../internal/simd/vec
 
 import (
 	"sync/atomic"

@@ -22,18 +22,25 @@ func ToFloat16(dst []uint16, src []float32) { narrow(float16, dst, src) }
 // ToBfloat16 rounds to the nearest bfloat16 number, and ties to the even one.
 func ToBfloat16(dst []uint16, src []float32) { narrow(bfloat16, dst, src) }
 
+// halfBlock divides the lengths that the kernels take, because not every instruction set can mask 16-bit elements.
+const halfBlock = 16
+
 func widen(format halfFormat, dst []float32, src []uint16) {
 	need(src, len(dst))
-	for at := 0; at < len(dst); at += chunk {
-		widenKernel(format, dst[at:min(at+chunk, len(dst))], src[at:])
+	whole := len(dst) &^ (halfBlock - 1)
+	for at := 0; at < whole; at += chunk {
+		widenKernel(format, dst[at:min(at+chunk, whole)], src[at:])
 	}
+	widenPortable(format, dst[whole:], src[whole:])
 }
 
 func narrow(format halfFormat, dst []uint16, src []float32) {
 	need(src, len(dst))
-	for at := 0; at < len(dst); at += chunk {
-		narrowKernel(format, dst[at:min(at+chunk, len(dst))], src[at:])
+	whole := len(dst) &^ (halfBlock - 1)
+	for at := 0; at < whole; at += chunk {
+		narrowKernel(format, dst[at:min(at+chunk, whole)], src[at:])
 	}
+	narrowPortable(format, dst[whole:], src[whole:])
 }
 
 func widenPortable(format halfFormat, dst []float32, src []uint16) {

@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package vec
 
 func unaryKernel(op unaryOp, dst, src []float32, p, q float32) { unaryPortable(op, dst, src, p, q) }

@@ -1,6 +1,6 @@
 package vec
 
-// reduceOp selects a reduction. The generator in tools/asmgen/vec lists them in this order.
+// reduceOp selects a reduction.
 type reduceOp int
 
 const (

@@ -1,6 +1,6 @@
 package vec
 
-// unaryOp selects a formula. The generator in tools/asmgen/vec lists its formulas in this order.
+// unaryOp selects a formula.
 type unaryOp int
 
 const (

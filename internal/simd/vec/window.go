@@ -39,7 +39,7 @@ func columns(op reduceOp, dst, src []float32, rows, stride int, divisor float32)
 	pool(op, dst, src, &Window{Channels: len(dst), Rows: 1, Cols: rows, ColStride: stride}, divisor)
 }
 
-// windowCall is the argument of the window kernels, whose generator mirrors its fields.
+// windowCall is the argument of the window kernels.
 type windowCall struct {
 	Window
 	outputs int
