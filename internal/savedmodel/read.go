@@ -1,0 +1,108 @@
+package savedmodel
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/tenon-ml/tenon/internal/bundle"
+	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Read reads the model at name: a SavedModel's folder or the graph file in it, the parent of version folders, or a
+// GraphDef. It goes by content, and the error for anything else says what that is and what to do.
+//
+// tags choose among a SavedModel's graphs. With none, it takes the only graph or else the one tagged "serve".
+func Read(fsys fs.FS, name string, tags []string) (*Model, error) {
+	file, version, err := locate(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	return readFile(fsys, file, version, tags)
+}
+
+// Parse is Read for the content of a GraphDef, or of a SavedModel that needs no other file. The model refers to
+// data, which must not change afterwards.
+func Parse(data []byte, tags []string) (*Model, error) {
+	const name = "the data"
+	if err := refuseForeign(name, data[:min(len(data), headSize)]); err != nil {
+		return nil, err
+	}
+	return load(new(Model), nil, name, data, tags)
+}
+
+func readFile(fsys fs.FS, name, version string, tags []string) (*Model, error) {
+	head, err := readHead(fsys, name)
+	if err != nil {
+		return nil, status.Annotate(err, "reading the model")
+	}
+	if err := refuseForeign(name, head); err != nil {
+		return nil, err
+	}
+	data, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return nil, status.Annotate(err, "reading the model")
+	}
+	return load(&Model{File: name, Dir: path.Dir(name), Version: version}, fsys, name, data, tags)
+}
+
+// load completes m from the content of the named file. fsys is nil if there are no other files.
+func load(m *Model, fsys fs.FS, name string, data []byte, tags []string) (*Model, error) {
+	var err error
+	f := formatOf(data)
+	switch f {
+	case unknownFormat:
+		return nil, explainUnknown(name, data)
+	case onnxModel:
+		return nil, refuseONNX(name)
+	case metaGraphFile:
+		return nil, notAModel(name, "the graph of a checkpoint (a MetaGraphDef)", exportCheckpoint)
+	case textSavedModel:
+		data, err = textToBinary(data, new(pb.SavedModel))
+	case textGraph:
+		data, err = textToBinary(data, new(pb.GraphDef))
+	case binarySavedModel, binaryGraph:
+	}
+	switch {
+	case err != nil:
+		err = damaged("text", err)
+	case f == binaryGraph, f == textGraph:
+		err = m.loadGraph(data)
+	default:
+		var objects []byte
+		if objects, err = m.loadSavedModel(data, tags); err == nil {
+			err = m.loadSideFiles(fsys, objects)
+		}
+	}
+	if err != nil {
+		return nil, status.Annotate(err, "%s", name)
+	}
+	return m, nil
+}
+
+func (m *Model) loadGraph(data []byte) (err error) {
+	m.Frozen = true
+	if m.Graph, m.library, err = newDecoder().graph(data); err != nil {
+		return damaged("GraphDef", err)
+	}
+	return nil
+}
+
+func (m *Model) loadSideFiles(fsys fs.FS, objects []byte) error {
+	if err := m.bindState(fsys, objects); err != nil {
+		return err
+	}
+	if fsys == nil && len(m.Assets) > 0 {
+		return needsFolder("assets")
+	}
+	// A pointer would pass for a vocabulary of three lines. A missing asset is left to the op that reads it, if any.
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(m.Assets))) {
+		head, _ := readHead(fsys, name)
+		if err := bundle.RefusePointer(name, head); err != nil {
+			return err
+		}
+	}
+	return nil
+}
