@@ -5,6 +5,9 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
+	"github.com/tenon-ml/tenon/internal/kernels/order"
+	"github.com/tenon-ml/tenon/internal/kernels/reduce"
+	"github.com/tenon-ml/tenon/internal/kernels/segment"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
@@ -14,5 +17,8 @@ func Registry() *ops.Registry { return registry() }
 var registry = sync.OnceValue(func() *ops.Registry {
 	r := new(ops.Registry)
 	basic.Register(r)
+	reduce.Register(r)
+	order.Register(r)
+	segment.Register(r)
 	return r
 })
