@@ -5,9 +5,12 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
+	"github.com/tenon-ml/tenon/internal/kernels/check"
+	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
+	"github.com/tenon-ml/tenon/internal/kernels/variable"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
@@ -20,5 +23,8 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	reduce.Register(r)
 	order.Register(r)
 	segment.Register(r)
+	variable.Register(r)
+	list.Register(r)
+	check.Register(r)
 	return r
 })

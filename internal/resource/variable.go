@@ -14,10 +14,12 @@ type Variable struct {
 	name  string
 	dtype dense.DType
 	shape dense.Shape
+	loose bool // It is a reference variable, whose declared shape binds only a validated first value.
 
 	version atomic.Uint64
 	mu      sync.RWMutex
 	private *dense.Tensor   // The value, if nothing else refers to its buffer.
+	lent    dense.Tensor    // A Borrowed header for private.
 	shared  *dense.Constant // Otherwise the value, or nil if there is none.
 }
 
@@ -26,14 +28,25 @@ func NewVariable(name string, dtype dense.DType, shape dense.Shape) *Variable {
 	return &Variable{name: name, dtype: dtype, shape: shape}
 }
 
+// NewReference is NewVariable for TensorFlow 1's reference variables.
+func NewReference(name string, dtype dense.DType, shape dense.Shape) *Variable {
+	return &Variable{name: name, dtype: dtype, shape: shape, loose: true}
+}
+
 // Name returns the name for messages.
 func (v *Variable) Name() string { return v.name }
 
 // DType returns the declared dtype, which every value has.
 func (v *Variable) DType() dense.DType { return v.dtype }
 
-// Shape returns the declared shape. Assign does not enforce it.
-func (v *Variable) Shape() dense.Shape { return v.shape }
+// Shape returns the shape that readers may expect: the declared one, or any for a reference variable.
+// Assign does not enforce it.
+func (v *Variable) Shape() dense.Shape {
+	if v.loose {
+		return dense.AnyShape()
+	}
+	return v.shape
+}
 
 // Version changes whenever the value does.
 func (v *Variable) Version() uint64 { return v.version.Load() }
@@ -50,7 +63,7 @@ func (v *Variable) Snapshot() (*dense.Constant, uint64, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.private != nil {
-		v.private, v.shared = nil, dense.Adopt(v.private)
+		v.set(nil, dense.Adopt(v.private))
 	}
 	if v.shared == nil {
 		return nil, v.Version(), v.unset()
@@ -58,13 +71,14 @@ func (v *Variable) Snapshot() (*dense.Constant, uint64, error) {
 	return v.shared, v.Version(), nil
 }
 
-// View lends the value to read, which must not keep it. Unlike Snapshot, it doesn't make the next update copy.
+// View lends the value to read. Unlike Snapshot, it doesn't make the next update copy: the tensor is Borrowed if
+// an update could overwrite it.
 func (v *Variable) View(read func(t *dense.Tensor) error) error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	switch {
 	case v.private != nil:
-		return read(v.private)
+		return read(&v.lent)
 	case v.shared != nil:
 		return read(v.shared.Tensor())
 	}
@@ -72,32 +86,60 @@ func (v *Variable) View(read func(t *dense.Tensor) error) error {
 }
 
 // Assign gives v the value of t, which may have any shape.
-func (v *Variable) Assign(t *dense.Tensor) error {
-	if err := v.check(t.DType()); err != nil {
+func (v *Variable) Assign(t *dense.Tensor) error { return v.assign(t, false) }
+
+// Overwrite is like Assign, but t must have the shape of the current value. The first value of a reference variable
+// must fit the declared shape.
+func (v *Variable) Overwrite(t *dense.Tensor) error { return v.assign(t, true) }
+
+func (v *Variable) assign(t *dense.Tensor, validate bool) error {
+	if err := v.Expect(t.DType()); err != nil {
 		return err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch {
+	switch want := v.currentShape(); {
+	case validate && !want.Compatible(t.Shape()):
+		return status.Errorf(status.InvalidArgument, "variable %q has the shape %v, and can't be given %v",
+			v.name, want, t.Shape())
 	case v.private != nil && v.private.Shape().Equal(t.Shape()):
 		v.private.CopyFrom(t)
 	case t.Owner() == dense.Heap:
-		v.private, v.shared = nil, dense.Share(t)
+		v.set(nil, dense.Share(t))
 	default:
-		v.private, v.shared = t.Clone(), nil
+		v.set(t.Clone(), nil)
 	}
 	v.version.Add(1)
 	return nil
 }
 
+func (v *Variable) currentShape() dense.Shape {
+	switch {
+	case v.private != nil:
+		return v.private.Shape()
+	case v.shared != nil:
+		return v.shared.Shape()
+	case v.loose:
+		return v.shape
+	}
+	return dense.AnyShape()
+}
+
+func (v *Variable) set(private *dense.Tensor, shared *dense.Constant) {
+	v.private, v.shared, v.lent = private, shared, dense.Tensor{}
+	if private != nil {
+		v.lent.Borrow(private)
+	}
+}
+
 // Adopt is like Assign, but takes over a Heap tensor that nothing else refers to.
 func (v *Variable) Adopt(t *dense.Tensor) error {
-	if err := v.check(t.DType()); err != nil {
+	if err := v.Expect(t.DType()); err != nil {
 		return err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.private, v.shared = t, nil
+	v.set(t, nil)
 	v.version.Add(1)
 	return nil
 }
@@ -111,8 +153,7 @@ func (v *Variable) Update(change func(t *dense.Tensor) error) error {
 		if v.shared == nil {
 			return v.unset()
 		}
-		v.shared.Inspect(func(t *dense.Tensor) { v.private = t.Clone() })
-		v.shared = nil
+		v.shared.Inspect(func(t *dense.Tensor) { v.set(t.Clone(), nil) })
 	}
 	v.version.Add(1)
 	return change(v.private)
@@ -123,18 +164,29 @@ func (v *Variable) Reset() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	had := v.private != nil || v.shared != nil
-	v.private, v.shared = nil, nil
+	v.set(nil, nil)
 	v.version.Add(1)
 	return had
 }
 
-func (v *Variable) check(dtype dense.DType) error {
+// Expect returns an error unless v holds elements of dtype.
+func (v *Variable) Expect(dtype dense.DType) error {
 	if dtype != v.dtype {
-		return status.Errorf(status.InvalidArgument, "variable %q holds %v, and can't be given %v", v.name, v.dtype, dtype)
+		return status.Errorf(status.InvalidArgument, "variable %q holds %v, not %v", v.name, v.dtype, dtype)
 	}
 	return nil
 }
 
 func (v *Variable) unset() error {
 	return status.Errorf(status.FailedPrecondition, "variable %q has not been initialised", v.name)
+}
+
+// ValueShape returns the shape of the current value. Unlike View, it leaves a packed value packed.
+func (v *Variable) ValueShape() (dense.Shape, error) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	if v.private == nil && v.shared == nil {
+		return nil, v.unset()
+	}
+	return v.currentShape(), nil
 }
