@@ -57,6 +57,11 @@ func NewNodeOf(name string, def *pb.OpDef, attrs map[string]*pb.AttrValue) (*Nod
 	return n, nil
 }
 
+// Synthetic returns a node without attributes, for an op that the compiler makes and no graph can name.
+func Synthetic(name, op string, in, out []dense.DType) *Node {
+	return &Node{Name: name, Def: &pb.OpDef{Name: op}, In: in, Out: out}
+}
+
 // With returns a copy of n in which some attributes have other values.
 func (n *Node) With(changes Attrs) (*Node, error) {
 	attrs := changes.Encode()

@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -110,7 +111,7 @@ func (n *Node) check(def *pb.OpDef_AttrDef) {
 	}
 	kind, list := kindOf(value), value.GetList()
 	size := value.GetI()
-	if isList := def.GetType()[len(def.GetType())-1] == ')'; isList && (kind == "list" || value.GetValue() == nil) {
+	if strings.HasPrefix(def.GetType(), "list") && (kind == "list" || value.GetValue() == nil) {
 		kind, size = listKind(list)
 		if size == 0 {
 			kind = def.GetType()
