@@ -12,6 +12,8 @@ func Register(r *ops.Registry) {
 	r.Add("TopK TopKV2", topK, ops.HalfViaFloat32)
 	r.Add("NthElement", nthElement, ops.HalfViaFloat32)
 	r.Add("InTopK InTopKV2", inTopK)
+	r.Add("Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", unique, ops.HalfViaFloat32)
+	r.Add("ListDiff", listDiff, ops.HalfViaFloat32)
 	r.Add("Where", where, ops.HalfViaFloat32)
 	r.Add("Bucketize", bucketize)
 	r.Add("LowerBound UpperBound", searchSorted, ops.HalfViaFloat32)

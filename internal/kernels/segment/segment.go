@@ -8,6 +8,14 @@ import (
 
 // Register adds the family's ops.
 func Register(r *ops.Registry) {
+	r.Add("SegmentSum SegmentMean SegmentProd SegmentMax SegmentMin", sorted, ops.HalfViaFloat32)
+	r.Add("SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments "+
+		"SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments", sorted, ops.HalfViaFloat32)
+	r.Add("SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad SparseSegmentSumGradV2 "+
+		"SparseSegmentMeanGradV2 SparseSegmentSqrtNGradV2", sparseGradient, ops.HalfViaFloat32)
+	r.Add("UnsortedSegmentSum UnsortedSegmentProd SegmentSumV2 SegmentProdV2", unsorted, ops.HalfViaFloat32)
+	// An empty segment gets its dtype's largest or smallest number, so these can't go through float32.
+	r.Add("UnsortedSegmentMax UnsortedSegmentMin SegmentMaxV2 SegmentMinV2", unsorted)
 	r.Add("Bincount DenseBincount", bincount)
 	r.Add("HistogramFixedWidth", histogram)
 }
