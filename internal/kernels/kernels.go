@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
 	"github.com/tenon-ml/tenon/internal/kernels/check"
+	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
@@ -20,6 +21,7 @@ func Registry() *ops.Registry { return registry() }
 var registry = sync.OnceValue(func() *ops.Registry {
 	r := new(ops.Registry)
 	basic.Register(r)
+	elementwise.Register(r)
 	reduce.Register(r)
 	order.Register(r)
 	segment.Register(r)

@@ -1,0 +1,116 @@
+package elementwise_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/ops/opstest"
+	"github.com/tenon-ml/tenon/status"
+)
+
+var (
+	nan, inf     = float32(math.NaN()), float32(math.Inf(1))
+	negativeZero = float32(math.Copysign(0, -1))
+
+	f32, f64 = dense.Vector[float32], dense.Vector[float64]
+	i32, i8  = dense.Vector[int32], dense.Vector[int8]
+	bools    = dense.Vector[bool]
+	c64      = dense.Vector[complex64]
+)
+
+type tensors = []*dense.Tensor
+
+func TestEdgeValues(t *testing.T) {
+	h := harness(t)
+	lenient := ops.Attrs{"incompatible_shape_error": false}
+	for _, c := range []struct {
+		op    string
+		attrs ops.Attrs
+		in    tensors
+		want  *dense.Tensor
+	}{
+		{"FloorDiv", nil, tensors{i32(7, -7, 7, -7, math.MinInt32), i32(2, 2, -2, -2, -1)}, i32(3, -4, -4, 3, math.MinInt32)},
+		{"FloorMod", nil, tensors{i32(7, -7, 7, -6), i32(2, 2, -2, 2)}, i32(1, 1, -1, 0)},
+		{"FloorMod", nil, tensors{f32(5.5, -5.5, 1), f32(2, 2, 0)}, f32(1.5, 0.5, nan)},
+		{"Mod", nil, tensors{i32(7, -7), i32(-2, 2)}, i32(1, -1)},
+		{"TruncateDiv", nil, tensors{f32(7, -7), f32(2)}, f32(3, -3)},
+		{"DivNoNan", nil, tensors{f32(nan, 1, 1), f32(0, negativeZero, 2)}, f32(0, 0, 0.5)},
+		{"MulNoNan", nil, tensors{f32(inf, 0, 2), f32(0, inf, 2)}, f32(0, nan, 4)},
+		{"Xdivy", nil, tensors{f32(0, 1), f32(0)}, f32(0, inf)},
+		{"Maximum", nil, tensors{f64(1, math.NaN()), f64(math.NaN(), 1)}, f64(math.NaN(), math.NaN())},
+		{"Pow", nil, tensors{i8(2, -3, 0, 2), i8(7, 3, 0, 8)}, i8(-128, -27, 1, 0)},
+		{"Add", nil, tensors{dense.Vector("a", ""), dense.Scalar("z")}, dense.Vector("az", "z")},
+		{"SquaredDifference", nil, tensors{c64(4 + 4i), c64(1)}, c64(25)},
+		{"Sign", nil, tensors{f32(-3, 0, nan, inf)}, f32(-1, 0, nan, 1)},
+		{"Sign", nil, tensors{c64(3+4i, 0)}, c64(0.6+0.8i, 0)},
+		{"Round", nil, tensors{f64(0.5, 1.5, -2.5)}, f64(0, 2, -2)},
+		{"Softsign", nil, tensors{f32(-3, 1)}, f32(-0.75, 0.5)},
+		{"Softplus", nil, tensors{f64(800, -800, 0)}, f64(800, 0, math.Ln2)},
+		{"LeakyRelu", ops.Attrs{"alpha": 1.5}, tensors{f32(-2, 2)}, f32(-3, 2)},
+		{"Relu6", nil, tensors{i8(-1, 3, 7)}, i8(0, 3, 6)},
+		{"IsFinite", nil, tensors{f32(nan, -inf, math.MaxFloat32)}, bools(false, false, true)},
+		{"LeftShift", nil, tensors{i8(1), i8(-1, 2, 100)}, i8(1, 4, -128)},
+		{"RightShift", nil, tensors{i8(-128), i8(-1, 2, 100)}, i8(-128, -32, -1)},
+		{"Invert", nil, tensors{i32(0, 5)}, i32(-1, -6)},
+		{"PopulationCount", nil, tensors{i8(-1, 5)}, dense.Vector[uint8](8, 2)},
+		{"LogicalNot", nil, tensors{bools(true, false)}, bools(false, true)},
+		{"LogicalOr", nil, tensors{bools(true, false, false), bools(true, true, false)}, bools(true, true, false)},
+		{"NotEqual", nil, tensors{f32(nan, 0), f32(nan, negativeZero)}, bools(true, false)},
+		{"GreaterEqual", nil, tensors{f32(nan, 1, 0), f32(1)}, bools(false, true, false)},
+		{"Equal", lenient, tensors{i32(1, 2), i32(1, 2, 3)}, dense.Scalar(false)},
+		{"NotEqual", lenient, tensors{i32(1, 2), i32(1, 2, 3)}, dense.Scalar(true)},
+		{"Equal", lenient, tensors{dense.Vector("a", "b"), dense.Scalar("b")}, bools(false, true)},
+		{"ApproximateEqual", ops.Attrs{"tolerance": 0.5}, tensors{f32(1, 1), f32(1.25, 2)}, bools(true, false)},
+		{"ClipByValue", nil, tensors{f32(-5, nan, 5), dense.Scalar[float32](0), dense.Scalar[float32](1)}, f32(0, nan, 1)},
+		{"ClipByValue", nil, tensors{f32(-5, 5), dense.Scalar[float32](2), dense.Scalar[float32](1)}, f32(2, 2)},
+		{"Select", nil, tensors{dense.Scalar(false), dense.Vector("a"), dense.Vector("b")}, dense.Vector("b")},
+		{"Cast", ops.Attrs{"DstT": dense.Int32}, tensors{f32(-1.9, 1.9)}, i32(-1, 1)},
+		{"Cast", ops.Attrs{"DstT": dense.Bool}, tensors{f32(nan, negativeZero)}, bools(true, false)},
+		{"Cast", ops.Attrs{"DstT": dense.Bfloat16}, tensors{f32(1.999)}, dense.Vector[dense.BF16](0x4000)},
+		{"Cast", ops.Attrs{"DstT": dense.Bfloat16, "Truncate": true}, tensors{f32(1.999)}, dense.Vector[dense.BF16](0x3fff)},
+		{"Bitcast", ops.Attrs{"type": dense.Int32}, tensors{i8(1, 2, 0, 0)}, dense.Scalar[int32](513)},
+		{"BroadcastArgs", nil, tensors{i32(2, 1, 3), i32(0, 1)}, i32(2, 0, 3)},
+		{"BroadcastGradientArgs", nil, tensors{i32(1, 3), i32(2, 1, 3)}, i32(0, 1)},
+	} {
+		t.Run(c.op, func(t *testing.T) { opstest.Close(t, h.Run(c.op, c.attrs, c.in...)[0], c.want, 1e-7) })
+	}
+}
+
+func TestBadOperands(t *testing.T) {
+	h := harness(t)
+	two, three := f32(1, 2), f32(1, 2, 3)
+	h.Fails(status.InvalidArgument, "AddV2", nil, two, three)
+	h.Fails(status.InvalidArgument, "Equal", nil, two, three)
+	h.Fails(status.InvalidArgument, "AddN", nil, two, two, f32(1))
+	h.Fails(status.InvalidArgument, "FloorMod", nil, i32(1, 2), i32(1, 0))
+	h.Fails(status.InvalidArgument, "Pow", nil, i32(1, 2), i32(1, -1))
+	h.Fails(status.InvalidArgument, "ClipByValue", nil, two, f32(1), two)
+	h.Fails(status.InvalidArgument, "Select", nil, bools(true), two, two)
+	h.Fails(status.InvalidArgument, "Bitcast", ops.Attrs{"type": dense.Int64}, three)
+	h.Fails(status.InvalidArgument, "BroadcastArgs", nil, i32(-1), i32(1))
+	h.Fails(status.Unimplemented, "Cast", ops.Attrs{"DstT": dense.String}, two)
+}
+
+func TestNeutralOperandsAlias(t *testing.T) {
+	h := harness(t)
+	for _, c := range []struct {
+		op      string
+		operand float32
+		aliased bool
+	}{
+		{"Mul", 1, true}, {"RealDiv", 1, true}, {"Pow", 1, true}, {"Sub", 0, true},
+		{"Sub", negativeZero, false}, {"AddV2", 0, false}, {"Mul", 2, false},
+	} {
+		y := dense.Scalar(c.operand)
+		k, err := h.Build(c.op, nil, y, y)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, aliases, err := k.Infer([]ops.Info{{DType: dense.Float32, Shape: dense.Shape{2, 3}}, ops.ConstInfo(dense.Share(y))})
+		if err != nil || (aliases != nil) != c.aliased {
+			t.Errorf("%s with %v: aliases %v, error %v", c.op, c.operand, aliases, err)
+		}
+	}
+}
