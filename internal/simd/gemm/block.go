@@ -26,7 +26,7 @@ func Block(isa simd.ISA, c *Output, a *Left, b *Right, e *Epilogue, rows, column
 	}
 	extent := (rows.To-1)*c.Stride + columns.To
 	need(c.Data, extent)
-	e.check(extent, columns.To)
+	e.Check(extent, columns.To)
 	if b.Depth > 0 {
 		a.check(rows, b.Depth)
 		b.check(columns, geometries[isa].width)
@@ -149,7 +149,7 @@ func (w *walk) depthBlocks(output, column, first, stride int) {
 	for tap := 0; tap < len(taps); tap += tapsPerCall {
 		k.tapCount = min(tapsPerCall, len(taps)-tap)
 		for from := 0; from < run; from += piece {
-			k.taps, k.skipped, k.depth = &taps[tap], from, min(piece, run-from)
+			k.taps, k.skipped, k.depth = &taps[tap], from-w.a.Origin, min(piece, run-from)
 			done := tap*run + from
 			k.right = &w.b.Data[first+done*stride]
 			w.lookAhead()

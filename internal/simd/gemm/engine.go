@@ -39,7 +39,7 @@ type call struct {
 	offsets  *int // Where each row starts. If nil, they are leftStep apart.
 	taps     *int // Where each run of depth elements starts within a row.
 	tapCount int
-	skipped  int // Elements at the start of each run that earlier calls took.
+	skipped  int // Added to every tap.
 	depth    int
 
 	right     *float32

@@ -1,12 +1,11 @@
 package gemm
 
-import "slices"
-
 // Left is the left operand of a product.
 type Left struct {
 	Data   []float32
 	Stride int   // Between the starts of rows, if Starts is nil.
-	Starts []int // Where each row starts.
+	Starts []int // Where each row starts, in ascending order.
+	Origin int   // With Starts: the position that Data begins at, if it holds only a part of the operand.
 	// Taps, if not nil, gathers a row from runs of equal length that begin this far from its start. It ascends.
 	Taps []int
 }
@@ -15,15 +14,14 @@ type Left struct {
 func (a *Left) check(rows Range, depth int) {
 	first, last := rows.From*a.Stride, (rows.To-1)*a.Stride
 	if a.Starts != nil {
-		starts := a.Starts[rows.From:rows.To]
-		first, last = slices.Min(starts), slices.Max(starts)
+		first, last = a.Starts[rows.From], a.Starts[rows.To-1]
 	}
 	if a.Taps != nil {
 		first += a.Taps[0]
 		depth = a.Taps[len(a.Taps)-1] + depth/len(a.Taps)
 	}
-	need(a.Data, first)
-	need(a.Data, last+depth)
+	need(a.Data, first-a.Origin)
+	need(a.Data, last+depth-a.Origin)
 }
 
 // Right is the right operand of a product.
@@ -71,8 +69,8 @@ func skip(s []float32, n int) []float32 {
 	return s[n:]
 }
 
-// check panics unless the operands that are present cover an output.
-func (e *Epilogue) check(elements, columns int) {
+// Check panics unless the operands that are present cover an output.
+func (e *Epilogue) Check(elements, columns int) {
 	if len(e.Scale) != 0 {
 		need(e.Scale, columns)
 	}

@@ -17,6 +17,7 @@ type Problem struct {
 	BDepth, BColumn      int  // Ignored if Packed.
 	Packed               bool // Each matrix of B is in panels, and the batch's strides lead to their starts.
 	CRow                 int
+	Accumulate           bool   // The products are added to C.
 	Batch                []Axis // Outermost first.
 }
 
@@ -116,15 +117,17 @@ func (p *Plan) block(member, a, b, c, rows int, columns Range) {
 		gather(scratch[panelFloats:], left.Data, rows, p.Depth, p.ARow, p.ADepth)
 		left = Left{Data: scratch[panelFloats:], Stride: p.Depth}
 	}
+	out := Output{Data: p.c[c:], Stride: p.CRow, Accumulate: p.Accumulate}
 	if panelFloats == 0 {
 		e := p.epilogue.Skip(c, 0)
-		Block(p.ISA, &Output{Data: p.c[c:], Stride: p.CRow}, &left, &right, &e, Range{0, rows}, columns)
+		Block(p.ISA, &out, &left, &right, &e, Range{0, rows}, columns)
 		return
 	}
 	for column := columns.From; column < columns.To; column += width {
 		n := min(width, columns.To-column)
 		gather(scratch, right.Data[column*p.BColumn:], p.Depth, n, p.BDepth, p.BColumn)
 		panel, e := Right{Data: scratch, Depth: p.Depth, Columns: n, Stride: n}, p.epilogue.Skip(c+column, column)
-		Block(p.ISA, &Output{Data: p.c[c+column:], Stride: p.CRow}, &left, &panel, &e, Range{0, rows}, Range{0, n})
+		out.Data = p.c[c+column:]
+		Block(p.ISA, &out, &left, &panel, &e, Range{0, rows}, Range{0, n})
 	}
 }

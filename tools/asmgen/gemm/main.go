@@ -23,6 +23,7 @@ func main() {
 		emit func(*emitter)
 	}{
 		{"gemm/panel", emitPanel},
+		{"conv/depthwise", emitDepthwise},
 	}
 	for _, family := range families {
 		for _, set := range []isa{avx2, avx512} {

@@ -1,0 +1,86 @@
+//go:build !purego
+
+package conv
+
+import "github.com/tenon-ml/tenon/internal/simd"
+
+func (c *lineCall) run(isa simd.ISA) {
+	switch isa {
+	case simd.AVX512:
+		c.runAVX512()
+	case simd.AVX2:
+		c.runAVX2()
+	default:
+		depthwisePortable(c)
+	}
+}
+
+func (c *lineCall) runAVX2() {
+	switch [2]int{c.width, c.stride} {
+	case [2]int{3, 1}:
+		depthwise3By1AVX2(c)
+	case [2]int{3, 2}:
+		depthwise3By2AVX2(c)
+	case [2]int{5, 1}:
+		depthwise5By1AVX2(c)
+	case [2]int{5, 2}:
+		depthwise5By2AVX2(c)
+	case [2]int{7, 1}:
+		depthwise7By1AVX2(c)
+	default:
+		depthwise1By1AVX2(c)
+	}
+}
+
+func (c *lineCall) runAVX512() {
+	switch [2]int{c.width, c.stride} {
+	case [2]int{3, 1}:
+		depthwise3By1AVX512(c)
+	case [2]int{3, 2}:
+		depthwise3By2AVX512(c)
+	case [2]int{5, 1}:
+		depthwise5By1AVX512(c)
+	case [2]int{5, 2}:
+		depthwise5By2AVX512(c)
+	case [2]int{7, 1}:
+		depthwise7By1AVX512(c)
+	default:
+		depthwise1By1AVX512(c)
+	}
+}
+
+//go:noescape
+func depthwise1By1AVX2(c *lineCall)
+
+//go:noescape
+func depthwise3By1AVX2(c *lineCall)
+
+//go:noescape
+func depthwise3By2AVX2(c *lineCall)
+
+//go:noescape
+func depthwise5By1AVX2(c *lineCall)
+
+//go:noescape
+func depthwise5By2AVX2(c *lineCall)
+
+//go:noescape
+func depthwise7By1AVX2(c *lineCall)
+
+//go:noescape
+func depthwise1By1AVX512(c *lineCall)
+
+//go:noescape
+func depthwise3By1AVX512(c *lineCall)
+
+//go:noescape
+func depthwise3By2AVX512(c *lineCall)
+
+//go:noescape
+func depthwise5By1AVX512(c *lineCall)
+
+//go:noescape
+func depthwise5By2AVX512(c *lineCall)
+
+//go:noescape
+func depthwise7By1AVX512(c *lineCall)

@@ -1,0 +1,184 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// stripPixels is the number of outputs, and so of accumulators, in a strip.
+const stripPixels = 8
+
+// depthwise emits a kernel that slides a window along a line, a strip of pixels and a vector of channels at a time.
+// It loads each input once for all the taps of a filter row. The kernel of width 1 serves any other filter: it takes
+// the taps of a row as segments, one after another.
+type depthwise struct {
+	*emitter
+	width, stride                     int
+	stripsLeft, output, residual      Mem
+	channel, count, cursor, filter    reg.Register
+	columnStep, pixelStep, row, strip reg.Register
+	valid, temporary                  reg.Register
+}
+
+func emitDepthwise(e *emitter) {
+	for _, window := range [][2]int{{1, 1}, {3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}} {
+		e.begin(fmt.Sprintf("depthwise%dBy%d", window[0], window[1]), "lineCall")
+		d := &depthwise{
+			emitter: e, width: window[0], stride: window[1],
+			channel: reg.RBX, temporary: reg.RCX, filter: reg.RDX, columnStep: reg.RSI, cursor: reg.RDI,
+			valid: reg.R8, row: reg.R9, strip: reg.R10, pixelStep: reg.R11, count: reg.R12,
+		}
+		d.strips()
+		e.end()
+	}
+}
+
+// The fields of a strip's record, which has a mask of valid columns for each segment.
+const (
+	stripInput = 8 * iota
+	stripCount
+	stripMasks
+)
+
+func (d *depthwise) strips() {
+	d.stripsLeft = d.local("stripCount", d.temporary)
+	d.output, d.residual = d.local("output", d.temporary), d.local("residual", d.temporary)
+	d.MOVQ(d.field("strips"), d.strip)
+	d.MOVQ(d.field("columnStep"), d.columnStep)
+	d.MOVQ(d.field("pixelStep"), d.pixelStep)
+
+	stripDone := d.newLabel("strip_done")
+	nextStrip := d.here("next_strip")
+	d.MOVQ(at(d.strip, stripCount), d.count)
+	d.MOVQ(at(d.strip, stripMasks), d.valid)
+	d.XORQ(d.channel, d.channel)
+	nextVector := d.here("next_vector")
+	d.accumulate()
+	d.finish()
+	// The last vector ends with the channels, and so may overlap the one before it.
+	d.MOVQ(d.field("lastVector"), d.temporary)
+	d.CMPQ(d.channel, d.temporary)
+	d.JEQ(stripDone)
+	d.ADDQ(U8(d.vectorBytes()), d.channel)
+	d.CMPQ(d.channel, d.temporary)
+	d.CMOVQGT(d.temporary, d.channel)
+	d.JMP(nextVector)
+
+	d.mark(stripDone)
+	d.IMULQ(d.pixelStep, d.count)
+	d.ADDQ(d.count, d.output)
+	d.ifSet(d.residual, d.temporary, func() { d.ADDQ(d.count, d.residual) })
+	d.MOVQ(d.field("segments"), d.temporary)
+	d.LEAQ(indexed(d.strip, d.temporary, 8, stripMasks), d.strip)
+	d.DECQ(d.stripsLeft)
+	d.JNZ(nextStrip)
+}
+
+func (d *depthwise) sums() []reg.Register {
+	sums := make([]reg.Register, stripPixels)
+	for i := range sums {
+		sums[i] = d.vector(i)
+	}
+	return sums
+}
+
+func (d *depthwise) accumulate() {
+	for _, sum := range d.sums() {
+		d.zero(sum)
+	}
+	d.ifSet(d.field("filterRows"), d.temporary, func() {
+		d.MOVQ(d.field("input"), d.row)
+		d.ADDQ(at(d.strip, stripInput), d.row)
+		d.ADDQ(d.channel, d.row)
+		d.MOVQ(d.field("filter"), d.filter)
+		d.ADDQ(d.channel, d.filter)
+		nextRow := d.here("next_row")
+		if d.width == 1 {
+			d.segments()
+		} else {
+			d.slide(d.row)
+		}
+		d.ADDQ(d.field("rowStep"), d.row)
+		d.DECQ(d.temporary)
+		d.JNZ(nextRow)
+	})
+}
+
+func (d *depthwise) segments() {
+	segment, start := reg.R13, reg.R14
+	d.XORQ(segment, segment)
+	d.MOVQ(d.row, start)
+	next := d.here("next_segment")
+	d.MOVQ(indexed(d.strip, segment, 8, stripMasks), d.valid)
+	d.slide(start)
+	d.ADDQ(d.field("segmentStep"), start)
+	d.INCQ(segment)
+	d.CMPQ(segment, d.field("segments"))
+	d.JLT(next)
+}
+
+// slide applies one row of the filter. Columns in the padding are jumped over, and never read.
+func (d *depthwise) slide(start reg.Register) {
+	input := d.vector(stripPixels)
+	weight := func(tap int) reg.Register { return d.vector(stripPixels + 1 + tap) }
+	for tap := range d.width {
+		d.VMOVUPS(at(d.filter, 0), weight(tap))
+		d.ADDQ(d.pixelStep, d.filter)
+	}
+	d.MOVQ(start, d.cursor)
+	for column := range (stripPixels-1)*d.stride + d.width {
+		if column > 0 && column%2 == 0 {
+			d.LEAQ(indexed(d.cursor, d.columnStep, 2, 0), d.cursor)
+		}
+		source := at(d.cursor, 0)
+		if column%2 == 1 {
+			source = indexed(d.cursor, d.columnStep, 1, 0)
+		}
+		absent := d.newLabel("absent")
+		d.TESTQ(U32(1<<column), d.valid)
+		d.JZ(absent)
+		d.VMOVUPS(source, input)
+		for pixel, sum := range d.sums() {
+			if tap := column - pixel*d.stride; tap >= 0 && tap < d.width {
+				d.VFMADD231PS(weight(tap), input, sum)
+			}
+		}
+		d.mark(absent)
+	}
+}
+
+func (d *depthwise) finish() {
+	operand := d.vector(stripPixels)
+	perChannel := func(name string, op func(...Op)) {
+		d.ifSet(d.field(name), d.cursor, func() {
+			d.VMOVUPS(indexed(d.cursor, d.channel, 1, 0), operand)
+			for _, sum := range d.sums() {
+				op(operand, sum, sum)
+			}
+		})
+	}
+	perChannel("scale", d.VMULPS)
+	perChannel("shift", d.VADDPS)
+	d.ifSet(d.residual, d.cursor, func() {
+		d.eachPixel(func(sum reg.Register, m Mem) { d.VADDPS(m, sum, sum) })
+	})
+	d.ifSet(d.field("clamp"), d.cursor, func() { d.clamp(d.sums(), operand, d.vector(stripPixels+1)) })
+	d.MOVQ(d.output, d.cursor)
+	d.eachPixel(func(sum reg.Register, m Mem) { d.VMOVUPS(sum, m) })
+}
+
+// eachPixel visits the strip's outputs in the line that cursor points to.
+func (d *depthwise) eachPixel(visit func(sum reg.Register, m Mem)) {
+	done := d.newLabel("pixels_done")
+	for pixel, sum := range d.sums() {
+		if pixel > 0 {
+			d.CMPQ(d.count, U8(pixel))
+			d.JEQ(done)
+			d.ADDQ(d.pixelStep, d.cursor)
+		}
+		visit(sum, indexed(d.cursor, d.channel, 1, 0))
+	}
+	d.mark(done)
+}
