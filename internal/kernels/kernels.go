@@ -6,8 +6,10 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
 	"github.com/tenon-ml/tenon/internal/kernels/check"
+	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
+	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
@@ -28,5 +30,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	variable.Register(r)
 	list.Register(r)
 	check.Register(r)
+	conv.Register(r)
+	matmul.Register(r)
 	return r
 })
