@@ -41,4 +41,6 @@ func extendChecksum(sum uint32, data []byte) uint32 {
 // mask returns the form in which a checksum is stored.
 func mask(sum uint32) uint32 { return bits.RotateLeft32(sum, -15) + 0xa282ead8 }
 
-func corrupt(format string, args ...any) error { return status.Errorf(status.DataLoss, format, args...) }
+func corrupt(format string, args ...any) error {
+	return status.Errorf(status.DataLoss, format, args...)
+}

@@ -3,6 +3,7 @@ package bundle
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -15,7 +16,7 @@ import (
 type Reader struct {
 	prefix string
 	index  *index
-	shards []*shard
+	shards map[int]*shard
 }
 
 // Entry describes a stored tensor.
@@ -24,21 +25,21 @@ type Entry struct {
 	Shape dense.Shape
 }
 
-// Open reads a bundle's index and opens its shards. It fails if one is missing or shorter than the index says.
+// Open reads a bundle's index and opens the shards that it uses. It fails if one is missing or too short.
 func Open(fsys fs.FS, prefix string) (*Reader, error) {
 	x, err := readIndex(fsys, prefix)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{prefix: prefix, index: x}
+	r := &Reader{prefix: prefix, index: x, shards: make(map[int]*shard)}
 	count, sizes := int(x.header.GetNumShards()), x.shardSizes()
-	for i := range count {
+	for _, i := range slices.Sorted(maps.Keys(sizes)) {
 		s, err := openShard(fsys, ShardName(prefix, i, count), sizes[i])
 		if err != nil {
 			_ = r.Close() // Nothing was written, and the first error says more.
 			return nil, err
 		}
-		r.shards = append(r.shards, s)
+		r.shards[i] = s
 	}
 	return r, nil
 }

@@ -64,6 +64,18 @@ func decodeSlice(p *pb.TensorSliceProto) slice {
 	return s
 }
 
+func (s slice) encode() *pb.TensorSliceProto {
+	p := new(pb.TensorSliceProto)
+	for _, e := range s {
+		encoded := &pb.TensorSliceProto_Extent{Start: e.start}
+		if e.length != wholeExtent {
+			encoded.HasLength = &pb.TensorSliceProto_Extent_Length{Length: e.length}
+		}
+		p.Extent = append(p.Extent, encoded)
+	}
+	return p
+}
+
 // within returns the elements that s names in a tensor of a shape, and false if it doesn't fit.
 func (s slice) within(shape dense.Shape) (box, bool) {
 	if len(s) != len(shape) {

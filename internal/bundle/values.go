@@ -56,7 +56,7 @@ func (r *Reader) readWhole(stored *pb.BundleEntryProto, e Entry) (*dense.Tensor,
 }
 
 func (r *Reader) readInto(t *dense.Tensor, stored *pb.BundleEntryProto) error {
-	s, read := r.shards[stored.GetShardId()], readPlain
+	s, read := r.shards[int(stored.GetShardId())], readPlain
 	if t.DType() == dense.String {
 		read = readStrings
 	}
