@@ -35,6 +35,8 @@ func refuseForeign(name string, head []byte) error {
 	switch {
 	case len(head) == 0:
 		return status.Errorf(status.DataLoss, "%s is empty; copy or download it again", name)
+	case isShard(name): // It has no head of its own, and may be huge.
+		return notAModel(name, "part of a checkpoint", exportCheckpoint)
 	case at(0, "\x89HDF") && strings.HasSuffix(name, ".weights.h5"):
 		return notAModel(name, "a file of Keras weights (HDF5)", "it needs the model's code too. In Python, "+
 			`build the model, and then: model.load_weights("`+name+`"); model.export("DIR")`)
@@ -110,6 +112,7 @@ func refuseONNX(name string) error {
 
 func isCheckpointFile(base string) bool {
 	extension := path.Ext(base)
-	return base == "checkpoint" || extension == ".index" || extension == ".meta" ||
-		strings.HasPrefix(extension, ".data-")
+	return base == "checkpoint" || extension == ".index" || extension == ".meta" || isShard(base)
 }
+
+func isShard(name string) bool { return strings.HasPrefix(path.Ext(name), ".data-0") }

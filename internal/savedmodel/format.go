@@ -34,7 +34,7 @@ func formatOf(file []byte) format {
 	case number == savedModelSchemaVersion && kind == protowire.VarintType:
 		// ONNX begins with a version too, but its own are 3 and above.
 		if version, _ := protowire.ConsumeVarint(rest); version > 2 {
-			return onnxFormat(file)
+			return onnxFormat(file, version)
 		}
 		return binarySavedModel
 	case kind != protowire.BytesType:
@@ -99,9 +99,9 @@ func holdsGraph(message []byte) bool {
 	return number == metaGraphGraph && first == graphNodes && startsAsNode(node)
 }
 
-func onnxFormat(file []byte) format {
-	const onnxGraph = 7
-	if graph, _ := payloadOf(file, onnxGraph); graph != nil {
+func onnxFormat(file []byte, version uint64) format {
+	const onnxGraph, unreachedVersion = 7, 100
+	if graph, _ := payloadOf(file, onnxGraph); graph != nil && version < unreachedVersion {
 		return onnxModel
 	}
 	return unknownFormat

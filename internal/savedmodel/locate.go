@@ -2,7 +2,6 @@ package savedmodel
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -118,8 +117,7 @@ func explainFolder(fsys fs.FS, dir string) error {
 // holdsModel reports whether name looks like something that Read would take.
 func holdsModel(fsys fs.FS, name string) bool {
 	if extension := path.Ext(name); extension == ".pb" || extension == ".pbtxt" {
-		head, _ := readHead(fsys, name)
-		f := formatOf(head)
+		f := formatOf(peek(fsys, name))
 		return f != unknownFormat && f != metaGraphFile && f != onnxModel
 	}
 	return graphFile(fsys, name) != "" || graphFile(fsys, path.Join(name, highestVersion(fsys, name))) != ""
@@ -129,14 +127,4 @@ func hasForeignName(base string) bool {
 	return base == "model.json" ||
 		slices.Contains([]string{".keras", ".h5", ".hdf5", ".tflite", ".onnx", ".pt", ".pth", ".safetensors",
 			".zip", ".tar", ".gz", ".tgz"}, path.Ext(base))
-}
-
-// readHead returns the first headSize bytes of a file, or all of a shorter one.
-func readHead(fsys fs.FS, name string) ([]byte, error) {
-	file, err := fsys.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	head, err := io.ReadAll(io.LimitReader(file, headSize))
-	return head, errors.Join(err, file.Close())
 }

@@ -34,16 +34,9 @@ func Parse(data []byte, tags []string) (*Model, error) {
 }
 
 func readFile(fsys fs.FS, name, version string, tags []string) (*Model, error) {
-	head, err := readHead(fsys, name)
+	data, err := readGraphFile(fsys, name)
 	if err != nil {
-		return nil, status.Annotate(err, "reading the model")
-	}
-	if err := refuseForeign(name, head); err != nil {
 		return nil, err
-	}
-	data, err := fs.ReadFile(fsys, name)
-	if err != nil {
-		return nil, status.Annotate(err, "reading the model")
 	}
 	return load(&Model{File: name, Dir: path.Dir(name), Version: version}, fsys, name, data, tags)
 }
@@ -99,8 +92,7 @@ func (m *Model) loadSideFiles(fsys fs.FS, objects []byte) error {
 	}
 	// A pointer would pass for a vocabulary of three lines. A missing asset is left to the op that reads it, if any.
 	for _, name := range slices.Compact(slices.Sorted(maps.Values(m.Assets))) {
-		head, _ := readHead(fsys, name)
-		if err := bundle.RefusePointer(name, head); err != nil {
+		if err := bundle.RefusePointer(name, peek(fsys, name)); err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,9 @@ func decodeSignature(def *pb.SignatureDef, defaulted map[string]bool) (s *Signat
 				return nil, status.Annotate(err, "the default of %q", input.Key)
 			}
 		}
-		input.Optional = input.Default != nil || defaulted[input.Name]
+		// The default that TensorFlow gives a sparse placeholder's shape has zeros for the sizes that it doesn't know.
+		_, plain := def.GetInputs()[input.Key]
+		input.Optional = input.Default != nil || plain && defaulted[input.Name]
 	}
 	return s, nil
 }
