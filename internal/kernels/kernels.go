@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
+	"github.com/tenon-ml/tenon/internal/kernels/nn"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
@@ -32,5 +33,6 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	check.Register(r)
 	conv.Register(r)
 	matmul.Register(r)
+	nn.Register(r)
 	return r
 })

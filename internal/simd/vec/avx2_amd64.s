@@ -5791,6 +5791,149 @@ skip12:
 	VZEROUPPER
 	RET
 
+// func peakWindowsAVX2(dst *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, resume int, divisor float32)
+// Requires: AVX
+TEXT ·peakWindowsAVX2(SB), NOSPLIT, $0-84
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    channels+24(FP), DX
+	MOVQ    DX, BX
+	ANDQ    $0x07, BX
+	MOVQ    BX, SI
+	NEGQ    SI
+	LEAQ    masks<>+32(SB), BX
+	VMOVUPS (BX)(SI*4), Y0
+	MOVQ    rowStride+48(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    colStride+56(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    outputs+16(FP), DI
+
+repeat1:
+	MOVQ DX, R9
+	XORL R8, R8
+	CMPQ R9, $0x00000020
+	JL   swept3
+
+sweep2:
+	VBROADCASTSS constants<>+380(SB), Y1
+	VMOVAPS      Y1, Y2
+	VMOVAPS      Y1, Y3
+	VMOVAPS      Y1, Y4
+	MOVQ         CX, R10
+	MOVQ         rows+32(FP), R11
+
+repeat4:
+	MOVQ R10, R12
+	MOVQ cols+40(FP), R13
+
+repeat5:
+	VMOVUPS (R12)(R8*4), Y5
+	VMOVUPS 32(R12)(R8*4), Y6
+	VMOVUPS 64(R12)(R8*4), Y7
+	VMOVUPS 96(R12)(R8*4), Y8
+	VMAXPS  Y2, Y5, Y2
+	VMAXPS  Y3, Y6, Y3
+	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y1, Y8, Y1
+	ADDQ    SI, R12
+	DECQ    R13
+	JNZ     repeat5
+	ADDQ    BX, R10
+	DECQ    R11
+	JNZ     repeat4
+	CMPQ    resume+72(FP), $0x00
+	JE      skip6
+	VMOVUPS (AX)(R8*4), Y5
+	VMOVUPS 32(AX)(R8*4), Y6
+	VMOVUPS 64(AX)(R8*4), Y7
+	VMOVUPS 96(AX)(R8*4), Y8
+	VMAXPS  Y2, Y5, Y2
+	VMAXPS  Y3, Y6, Y3
+	VMAXPS  Y4, Y7, Y4
+	VMAXPS  Y1, Y8, Y1
+
+skip6:
+	VMOVUPS Y2, (AX)(R8*4)
+	VMOVUPS Y3, 32(AX)(R8*4)
+	VMOVUPS Y4, 64(AX)(R8*4)
+	VMOVUPS Y1, 96(AX)(R8*4)
+	ADDQ    $0x00000020, R8
+	SUBQ    $0x00000020, R9
+	CMPQ    R9, $0x00000020
+	JGE     sweep2
+
+swept3:
+	CMPQ R9, $0x00000008
+	JL   swept8
+
+sweep7:
+	VBROADCASTSS constants<>+380(SB), Y1
+	MOVQ         CX, R10
+	MOVQ         rows+32(FP), R11
+
+repeat9:
+	MOVQ R10, R12
+	MOVQ cols+40(FP), R13
+
+repeat10:
+	VMOVUPS (R12)(R8*4), Y2
+	VMAXPS  Y1, Y2, Y1
+	ADDQ    SI, R12
+	DECQ    R13
+	JNZ     repeat10
+	ADDQ    BX, R10
+	DECQ    R11
+	JNZ     repeat9
+	CMPQ    resume+72(FP), $0x00
+	JE      skip11
+	VMOVUPS (AX)(R8*4), Y2
+	VMAXPS  Y1, Y2, Y1
+
+skip11:
+	VMOVUPS Y1, (AX)(R8*4)
+	ADDQ    $0x00000008, R8
+	SUBQ    $0x00000008, R9
+	CMPQ    R9, $0x00000008
+	JGE     sweep7
+
+swept8:
+	CMPQ         R9, $0x00
+	JE           skip12
+	VBROADCASTSS constants<>+380(SB), Y1
+	MOVQ         CX, R9
+	MOVQ         rows+32(FP), R10
+
+repeat13:
+	MOVQ R9, R11
+	MOVQ cols+40(FP), R12
+
+repeat14:
+	VMASKMOVPS (R11)(R8*4), Y0, Y2
+	VMAXPS     Y1, Y2, Y1
+	ADDQ       SI, R11
+	DECQ       R12
+	JNZ        repeat14
+	ADDQ       BX, R9
+	DECQ       R10
+	JNZ        repeat13
+	CMPQ       resume+72(FP), $0x00
+	JE         skip15
+	VMASKMOVPS (AX)(R8*4), Y0, Y2
+	VMAXPS     Y1, Y2, Y1
+
+skip15:
+	VMASKMOVPS Y1, Y0, (AX)(R8*4)
+
+skip12:
+	LEAQ (AX)(DX*4), AX
+	MOVQ step+64(FP), R8
+	LEAQ (CX)(R8*4), CX
+	DECQ DI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
 // func minWindowsAVX2(dst *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, resume int, divisor float32)
 // Requires: AVX
 TEXT ·minWindowsAVX2(SB), NOSPLIT, $0-84
@@ -7122,13 +7265,13 @@ sweep1:
 	VMOVUPS      (CX)(DX*4), Y0
 	VMOVUPS      32(CX)(DX*4), Y1
 	VPSRLD       $0x10, Y0, Y2
-	VBROADCASTSS constants<>+380(SB), Y3
-	VANDPS       Y3, Y2, Y2
 	VBROADCASTSS constants<>+384(SB), Y3
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+388(SB), Y3
 	VPADDD       Y3, Y0, Y3
 	VPADDD       Y2, Y3, Y2
 	VCMPPS       $0x03, Y0, Y0, Y3
-	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y4
 	VORPS        Y4, Y0, Y0
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VPSRLD       $0x10, Y0, Y0
@@ -7136,13 +7279,13 @@ sweep1:
 	VPACKUSDW    X2, X0, X2
 	VMOVDQU      X2, (AX)(DX*2)
 	VPSRLD       $0x10, Y1, Y0
-	VBROADCASTSS constants<>+380(SB), Y2
-	VANDPS       Y2, Y0, Y0
 	VBROADCASTSS constants<>+384(SB), Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+388(SB), Y2
 	VPADDD       Y2, Y1, Y2
 	VPADDD       Y0, Y2, Y0
 	VCMPPS       $0x03, Y1, Y1, Y2
-	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y3
 	VORPS        Y3, Y1, Y1
 	VBLENDVPS    Y2, Y1, Y0, Y0
 	VPSRLD       $0x10, Y0, Y0
@@ -7161,13 +7304,13 @@ swept2:
 sweep3:
 	VMOVUPS      (CX)(DX*4), Y0
 	VPSRLD       $0x10, Y0, Y1
-	VBROADCASTSS constants<>+380(SB), Y2
-	VANDPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+384(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+388(SB), Y2
 	VPADDD       Y2, Y0, Y2
 	VPADDD       Y1, Y2, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y3
 	VORPS        Y3, Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
@@ -7278,10 +7421,11 @@ DATA constants<>+364(SB)/4, $0x37cd2839
 DATA constants<>+368(SB)/4, $0xbab606d4
 DATA constants<>+372(SB)/4, $0x3d2aaaa6
 DATA constants<>+376(SB)/4, $0x4b400001
-DATA constants<>+380(SB)/4, $0x00000001
-DATA constants<>+384(SB)/4, $0x00007fff
-DATA constants<>+388(SB)/4, $0x00400000
-GLOBL constants<>(SB), RODATA|NOPTR, $392
+DATA constants<>+380(SB)/4, $0xff7fffff
+DATA constants<>+384(SB)/4, $0x00000001
+DATA constants<>+388(SB)/4, $0x00007fff
+DATA constants<>+392(SB)/4, $0x00400000
+GLOBL constants<>(SB), RODATA|NOPTR, $396
 
 DATA masks<>+0(SB)/4, $0xffffffff
 DATA masks<>+4(SB)/4, $0xffffffff

@@ -6586,6 +6586,148 @@ skip12:
 	VZEROUPPER
 	RET
 
+// func peakWindowsAVX512(dst *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, resume int, divisor float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·peakWindowsAVX512(SB), NOSPLIT, $0-84
+	MOVQ  dst+0(FP), AX
+	MOVQ  src+8(FP), CX
+	MOVQ  channels+24(FP), DX
+	MOVQ  DX, BX
+	ANDQ  $0x0f, BX
+	MOVQ  $-1, SI
+	BZHIQ BX, SI, SI
+	KMOVW SI, K1
+	MOVQ  rowStride+48(FP), BX
+	SHLQ  $0x02, BX
+	MOVQ  colStride+56(FP), SI
+	SHLQ  $0x02, SI
+	MOVQ  outputs+16(FP), DI
+
+repeat1:
+	MOVQ DX, R9
+	XORL R8, R8
+	CMPQ R9, $0x00000040
+	JL   swept3
+
+sweep2:
+	VBROADCASTSS constants<>+384(SB), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	MOVQ         CX, R10
+	MOVQ         rows+32(FP), R11
+
+repeat4:
+	MOVQ R10, R12
+	MOVQ cols+40(FP), R13
+
+repeat5:
+	VMOVUPS (R12)(R8*4), Z4
+	VMOVUPS 64(R12)(R8*4), Z5
+	VMOVUPS 128(R12)(R8*4), Z6
+	VMOVUPS 192(R12)(R8*4), Z7
+	VMAXPS  Z1, Z4, Z1
+	VMAXPS  Z2, Z5, Z2
+	VMAXPS  Z3, Z6, Z3
+	VMAXPS  Z0, Z7, Z0
+	ADDQ    SI, R12
+	DECQ    R13
+	JNZ     repeat5
+	ADDQ    BX, R10
+	DECQ    R11
+	JNZ     repeat4
+	CMPQ    resume+72(FP), $0x00
+	JE      skip6
+	VMOVUPS (AX)(R8*4), Z4
+	VMOVUPS 64(AX)(R8*4), Z5
+	VMOVUPS 128(AX)(R8*4), Z6
+	VMOVUPS 192(AX)(R8*4), Z7
+	VMAXPS  Z1, Z4, Z1
+	VMAXPS  Z2, Z5, Z2
+	VMAXPS  Z3, Z6, Z3
+	VMAXPS  Z0, Z7, Z0
+
+skip6:
+	VMOVUPS Z1, (AX)(R8*4)
+	VMOVUPS Z2, 64(AX)(R8*4)
+	VMOVUPS Z3, 128(AX)(R8*4)
+	VMOVUPS Z0, 192(AX)(R8*4)
+	ADDQ    $0x00000040, R8
+	SUBQ    $0x00000040, R9
+	CMPQ    R9, $0x00000040
+	JGE     sweep2
+
+swept3:
+	CMPQ R9, $0x00000010
+	JL   swept8
+
+sweep7:
+	VBROADCASTSS constants<>+384(SB), Z0
+	MOVQ         CX, R10
+	MOVQ         rows+32(FP), R11
+
+repeat9:
+	MOVQ R10, R12
+	MOVQ cols+40(FP), R13
+
+repeat10:
+	VMOVUPS (R12)(R8*4), Z1
+	VMAXPS  Z0, Z1, Z0
+	ADDQ    SI, R12
+	DECQ    R13
+	JNZ     repeat10
+	ADDQ    BX, R10
+	DECQ    R11
+	JNZ     repeat9
+	CMPQ    resume+72(FP), $0x00
+	JE      skip11
+	VMOVUPS (AX)(R8*4), Z1
+	VMAXPS  Z0, Z1, Z0
+
+skip11:
+	VMOVUPS Z0, (AX)(R8*4)
+	ADDQ    $0x00000010, R8
+	SUBQ    $0x00000010, R9
+	CMPQ    R9, $0x00000010
+	JGE     sweep7
+
+swept8:
+	CMPQ         R9, $0x00
+	JE           skip12
+	VBROADCASTSS constants<>+384(SB), Z0
+	MOVQ         CX, R9
+	MOVQ         rows+32(FP), R10
+
+repeat13:
+	MOVQ R9, R11
+	MOVQ cols+40(FP), R12
+
+repeat14:
+	VMOVUPS.Z (R11)(R8*4), K1, Z1
+	VMAXPS    Z0, Z1, Z0
+	ADDQ      SI, R11
+	DECQ      R12
+	JNZ       repeat14
+	ADDQ      BX, R9
+	DECQ      R10
+	JNZ       repeat13
+	CMPQ      resume+72(FP), $0x00
+	JE        skip15
+	VMOVUPS.Z (AX)(R8*4), K1, Z1
+	VMAXPS    Z0, Z1, Z0
+
+skip15:
+	VMOVUPS Z0, K1, (AX)(R8*4)
+
+skip12:
+	LEAQ (AX)(DX*4), AX
+	MOVQ step+64(FP), R8
+	LEAQ (CX)(R8*4), CX
+	DECQ DI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
 // func minWindowsAVX512(dst *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, resume int, divisor float32)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·minWindowsAVX512(SB), NOSPLIT, $0-84
@@ -8197,25 +8339,25 @@ sweep1:
 	VMOVUPS      (CX)(DX*4), Z0
 	VMOVUPS      64(CX)(DX*4), Z1
 	VPSRLD       $0x10, Z0, Z2
-	VBROADCASTSS constants<>+384(SB), Z3
-	VANDPS       Z3, Z2, Z2
 	VBROADCASTSS constants<>+388(SB), Z3
+	VANDPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+392(SB), Z3
 	VPADDD       Z3, Z0, Z3
 	VPADDD       Z2, Z3, Z2
 	VCMPPS       $0x03, Z0, Z0, K1
-	VBROADCASTSS constants<>+392(SB), Z3
+	VBROADCASTSS constants<>+396(SB), Z3
 	VORPS        Z3, Z0, Z0
 	VMOVAPS      Z0, K1, Z2
 	VPSRLD       $0x10, Z2, Z0
 	VPMOVDW      Z0, (AX)(DX*2)
 	VPSRLD       $0x10, Z1, Z0
-	VBROADCASTSS constants<>+384(SB), Z2
-	VANDPS       Z2, Z0, Z0
 	VBROADCASTSS constants<>+388(SB), Z2
+	VANDPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+392(SB), Z2
 	VPADDD       Z2, Z1, Z2
 	VPADDD       Z0, Z2, Z0
 	VCMPPS       $0x03, Z1, Z1, K1
-	VBROADCASTSS constants<>+392(SB), Z2
+	VBROADCASTSS constants<>+396(SB), Z2
 	VORPS        Z2, Z1, Z1
 	VMOVAPS      Z1, K1, Z0
 	VPSRLD       $0x10, Z0, Z0
@@ -8232,13 +8374,13 @@ swept2:
 sweep3:
 	VMOVUPS      (CX)(DX*4), Z0
 	VPSRLD       $0x10, Z0, Z1
-	VBROADCASTSS constants<>+384(SB), Z2
-	VANDPS       Z2, Z1, Z1
 	VBROADCASTSS constants<>+388(SB), Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+392(SB), Z2
 	VPADDD       Z2, Z0, Z2
 	VPADDD       Z1, Z2, Z1
 	VCMPPS       $0x03, Z0, Z0, K1
-	VBROADCASTSS constants<>+392(SB), Z2
+	VBROADCASTSS constants<>+396(SB), Z2
 	VORPS        Z2, Z0, Z0
 	VMOVAPS      Z0, K1, Z1
 	VPSRLD       $0x10, Z1, Z0
@@ -8348,7 +8490,8 @@ DATA constants<>+368(SB)/4, $0x37cd2839
 DATA constants<>+372(SB)/4, $0xbab606d4
 DATA constants<>+376(SB)/4, $0x3d2aaaa6
 DATA constants<>+380(SB)/4, $0x4b400001
-DATA constants<>+384(SB)/4, $0x00000001
-DATA constants<>+388(SB)/4, $0x00007fff
-DATA constants<>+392(SB)/4, $0x00400000
-GLOBL constants<>(SB), RODATA|NOPTR, $396
+DATA constants<>+384(SB)/4, $0xff7fffff
+DATA constants<>+388(SB)/4, $0x00000001
+DATA constants<>+392(SB)/4, $0x00007fff
+DATA constants<>+396(SB)/4, $0x00400000
+GLOBL constants<>(SB), RODATA|NOPTR, $400

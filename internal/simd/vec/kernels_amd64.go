@@ -493,6 +493,8 @@ func windowKernel(op reduceOp, dst, src []float32, w *windowCall) {
 			sumWindowsAVX512(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
 		case reduceMax:
 			maxWindowsAVX512(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
+		case reducePeak:
+			peakWindowsAVX512(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
 		case reduceMin:
 			minWindowsAVX512(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
 		}
@@ -502,6 +504,8 @@ func windowKernel(op reduceOp, dst, src []float32, w *windowCall) {
 			sumWindowsAVX2(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
 		case reduceMax:
 			maxWindowsAVX2(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
+		case reducePeak:
+			peakWindowsAVX2(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
 		case reduceMin:
 			minWindowsAVX2(first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, w.resume, w.divisor)
 		}
@@ -517,6 +521,9 @@ func sumWindowsAVX512(dst, src *float32, outputs, channels, rows, cols, rowStrid
 func maxWindowsAVX512(dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32)
 
 //go:noescape
+func peakWindowsAVX512(dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32)
+
+//go:noescape
 func minWindowsAVX512(dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32)
 
 //go:noescape
@@ -524,6 +531,9 @@ func sumWindowsAVX2(dst, src *float32, outputs, channels, rows, cols, rowStride,
 
 //go:noescape
 func maxWindowsAVX2(dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32)
+
+//go:noescape
+func peakWindowsAVX2(dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32)
 
 //go:noescape
 func minWindowsAVX2(dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32)

@@ -1,5 +1,7 @@
 package vec
 
+import "math"
+
 // reduceOp selects a reduction.
 type reduceOp int
 
@@ -8,6 +10,7 @@ const (
 	reduceMax
 	reduceMin
 	reduceDot
+	reducePeak // For windows only.
 )
 
 // identity returns the result of reducing nothing.
@@ -17,6 +20,8 @@ func (op reduceOp) identity() float32 {
 		return -infinity()
 	case reduceMin:
 		return infinity()
+	case reducePeak:
+		return -math.MaxFloat32
 	default:
 		return 0
 	}

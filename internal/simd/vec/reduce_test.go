@@ -65,7 +65,10 @@ func TestWindows(t *testing.T) {
 				expect(t, fmt.Sprint("AvgPool", w), dst, 8, 0, func(i int) float64 {
 					return sumOf(n, func(k int) float64 { return element(i, k) }) / float64(n)
 				})
+				peaks := output(t, len(dst))
+				PeakPool(peaks, src, w)
 				MaxPool(dst, src, w)
+				expect(t, fmt.Sprint("PeakPool", w), peaks, 0, 0, func(i int) float64 { return float64(dst[i]) })
 				expect(t, fmt.Sprint("MaxPool", w), dst, 0, 0, func(i int) float64 {
 					largest := math.Inf(-1)
 					for k := range n {
@@ -74,6 +77,16 @@ func TestWindows(t *testing.T) {
 					return largest
 				})
 			}
+		}
+	})
+}
+
+func TestPeakPoolIgnoresNaN(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		got := make([]float32, 3)
+		PeakPool(got, []float32{nan, 1, 2, nan, -inf, nan}, Window{Channels: 1, Rows: 1, Cols: 2, ColStride: 1, Step: 2})
+		if want := []float32{1, 2, -math.MaxFloat32}; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	})
 }

@@ -14,6 +14,9 @@ type Window struct {
 // MaxPool writes the maxima of len(dst)/w.Channels windows: NaN where any element is. dst must not overlap src.
 func MaxPool(dst, src []float32, w Window) { pool(reduceMax, dst, src, &w, 1) }
 
+// PeakPool is [MaxPool] as TensorFlow's op has it: NaN is ignored, and no result is below the lowest finite number.
+func PeakPool(dst, src []float32, w Window) { pool(reducePeak, dst, src, &w, 1) }
+
 // AvgPool writes the means of len(dst)/w.Channels windows. dst must not overlap src.
 func AvgPool(dst, src []float32, w Window) { pool(reduceSum, dst, src, &w, float32(w.Rows*w.Cols)) }
 
@@ -104,7 +107,6 @@ func poolInParts(op reduceOp, dst, src []float32, w *Window, divisor float32) {
 }
 
 func windowPortable(op reduceOp, dst, src []float32, w *windowCall) {
-	join := [...]Binary{reduceSum: Add, reduceMax: Max, reduceMin: Min}[op]
 	var block [128]float32
 	for i := range w.outputs {
 		for c := 0; c < w.Channels; c += len(block) {
@@ -113,13 +115,25 @@ func windowPortable(op reduceOp, dst, src []float32, w *windowCall) {
 			unaryPortable(opFill, part, part, op.identity(), 0)
 			for r := range w.Rows {
 				for k := range w.Cols {
-					binaryRow(join, part, part, src[i*w.Step+r*w.RowStride+k*w.ColStride+c:], 1)
+					joinInto(op, part, src[i*w.Step+r*w.RowStride+k*w.ColStride+c:])
 				}
 			}
 			if w.resume != 0 {
-				binaryRow(join, part, part, out, 1)
+				joinInto(op, part, out)
 			}
 			each(out, part, func(x float32) float32 { return x / w.divisor })
+		}
+	}
+}
+
+func joinInto(op reduceOp, dst, src []float32) {
+	if op != reducePeak {
+		binaryRow([...]Binary{reduceSum: Add, reduceMax: Max, reduceMin: Min}[op], dst, dst, src, 1)
+		return
+	}
+	for i, x := range src[:len(dst)] {
+		if x > dst[i] {
+			dst[i] = x
 		}
 	}
 }

@@ -17,6 +17,7 @@ var (
 	summing    = reduction{(*gen).add, 0}
 	maximising = reduction{(*gen).maximum, math.Inf(-1)}
 	minimising = reduction{(*gen).minimum, math.Inf(1)}
+	peaking    = reduction{(*gen).atLeast, -math.MaxFloat32} // Ignores NaN.
 )
 
 // fold reduces a row, and returns the result in every lane. step joins the row's next part into partial, in place.
@@ -79,6 +80,7 @@ func windowFamily() family {
 		variants: []variant{
 			{"sumWindows", "reduceSum", func(g *gen) { windows(g, summing, true) }},
 			{"maxWindows", "reduceMax", func(g *gen) { windows(g, maximising, false) }},
+			{"peakWindows", "reducePeak", func(g *gen) { windows(g, peaking, false) }},
 			{"minWindows", "reduceMin", func(g *gen) { windows(g, minimising, false) }},
 		},
 	}

@@ -1,0 +1,54 @@
+package nn
+
+import (
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
+)
+
+type channelRunner func(ch channels) ops.Runner
+
+func biasAdd(n *ops.Node) ops.Kernel {
+	first := channelsFirst(n)
+	plan := ops.Numbers[channelRunner](n, n.In[0], addBiasFloat32, addBias[float64],
+		addBias[int8], addBias[int16], addBias[int32], addBias[int64],
+		addBias[uint8], addBias[uint16], addBias[uint32], addBias[uint64], addBias[complex64], addBias[complex128])
+	return ops.Kernel{InPlace: true, AnyRank: true, Shape: func(s *ops.Shapes) error {
+		if s.Set(0, s.In(0)); !s.In(0).HasRank() {
+			return nil
+		}
+		ch, err := biasedChannels(s, first)
+		if err != nil {
+			return err
+		}
+		if s.Binding() {
+			s.Bind(plan(ch))
+		}
+		return needShape(s, 1, dense.Shape{ch.count})
+	}}
+}
+
+func biasedChannels(s *ops.Shapes, first bool) (channels, error) {
+	if len(s.In(0)) < 2 {
+		return channels{}, ops.Invalidf("%s must have rank 2 or more, and has the shape %v", s.Name(0), s.In(0))
+	}
+	return channelsOf(s.In(0), first), nil
+}
+
+func addBiasFloat32(ch channels) ops.Runner {
+	return ch.overBlocks(1, func(c *ops.Call, b block) { b.apply(vec.Add, b.of(c.Out[0]), b.of(c.In[0]), floats(c.In[1])) })
+}
+
+func addBias[T dense.Number](ch channels) ops.Runner {
+	return ch.overBlocks(scalarCost, func(c *ops.Call, b block) {
+		dst, src, bias := dense.Data[T](c.Out[0])[:b.to], dense.Data[T](c.In[0])[:b.to], dense.Data[T](c.In[1])
+		if b.channel != allChannels {
+			bias = bias[b.channel:][:1]
+		}
+		for at := b.from; at < b.to; at += len(bias) {
+			for i, term := range bias {
+				dst[at+i] = src[at+i] + term
+			}
+		}
+	})
+}
