@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/kernels/nn"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
+	"github.com/tenon-ml/tenon/internal/kernels/quantize"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
 	"github.com/tenon-ml/tenon/internal/kernels/variable"
@@ -25,6 +26,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	r := new(ops.Registry)
 	basic.Register(r)
 	elementwise.Register(r)
+	quantize.Register(r)
 	reduce.Register(r)
 	order.Register(r)
 	segment.Register(r)

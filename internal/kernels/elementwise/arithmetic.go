@@ -93,7 +93,7 @@ func addN(n *ops.Node) ops.Kernel {
 		add, cost = loop2(opAdd, func(_ opcode, dst, x, y []float32) { vec.Add.Vectors(dst, x, y) }), costVector
 	}
 	if len(n.In) == 2 {
-		return ops.Kernel{Shape: sameShapes, AnyRank: true, InPlace: true, Run: spread(cost, add.over)}
+		return alike(cost, add)
 	}
 	return ops.Kernel{AnyRank: true, InPlace: true, Shape: func(s *ops.Shapes) error {
 		if s.Binding() {

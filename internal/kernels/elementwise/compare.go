@@ -86,7 +86,7 @@ func orScalar(rule func(*ops.Shapes) error, value bool) func(*ops.Shapes) error 
 func approximateEqual(n *ops.Node) ops.Kernel {
 	tolerance := float64(n.Float("tolerance"))
 	l := ops.Floats(n, n.In[0], within[float32](tolerance), within[float64](tolerance))
-	return ops.Kernel{Shape: sameShapes, AnyRank: true, Run: spread(costScalar, l.over)}
+	return alike(costScalar, l)
 }
 
 func within[T dense.Float](tolerance float64) loop {

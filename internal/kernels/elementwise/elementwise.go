@@ -5,7 +5,11 @@
 // a stretched operand is laid out for it a tile at a time, so that an op costs one loop for each dtype.
 package elementwise
 
-import "github.com/tenon-ml/tenon/internal/ops"
+import (
+	"math/cmplx"
+
+	"github.com/tenon-ml/tenon/internal/ops"
+)
 
 // Register adds the family's ops.
 func Register(r *ops.Registry) {
@@ -65,6 +69,27 @@ func Register(r *ops.Registry) {
 	r.Add("Bitcast", bitcast)
 	r.Add("BroadcastArgs", broadcastArgs)
 	r.Add("BroadcastGradientArgs", broadcastGradientArgs)
+
+	r.Add("Complex", complexFromParts)
+	r.Add("Real", complexPart(func(z complex128) float64 { return real(z) }))
+	r.Add("Imag", complexPart(func(z complex128) float64 { return imag(z) }))
+	r.Add("ComplexAbs", complexPart(cmplx.Abs))
+	r.Add("Angle", complexPart(cmplx.Phase))
+	r.Add("Conj", conjugate)
+	registerSpecial(r)
+
+	r.Add("SigmoidGrad", outputGradient(opSigmoidGrad), half)
+	r.Add("TanhGrad", outputGradient(opTanhGrad), half)
+	r.Add("SqrtGrad", outputGradient(opSqrtGrad), half)
+	r.Add("RsqrtGrad", outputGradient(opRsqrtGrad), half)
+	r.Add("ReciprocalGrad InvGrad", outputGradient(opReciprocalGrad), half)
+	r.Add("ReluGrad", rectifierGradient(opRelu), half)
+	r.Add("Relu6Grad", rectifierGradient(opRelu6), half)
+	r.Add("LeakyReluGrad", activationGradient(opLeakyReluGrad), half)
+	r.Add("EluGrad", activationGradient(opEluGrad), half)
+	r.Add("SeluGrad", activationGradient(opSeluGrad), half)
+	r.Add("SoftplusGrad", activationGradient(opSoftplusGrad), half)
+	r.Add("SoftsignGrad", activationGradient(opSoftsignGrad), half)
 }
 
 // opcode chooses a loop in a function that holds several, which keeps the instances of generic code few.
@@ -106,4 +131,15 @@ const (
 	opXor
 	opLeftShift
 	opRightShift
+
+	opSigmoidGrad
+	opTanhGrad
+	opSqrtGrad
+	opRsqrtGrad
+	opReciprocalGrad
+	opLeakyReluGrad
+	opEluGrad
+	opSeluGrad
+	opSoftplusGrad
+	opSoftsignGrad
 )

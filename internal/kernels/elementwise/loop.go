@@ -59,6 +59,11 @@ func mapping(cost int, l loop) ops.Kernel {
 	return ops.Kernel{Shape: ops.SameShape, AnyRank: true, InPlace: true, Run: spread(cost, l.over)}
 }
 
+// alike returns the kernel of an op whose operands all have one shape.
+func alike(cost int, l loop) ops.Kernel {
+	return ops.Kernel{Shape: sameShapes, AnyRank: true, InPlace: true, Run: spread(cost, l.over)}
+}
+
 // unchanged is the kernel of an op that gives its operand back.
 func unchanged() ops.Kernel { return ops.Kernel{Shape: ops.SameShape, AnyRank: true, View: true} }
 
