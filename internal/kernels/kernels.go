@@ -4,10 +4,12 @@ package kernels
 import (
 	"sync"
 
+	"github.com/tenon-ml/tenon/internal/kernels/array"
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
 	"github.com/tenon-ml/tenon/internal/kernels/check"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
+	"github.com/tenon-ml/tenon/internal/kernels/indexed"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/kernels/nn"
@@ -25,6 +27,8 @@ func Registry() *ops.Registry { return registry() }
 var registry = sync.OnceValue(func() *ops.Registry {
 	r := new(ops.Registry)
 	basic.Register(r)
+	array.Register(r)
+	indexed.Register(r)
 	elementwise.Register(r)
 	quantize.Register(r)
 	reduce.Register(r)
