@@ -103,8 +103,9 @@ func TestRefusesImpossibleEntries(t *testing.T) {
 // FuzzRead mutates the index's block inside its checksum, which would otherwise stop every mutation.
 func FuzzRead(f *testing.F) {
 	files := fixtures(f)
-	for prefix, shard := range map[string]string{"dtypes": ShardName("dtypes", 0, 1), "sliced": ShardName("sliced", 0, 2)} {
-		f.Add(encodeBlock(must(parseTable(files[IndexName(prefix)].Data))(f), restartInterval), files[shard].Data)
+	for prefix, shards := range map[string]int{"dtypes": 1, "sliced": 2} {
+		records := must(parseTable(files[IndexName(prefix)].Data))(f)
+		f.Add(encodeBlock(records, restartInterval), files[ShardName(prefix, 0, shards)].Data)
 	}
 	f.Fuzz(func(t *testing.T, block, data []byte) {
 		tensors, errs := readAll(fstest.MapFS{

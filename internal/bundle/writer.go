@@ -72,7 +72,8 @@ func (w *Writer) listSlice(key, spec string, t *dense.Tensor) (string, error) {
 		return "", err
 	}
 	if b, _ := part.within(shape); !b.size.Equal(t.Shape()) {
-		return "", status.Errorf(status.InvalidArgument, "the slice %q wants the shape %v, got %v", spec, b.size, t.Shape())
+		return "", status.Errorf(status.InvalidArgument, "the slice %q wants the shape %v, got %v",
+			spec, b.size, t.Shape())
 	}
 	if shape.Equal(t.Shape()) {
 		return key, nil

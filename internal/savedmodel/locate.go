@@ -99,7 +99,8 @@ func explainFolder(fsys fs.FS, dir string) error {
 		return missing("; give the model inside it: " + list(models))
 	case slices.Contains(names, "saved_model.cpb"):
 		return status.Errorf(status.Unimplemented,
-			"%s is a SavedModel in the chunked format (saved_model.cpb); save it without experimental_image_format", dir)
+			"%s is a SavedModel in the chunked format (saved_model.cpb); save it without experimental_image_format",
+			dir)
 	case graphFile(fsys, parent) != "":
 		return missing("; give the folder above it, " + parent)
 	case slices.Contains(names, "config.json") && slices.Contains(names, "model.weights.h5"):

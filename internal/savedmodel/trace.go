@@ -77,7 +77,7 @@ func (t *tracer) run(s scope, nodes []*pb.NodeDef, roots []string) error {
 		}
 		node, ok := byName[name]
 		if !ok {
-			return status.Errorf(status.InvalidArgument, "the restore op needs the node %q, which the graph lacks", name)
+			return status.Errorf(status.InvalidArgument, "the graph lacks the node %q of its restore op", name)
 		}
 		if t.steps += 1 + len(node.GetInput()); t.steps > maxTraceSteps {
 			t.giveUp(node, "is past the most nodes that are traced")

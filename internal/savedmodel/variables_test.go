@@ -69,7 +69,8 @@ func withRestore(nodes string) (*Model, error) {
 		node { name: "file" op: "Placeholder" }
 		node { name: "v" op: "VarHandleOp" attr { key: "shared_name" value { s: "shared" } } }
 		node { name: "keys" op: "Const"
-		       attr { key: "value" value { tensor { dtype: DT_STRING tensor_shape { dim { size: 1 } } string_val: "k" }}}}
+		       attr { key: "value" value { tensor { dtype: DT_STRING tensor_shape { dim { size: 1 } }
+		                                            string_val: "k" } } } }
 		node { name: "specs" op: "Const"
 		       attr { key: "value" value { tensor { dtype: DT_STRING tensor_shape { dim { size: 1 } } } } } }
 		node { name: "read" op: "RestoreV2" input: ["file", "keys", "specs"]
