@@ -136,3 +136,8 @@ func (g *Graph) Uses(visit func(use **Value)) {
 func (n *Node) HasEffect() bool {
 	return n.Kind == Fail && !n.Lazy || n.Kind == Compute && n.Kernel.State == ops.Effect
 }
+
+// All yields n and, if it is a loop, every node inside it.
+func (n *Node) All() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { _ = yield(n) && walk(n.Body, yield) }
+}

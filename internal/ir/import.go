@@ -15,8 +15,12 @@ const (
 	maxNodes = 4 << 20
 )
 
-// Request names the part of a graph to import. Feeds and Fetches are tensors, and Targets nodes that must run.
-type Request struct{ Feeds, Fetches, Targets []string }
+// Request names the part of a graph to import.
+type Request struct {
+	Feeds, Fetches []string                 // Tensors.
+	Targets        []string                 // Nodes that must run.
+	Fixed          map[string]*dense.Tensor // Tensors that are constants, unless they are fed.
+}
 
 // endpoint is a value as an edge of the GraphDef carries it.
 type endpoint struct {
@@ -55,6 +59,11 @@ func (s *Source) Import(r Request) (g *Graph, err error) {
 		}
 		g.Inputs = append(g.Inputs, g.NewValue(Unknown(info.DType)))
 		main.feeds[parsePort(name)] = endpoint{value: g.Inputs[len(g.Inputs)-1]}
+	}
+	for name, t := range r.Fixed {
+		if _, fed := main.feeds[parsePort(name)]; !fed {
+			main.feeds[parsePort(name)] = endpoint{value: Literal(t)}
+		}
 	}
 	roots := slices.Clone(r.Fetches)
 	for _, target := range r.Targets {

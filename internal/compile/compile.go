@@ -1,0 +1,42 @@
+// Package compile rewrites imported graphs for speed. Each pass is a file, matches structure alone, and can be
+// switched off by name.
+//
+// A graph is compiled in two stages. [Generalize] does once what needs no input shapes, and its result shares the
+// weights among all plans. [Specialize] then makes a graph for one set of input shapes.
+package compile
+
+import (
+	"slices"
+
+	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pool"
+)
+
+// Options are what a compilation runs in.
+type Options struct {
+	Env  *ops.Env
+	Team *pool.Team
+	// Off names the optimisations to leave out.
+	Off []string
+}
+
+func (o Options) on(optimisation string) bool { return !slices.Contains(o.Off, optimisation) }
+
+// Generalize returns g with the variables that freezer accepts as constants, and all folded that follows.
+func Generalize(g *ir.Graph, freezer *Freezer, o Options) *ir.Graph {
+	inputs := make([]ops.Info, len(g.Inputs))
+	for i, v := range g.Inputs {
+		inputs[i] = v.Info
+	}
+	if !o.on("freeze") {
+		freezer = nil
+	}
+	return infer(g, inputs, freezer, o)
+}
+
+// Specialize returns a new graph that does what g does on inputs of the given shapes. An op that can't take them
+// becomes a node that fails.
+func Specialize(g *ir.Graph, inputs []ops.Info, o Options) *ir.Graph {
+	return infer(g, inputs, nil, o)
+}

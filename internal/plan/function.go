@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenon-ml/tenon/internal/compile"
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Config is what a function runs in.
+type Config struct {
+	Env     ops.Env // Each run supplies the context.
+	Threads int     // Zero means GOMAXPROCS.
+	Off     []string
+}
+
+// Function is a graph that is ready to run. It is safe for concurrent use.
+type Function struct {
+	config  Config
+	graph   *ir.Graph
+	handles []compile.Handle
+	writes  compile.Writes
+
+	workspaces workspaces
+	current    atomic.Pointer[edition]
+	mu         sync.Mutex                 // Guards compilation.
+	changes    map[*resource.Variable]int // How often each has put an edition out of date.
+}
+
+// edition is the function compiled for the values that its variables had at one time.
+type edition struct {
+	freezer compile.Freezer
+	graph   *ir.Graph
+	plans   recent[*plan]
+}
+
+// A variable that has changed this often is read at each run, rather than compiled in again.
+const volatileAfter = 2
+
+// NewFunction takes over an imported graph, and creates the resources that it names.
+func NewFunction(ctx context.Context, g *ir.Graph, config Config) (*Function, error) {
+	env := config.Env
+	env.Context = ctx
+	handles, err := compile.ResolveHandles(g, compile.Options{Env: &env, Team: pool.NewTeam(1)})
+	if err != nil {
+		return nil, err
+	}
+	return &Function{
+		config: config, graph: g, handles: handles, writes: compile.WritesOf(g), changes: map[*resource.Variable]int{},
+	}, nil
+}
+
+// Handles returns the resources that the function uses.
+func (f *Function) Handles() []compile.Handle { return f.handles }
+
+// Writes reports whether a run may change a resource.
+func (f *Function) Writes() bool { return f.writes.Any() }
+
+// Observer is told of each kernel that a run has run.
+type Observer func(n *ir.Node, start time.Time, took time.Duration)
+
+type observerKey struct{}
+
+// Observe returns a context whose runs call observe.
+func Observe(ctx context.Context, observe Observer) context.Context {
+	return context.WithValue(ctx, observerKey{}, observe)
+}
+
+// Run fills results, which has an element for each output, with Heap tensors that nothing else refers to. The inputs
+// must have the graph's dtypes, and are only read, during the call.
+func (f *Function) Run(ctx context.Context, inputs, results []*dense.Tensor) (err error) {
+	w := f.workspaces.take()
+	if w == nil {
+		w = &workspace{env: f.config.Env, team: pool.NewTeam(f.config.Threads)}
+	}
+	w.env.Context = ctx
+	w.team.Begin(ctx.Done())
+	defer func() {
+		w.team.End()
+		w.env.Context = nil
+		f.workspaces.give(w)
+	}()
+	defer ops.Recover(&err)
+	frame, err := f.frame(w, inputs)
+	if err != nil {
+		return err
+	}
+	observe, _ := ctx.Value(observerKey{}).(Observer)
+	return frame.run(w, inputs, results, observe)
+}
+
+func (f *Function) frame(w *workspace, inputs []*dense.Tensor) (*frame, error) {
+	if e := w.edition; e != nil && e == f.current.Load() && e.freezer.Changed() == nil {
+		for i, frame := range w.frames {
+			if frame.fits(inputs) {
+				return w.frames.promote(i), nil
+			}
+		}
+	}
+	p, err := f.plan(w, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return w.frame(p), nil
+}
+
+// plan finds or makes the plan for the inputs, and moves w to its edition.
+func (f *Function) plan(w *workspace, inputs []*dense.Tensor) (*plan, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	options := compile.Options{Env: &w.env, Team: w.team, Off: f.config.Off}
+	e := f.current.Load()
+	if e != nil {
+		for _, v := range e.freezer.Changed() {
+			f.changes[v]++
+			f.current.Store(nil)
+		}
+	}
+	if e = f.current.Load(); e == nil {
+		e = &edition{freezer: compile.Freezer{Accept: f.isSteady}}
+		e.graph = compile.Generalize(f.graph, &e.freezer, options)
+		if err := w.stopped(); err != nil {
+			return nil, err // Folding was cut short.
+		}
+		f.current.Store(e)
+	}
+	if w.edition != e {
+		w.edition, w.frames = e, nil
+	}
+	for i, p := range e.plans {
+		if p.fits(inputs) {
+			return e.plans.promote(i), nil
+		}
+	}
+	infos := make([]ops.Info, len(inputs))
+	for i, t := range inputs {
+		infos[i] = ops.Info{DType: t.DType(), Shape: t.Shape()}
+	}
+	g := compile.Specialize(e.graph, infos, options)
+	if err := w.stopped(); err != nil {
+		return nil, err
+	}
+	p, err := newPlan(g, f.config.Off)
+	if err != nil {
+		return nil, status.Annotate(err, "the run's tensors together")
+	}
+	e.plans.add(p)
+	return p, nil
+}
+
+func (f *Function) isSteady(v *resource.Variable) bool {
+	return !f.writes.Includes(v) && f.changes[v] < volatileAfter
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// workspace is the memory and the threads of one run at a time. All its frames share them.
+type workspace struct {
+	env   ops.Env
+	team  *pool.Team
+	arena []byte
+	homes []*dense.Buffer
+
+	edition *edition // What the frames belong to.
+	frames  recent[*frame]
+}
+
+// frame returns p set up in w.
+func (w *workspace) frame(p *plan) *frame {
+	if p.arenaSize > len(w.arena) {
+		w.frames = nil // They point into the old arena.
+		w.arena = dense.AlignedBytes(max(p.arenaSize, len(w.arena)+len(w.arena)/4))
+	}
+	for len(w.homes) < p.homes {
+		w.homes = append(w.homes, new(dense.Buffer))
+	}
+	f := newFrame(p, w)
+	w.frames.add(f)
+	return f
+}
+
+func (w *workspace) stopped() error {
+	if !w.team.Stopped() {
+		return nil
+	}
+	return status.Annotate(w.env.Context.Err(), "the run was stopped")
+}
+
+// workspaces keeps as many idle ones as can run at once, and leaves any more to the collector.
+type workspaces struct {
+	mu       sync.Mutex
+	idle     []*workspace
+	overflow sync.Pool
+}
+
+// take returns nil if there is none.
+func (s *workspaces) take() *workspace {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := len(s.idle) - 1
+	if last < 0 {
+		w, _ := s.overflow.Get().(*workspace)
+		return w
+	}
+	w := s.idle[last]
+	s.idle[last], s.idle = nil, s.idle[:last]
+	return w
+}
+
+func (s *workspaces) give(w *workspace) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.idle) < runtime.NumCPU() {
+		s.idle = append(s.idle, w)
+	} else {
+		s.overflow.Put(w)
+	}
+}
+
+// maxPlans is how many sets of input shapes a function keeps plans for.
+const maxPlans = 64
+
+// recent is a cache of plans or frames, with the last one used at its front.
+type recent[T any] []T
+
+func (r *recent[T]) add(item T) { *r = slices.Insert((*r)[:min(len(*r), maxPlans-1)], 0, item) }
+
+func (r recent[T]) promote(i int) T {
+	item := r[i]
+	copy(r[1:i+1], r[:i])
+	r[0] = item
+	return item
+}

@@ -1,0 +1,143 @@
+// Package sandbox confines the files that a model's ops can use.
+package sandbox
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Host is the host's file system. Unlike other file systems it takes any path, with slashes between its parts.
+type Host struct{}
+
+// Open implements fs.FS.
+func (Host) Open(name string) (fs.File, error) {
+	f, err := os.Open(filepath.FromSlash(name))
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Files lets a model read its own folder, and read and write the folders of the host that its user has granted.
+type Files struct {
+	model   fs.FS
+	home    string
+	granted []string
+}
+
+// New returns the files of a model whose folder is home in fsys. fsys may be nil.
+func New(fsys fs.FS, home string, granted []string) *Files {
+	f := &Files{model: fsys, home: home}
+	for _, folder := range granted {
+		if absolute, err := filepath.Abs(folder); err == nil && folder != "" {
+			f.granted = append(f.granted, absolute)
+		}
+	}
+	return f
+}
+
+// Open opens a file for reading.
+func (f *Files) Open(name string) (fs.File, error) {
+	folders := f.granted
+	if _, onHost := f.model.(Host); onHost {
+		folders = append([]string{filepath.FromSlash(f.home)}, folders...)
+	} else if clean := path.Clean(name); f.model != nil && fs.ValidPath(clean) &&
+		(f.home == "." || strings.HasPrefix(clean+"/", f.home+"/")) {
+		return f.model.Open(clean)
+	}
+	root, inside, err := enter(folders, name, "read")
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close() //nolint:errcheck // Only a folder.
+	// Opening a pipe or a device could block for ever.
+	if info, err := root.Stat(inside); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, status.Errorf(status.PermissionDenied, "%s is not a plain file", name)
+	}
+	file, err := root.Open(inside)
+	if err != nil {
+		return nil, status.Annotate(err, "in %s", root.Name())
+	}
+	return file, nil
+}
+
+// Create returns a writer whose file appears, whole, when it is closed. It makes any folders that are missing.
+func (f *Files) Create(name string) (io.WriteCloser, error) {
+	root, inside, err := enter(f.granted, name, "write")
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{root: root, name: inside, temporary: inside + ".tmp" + rand.Text()}
+	if err = root.MkdirAll(filepath.Dir(inside), 0o777); err == nil {
+		w.file, err = root.OpenFile(w.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	}
+	if err != nil {
+		return nil, status.Annotate(errors.Join(err, root.Close()), "in %s", root.Name())
+	}
+	return w, nil
+}
+
+// enter opens the first of the folders that name lies in once links are followed, and returns the path within it.
+// The root then keeps a link that changes meanwhile from leading outside.
+func enter(folders []string, name, verb string) (root *os.Root, inside string, err error) {
+	target := resolve(filepath.FromSlash(name))
+	for _, folder := range folders {
+		folder = resolve(folder)
+		if inside, err := filepath.Rel(folder, target); err == nil && filepath.IsLocal(inside) {
+			root, err := os.OpenRoot(folder)
+			return root, inside, err
+		}
+	}
+	return nil, "", status.Errorf(status.PermissionDenied,
+		"the model may not %s %q; grant its folder with the option for file access if you trust the model", verb, target)
+}
+
+// resolve returns an absolute path with the links followed in as much of it as exists.
+func resolve(name string) string {
+	absolute, err := filepath.Abs(name)
+	if err != nil {
+		return name
+	}
+	for head := absolute; ; head = filepath.Dir(head) {
+		if followed, err := filepath.EvalSymlinks(head); err == nil {
+			return filepath.Join(followed, absolute[len(head):])
+		}
+		if head == filepath.Dir(head) {
+			return absolute
+		}
+	}
+}
+
+type writer struct {
+	root            *os.Root
+	file            *os.File
+	name, temporary string
+	failed          error
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	if err != nil {
+		w.failed = err
+	}
+	return n, err
+}
+
+func (w *writer) Close() error {
+	err := errors.Join(w.failed, w.file.Sync(), w.file.Close())
+	if err == nil {
+		err = w.root.Rename(w.temporary, w.name)
+	}
+	if err != nil {
+		_ = w.root.Remove(w.temporary) // The first error is the one to report.
+	}
+	return errors.Join(err, w.root.Close())
+}

@@ -1,0 +1,207 @@
+package tenon
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/kernels"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/internal/sandbox"
+	"github.com/tenon-ml/tenon/internal/savedmodel"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Load reads the model at a path: a SavedModel's folder or its saved_model.pb, the parent of numbered version folders,
+// of which it takes the highest, or a GraphDef file, binary or text.
+//
+// It fails if a file is missing or corrupt, or if the default signature needs an op that Tenon lacks. Any other
+// signature that can't run does no harm until it is asked for.
+func Load(ctx context.Context, path string, opts ...Option) (*Model, error) {
+	if path == "" {
+		return nil, status.Errorf(status.InvalidArgument, "the model's path is empty")
+	}
+	absolute, err := filepath.Abs(path) // Files may be read later, when the working folder is another.
+	if err != nil {
+		return nil, status.Annotate(err, "%s", path)
+	}
+	return LoadFS(ctx, sandbox.Host{}, filepath.ToSlash(absolute), opts...)
+}
+
+// LoadFS is like [Load] for a model in a file system, such as an [embed.FS].
+func LoadFS(ctx context.Context, fsys fs.FS, name string, opts ...Option) (*Model, error) {
+	if fsys == nil {
+		return nil, status.Errorf(status.InvalidArgument, "the file system is nil")
+	}
+	return load(ctx, fsys, opts, func(tags []string) (*savedmodel.Model, error) { return savedmodel.Read(fsys, name, tags) })
+}
+
+// LoadBytes is like [Load] for the content of a GraphDef, or of a SavedModel without variables and assets.
+func LoadBytes(ctx context.Context, data []byte, opts ...Option) (*Model, error) {
+	return load(ctx, nil, opts, func(tags []string) (*savedmodel.Model, error) {
+		return savedmodel.Parse(bytes.Clone(data), tags)
+	})
+}
+
+func load(ctx context.Context, fsys fs.FS, opts []Option, read func(tags []string) (*savedmodel.Model, error)) (
+	m *Model, err error,
+) {
+	defer ops.Recover(&err)
+	var o options
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&o)
+		}
+	}
+	if o.threads < 0 {
+		return nil, status.Errorf(status.InvalidArgument, "the number of threads is %d, and can't be negative", o.threads)
+	}
+	if err := status.Annotate(ctx.Err(), "the load was stopped"); err != nil {
+		return nil, err
+	}
+	saved, err := read(o.tags)
+	if err != nil {
+		return nil, err
+	}
+	if m, err = newModel(fsys, saved, o); err != nil {
+		return nil, err
+	}
+	if err := m.initialize(ctx, o.signatures); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func newModel(fsys fs.FS, saved *savedmodel.Model, o options) (*Model, error) {
+	source, err := ir.NewSource(saved.Graph, func(name string) (*pb.FunctionDef, error) {
+		if !saved.HasFunction(name) {
+			return nil, nil
+		}
+		return saved.Function(name)
+	}, kernels.Registry())
+	if err != nil {
+		return nil, err
+	}
+	source.Off = o.off
+	env := ops.Env{Resources: new(resource.Manager), Files: sandbox.New(fsys, saved.Dir, o.folders)}
+	if o.logger != nil {
+		env.Print = func(text string) { o.logger.Info(text) }
+		if saved.Version != "" {
+			o.logger.Info("loading the highest version", "version", saved.Version, "folder", saved.Dir)
+		}
+	}
+	m := &Model{
+		saved: saved, source: source, config: plan.Config{Env: env, Threads: o.threads, Off: o.off},
+		checkpoint: savedmodel.NewRestorer(fsys, saved), assets: map[string]*dense.Tensor{},
+		declared: saved.Signatures, signatures: map[string]*Signature{}, writing: make(chan struct{}, 1),
+	}
+	if saved.Frozen {
+		m.declared = map[string]*savedmodel.Signature{defaultKey: saved.Endpoints()}
+	}
+	for name, path := range saved.Assets {
+		m.assets[name] = dense.Scalar(path)
+	}
+	switch keys := m.Signatures(); {
+	case len(o.signatures) > 0 && o.signatures[0] != "":
+		m.defaultKey = o.signatures[0]
+	case slices.Contains(keys, defaultKey):
+		m.defaultKey = defaultKey
+	case len(keys) == 1:
+		m.defaultKey = keys[0]
+	}
+	return m, nil
+}
+
+// initialize compiles the wanted signatures, restores their state and runs the init ops. Ops come first, so that
+// a missing one is reported before gigabytes are read.
+func (m *Model) initialize(ctx context.Context, wanted []string) error {
+	if err := m.prepareSignatures(ctx, wanted); err != nil {
+		return err
+	}
+	var setUp []*plan.Function
+	if len(m.saved.InitOps) > 0 {
+		f, err := m.compile(ctx, ir.Request{Targets: m.saved.InitOps, Fixed: m.assets})
+		if err != nil {
+			return status.Annotate(err, "the model's init op")
+		}
+		setUp = append(setUp, f)
+	}
+	if m.saved.Untraced != "" {
+		if err := m.runRestoreOp(ctx); err != nil {
+			return status.Annotate(err, "the model's restore op")
+		}
+	}
+	needy := slices.Clone(setUp)
+	for _, key := range slices.Sorted(maps.Keys(m.signatures)) {
+		needy = append(needy, m.signatures[key].whole)
+	}
+	if err := m.restore(ctx, needy...); err != nil {
+		return err
+	}
+	for _, f := range setUp {
+		if err := f.Run(ctx, nil, nil); err != nil {
+			return status.Annotate(err, "the model's init op")
+		}
+	}
+	return nil
+}
+
+func (m *Model) prepareSignatures(ctx context.Context, wanted []string) error {
+	keys := wanted
+	if wanted == nil {
+		keys = m.Signatures()
+	}
+	var first error
+	for _, key := range keys {
+		s, err := m.prepare(ctx, key)
+		switch {
+		case err == nil:
+			m.signatures[s.key] = s
+		case m.saved.Frozen && wanted == nil:
+			return m.unlessPartlyUsable(ctx, err)
+		case wanted != nil || key == m.defaultKey:
+			return err
+		case first == nil:
+			first = err
+		}
+	}
+	if len(m.signatures) > 0 {
+		return nil
+	}
+	return first
+}
+
+// unlessPartlyUsable returns err unless one of a frozen graph's outputs can be computed. Its outputs are a guess,
+// and may include leftovers that its user never wants.
+func (m *Model) unlessPartlyUsable(ctx context.Context, err error) error {
+	const mostTried = 16
+	guess := m.declared[defaultKey]
+	for _, output := range guess.Outputs[:min(len(guess.Outputs), mostTried)] {
+		alone := &savedmodel.Signature{Inputs: guess.Inputs, Outputs: []savedmodel.Tensor{output}}
+		if _, err := m.newSignature(ctx, "", alone); err == nil {
+			return nil
+		}
+	}
+	if len(guess.Outputs) == 0 {
+		return nil
+	}
+	return err
+}
+
+func (m *Model) runRestoreOp(ctx context.Context) error {
+	fixed := map[string]*dense.Tensor{m.saved.Saver.FilenameTensor: dense.Scalar(m.saved.Checkpoint)}
+	maps.Copy(fixed, m.assets)
+	f, err := m.compile(ctx, ir.Request{Targets: []string{m.saved.Saver.RestoreOp}, Fixed: fixed})
+	if err != nil {
+		return err
+	}
+	return f.Run(ctx, nil, nil)
+}

@@ -1,0 +1,168 @@
+package tenon
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/savedmodel"
+	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/tensor"
+)
+
+// Spec describes an input or an output of a signature.
+//
+// A sparse tensor with the key K is passed as K.indices, K.values and K.dense_shape, a ragged one as K.values,
+// K.row_splits, K.row_splits_1 and so on, and any other composite as K.0, K.1 and so on.
+type Spec struct {
+	Key   string // Its key in Tensors.
+	Name  string // Its tensor in the graph.
+	DType tensor.DType
+	Shape tensor.Shape // Nil if even the rank is open.
+	// Optional says that an input has a default.
+	Optional bool
+}
+
+// Signature is one way to call a model. It is safe for concurrent use.
+type Signature struct {
+	model           *Model
+	key             string // Empty for a subgraph.
+	inputs, outputs []savedmodel.Tensor
+	whole           *plan.Function // It takes every input.
+
+	mu      sync.Mutex
+	partial map[string]*plan.Function // By which inputs are left to the graph's defaults.
+}
+
+func (m *Model) newSignature(ctx context.Context, key string, declared *savedmodel.Signature) (*Signature, error) {
+	s := &Signature{model: m, key: key, partial: map[string]*plan.Function{}}
+	var err error
+	if s.whole, err = m.compile(ctx, m.request(declared.Inputs, declared.Outputs)); err != nil {
+		return nil, s.blame(err)
+	}
+	s.inputs, s.outputs = m.corrected(declared.Inputs), m.corrected(declared.Outputs)
+	return s, nil
+}
+
+func (m *Model) request(inputs, outputs []savedmodel.Tensor) ir.Request {
+	r := ir.Request{Fixed: m.assets}
+	for _, t := range inputs {
+		r.Feeds = append(r.Feeds, t.Name)
+	}
+	for _, t := range outputs {
+		r.Fetches = append(r.Fetches, t.Name)
+	}
+	return r
+}
+
+// corrected lets the graph overrule a signature, which in old models may declare a scalar for any shape.
+func (m *Model) corrected(declared []savedmodel.Tensor) []savedmodel.Tensor {
+	tensors := make([]savedmodel.Tensor, len(declared))
+	for i, t := range declared {
+		if info, err := m.source.Describe(t.Name); err == nil {
+			const firstTrusted = 22
+			old := m.saved.Graph.GetVersions().GetProducer() < firstTrusted
+			if t.DType = info.DType; info.Shape.HasRank() || old && t.Shape.Rank() == 0 {
+				t.Shape = info.Shape
+			}
+		}
+		tensors[i] = t
+	}
+	return tensors
+}
+
+// Inputs describes the inputs, sorted by key.
+func (s *Signature) Inputs() []Spec { return specs(s.inputs) }
+
+// Outputs describes the outputs, sorted by key.
+func (s *Signature) Outputs() []Spec { return specs(s.outputs) }
+
+func specs(tensors []savedmodel.Tensor) []Spec {
+	list := make([]Spec, len(tensors))
+	for i, t := range tensors {
+		list[i] = Spec{Key: t.Key, Name: t.Name, DType: tensor.DType(t.DType), Optional: t.Optional}
+		if t.Shape.HasRank() {
+			list[i].Shape = append(tensor.Shape{}, t.Shape...)
+		}
+	}
+	return list
+}
+
+// Run computes the outputs. It only reads the inputs, during the call, and the outputs are the caller's own.
+// It stops soon after ctx ends, and leaves the model usable.
+//
+// The first call with each set of input shapes compiles a plan for them, and so takes longer.
+func (s *Signature) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
+	const usual = 8 // So many operands and results stay off the heap.
+	operands, omitted, err := s.bind(inputs, make([]*dense.Tensor, 0, usual))
+	if err != nil {
+		return nil, err
+	}
+	f := s.whole
+	if omitted != nil {
+		if f, err = s.without(ctx, omitted); err != nil {
+			return nil, s.blame(err)
+		}
+	}
+	if f.Writes() {
+		select {
+		case s.model.writing <- struct{}{}:
+			defer func() { <-s.model.writing }()
+		case <-ctx.Done():
+			return nil, s.blame(status.Annotate(ctx.Err(), "the run was stopped while it waited for another"))
+		}
+	}
+	results := make([]*dense.Tensor, 0, usual)
+	for range s.outputs {
+		results = append(results, nil)
+	}
+	if err := f.Run(ctx, operands, results); err != nil {
+		return nil, s.blame(err)
+	}
+	outputs := make(Tensors, len(results))
+	for i, t := range results {
+		outputs[s.outputs[i].Key] = (*tensor.Tensor)(t)
+	}
+	return outputs, nil
+}
+
+// without returns the function that leaves the inputs at some positions to the graph's defaults.
+func (s *Signature) without(ctx context.Context, omitted []int) (*plan.Function, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := fmt.Sprint(omitted)
+	if f := s.partial[key]; f != nil {
+		return f, nil
+	}
+	var given []savedmodel.Tensor
+	for i, t := range s.inputs {
+		if len(omitted) > 0 && omitted[0] == i {
+			omitted = omitted[1:]
+		} else {
+			given = append(given, t)
+		}
+	}
+	f, err := s.model.compile(ctx, s.model.request(given, s.outputs))
+	if err == nil {
+		err = s.model.restore(ctx, f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	const mostKept = 64
+	if len(s.partial) == mostKept {
+		clear(s.partial)
+	}
+	s.partial[key] = f
+	return f, nil
+}
+
+func (s *Signature) blame(err error) error {
+	if s.key == "" {
+		return err
+	}
+	return status.Annotate(err, "signature %q", s.key)
+}
