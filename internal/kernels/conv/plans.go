@@ -29,6 +29,15 @@ func (k *convolution) choose(s *ops.Shapes, shape conv.Shape) computation {
 			plan.Run(c.Team, t.floats(output), t.floats(input), t.floats(filter), &e)
 		}
 	case !shape.IsCompact():
+	case k.wanted == output && k.winograd && shape.WinogradSize() > 0 && s.Constant(int(filter)) != nil:
+		plan := conv.NewWinograd(shape, shape.WinogradSize())
+		weights := dense.Derived(s.Constant(int(filter)), plan.Form(), func(t *dense.Tensor) []float32 {
+			return plan.Form().Transform(dense.Data[float32](t))
+		})
+		return func(c *ops.Call, t *tensors) {
+			e := loader.Load(c)
+			plan.Run(c.Team, t.floats(output), t.floats(input), weights, &e)
+		}
 	case k.wanted == output:
 		plan := conv.NewDirect(shape)
 		weights := packedFilter(s, plan.Layout())

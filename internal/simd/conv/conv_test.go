@@ -139,6 +139,23 @@ func TestDepthwise(t *testing.T) {
 	})
 }
 
+func TestWinograd(t *testing.T) {
+	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
+		list := []conv.Shape{square(isa, 2, 30, 3, 1, 16, 24, 1), square(isa, 1, 6, 3, 1, 300, 250, 1)}
+		for range 40 {
+			s := square(isa, 1+r.IntN(2), 3, 3, 1, 16+r.IntN(20), 16+r.IntN(60), 1)
+			s.H, s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(9), r.IntN(3)), axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(9))
+			list = append(list, s)
+		}
+		for _, s := range list {
+			for _, size := range []int{2, 4} {
+				p := conv.NewWinograd(s, size)
+				checkForward(t, r, s, 2, p.Run, p.Form().Transform)
+			}
+		}
+	})
+}
+
 func TestGradients(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
 		for _, s := range shapes(r, isa) {

@@ -24,7 +24,7 @@ TEXT ·depthwise1By1AVX512(SB), NOSPLIT, $32-8
 	MOVQ    lineCall_columnStep+0(AX), SI
 	MOVQ    lineCall_pixelStep+0(AX), R11
 
-next_strip_2:
+next_strip_1:
 	MOVQ 8(R10), R12
 	MOVQ 16(R10), R8
 	XORQ BX, BX
@@ -236,13 +236,13 @@ skip_19:
 pixels_done_20:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
-	JEQ     strip_done_1
+	JEQ     vectors_done_2
 	ADDQ    $0x40, BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	JMP     next_vector_3
 
-strip_done_1:
+vectors_done_2:
 	IMULQ R11, R12
 	ADDQ  R12, 16(SP)
 	MOVQ  24(SP), CX
@@ -254,7 +254,7 @@ skip_21:
 	MOVQ    lineCall_segments+0(AX), CX
 	LEAQ    16(R10)(CX*8), R10
 	DECQ    8(SP)
-	JNZ     next_strip_2
+	JNZ     next_strip_1
 	LDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -278,7 +278,7 @@ TEXT ·depthwise3By1AVX512(SB), NOSPLIT, $32-8
 	MOVQ    lineCall_columnStep+0(AX), SI
 	MOVQ    lineCall_pixelStep+0(AX), R11
 
-next_strip_2:
+next_strip_1:
 	MOVQ 8(R10), R12
 	MOVQ 16(R10), R8
 	XORQ BX, BX
@@ -512,13 +512,13 @@ skip_20:
 pixels_done_21:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
-	JEQ     strip_done_1
+	JEQ     vectors_done_2
 	ADDQ    $0x40, BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	JMP     next_vector_3
 
-strip_done_1:
+vectors_done_2:
 	IMULQ R11, R12
 	ADDQ  R12, 16(SP)
 	MOVQ  24(SP), CX
@@ -530,7 +530,7 @@ skip_22:
 	MOVQ    lineCall_segments+0(AX), CX
 	LEAQ    16(R10)(CX*8), R10
 	DECQ    8(SP)
-	JNZ     next_strip_2
+	JNZ     next_strip_1
 	LDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -554,7 +554,7 @@ TEXT ·depthwise3By2AVX512(SB), NOSPLIT, $32-8
 	MOVQ    lineCall_columnStep+0(AX), SI
 	MOVQ    lineCall_pixelStep+0(AX), R11
 
-next_strip_2:
+next_strip_1:
 	MOVQ 8(R10), R12
 	MOVQ 16(R10), R8
 	XORQ BX, BX
@@ -827,13 +827,13 @@ skip_27:
 pixels_done_28:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
-	JEQ     strip_done_1
+	JEQ     vectors_done_2
 	ADDQ    $0x40, BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	JMP     next_vector_3
 
-strip_done_1:
+vectors_done_2:
 	IMULQ R11, R12
 	ADDQ  R12, 16(SP)
 	MOVQ  24(SP), CX
@@ -845,7 +845,7 @@ skip_29:
 	MOVQ    lineCall_segments+0(AX), CX
 	LEAQ    16(R10)(CX*8), R10
 	DECQ    8(SP)
-	JNZ     next_strip_2
+	JNZ     next_strip_1
 	LDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -869,7 +869,7 @@ TEXT ·depthwise5By1AVX512(SB), NOSPLIT, $32-8
 	MOVQ    lineCall_columnStep+0(AX), SI
 	MOVQ    lineCall_pixelStep+0(AX), R11
 
-next_strip_2:
+next_strip_1:
 	MOVQ 8(R10), R12
 	MOVQ 16(R10), R8
 	XORQ BX, BX
@@ -1134,13 +1134,13 @@ skip_22:
 pixels_done_23:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
-	JEQ     strip_done_1
+	JEQ     vectors_done_2
 	ADDQ    $0x40, BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	JMP     next_vector_3
 
-strip_done_1:
+vectors_done_2:
 	IMULQ R11, R12
 	ADDQ  R12, 16(SP)
 	MOVQ  24(SP), CX
@@ -1152,7 +1152,7 @@ skip_24:
 	MOVQ    lineCall_segments+0(AX), CX
 	LEAQ    16(R10)(CX*8), R10
 	DECQ    8(SP)
-	JNZ     next_strip_2
+	JNZ     next_strip_1
 	LDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -1176,7 +1176,7 @@ TEXT ·depthwise5By2AVX512(SB), NOSPLIT, $32-8
 	MOVQ    lineCall_columnStep+0(AX), SI
 	MOVQ    lineCall_pixelStep+0(AX), R11
 
-next_strip_2:
+next_strip_1:
 	MOVQ 8(R10), R12
 	MOVQ 16(R10), R8
 	XORQ BX, BX
@@ -1480,13 +1480,13 @@ skip_29:
 pixels_done_30:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
-	JEQ     strip_done_1
+	JEQ     vectors_done_2
 	ADDQ    $0x40, BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	JMP     next_vector_3
 
-strip_done_1:
+vectors_done_2:
 	IMULQ R11, R12
 	ADDQ  R12, 16(SP)
 	MOVQ  24(SP), CX
@@ -1498,7 +1498,7 @@ skip_31:
 	MOVQ    lineCall_segments+0(AX), CX
 	LEAQ    16(R10)(CX*8), R10
 	DECQ    8(SP)
-	JNZ     next_strip_2
+	JNZ     next_strip_1
 	LDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -1522,7 +1522,7 @@ TEXT ·depthwise7By1AVX512(SB), NOSPLIT, $32-8
 	MOVQ    lineCall_columnStep+0(AX), SI
 	MOVQ    lineCall_pixelStep+0(AX), R11
 
-next_strip_2:
+next_strip_1:
 	MOVQ 8(R10), R12
 	MOVQ 16(R10), R8
 	XORQ BX, BX
@@ -1818,13 +1818,13 @@ skip_24:
 pixels_done_25:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
-	JEQ     strip_done_1
+	JEQ     vectors_done_2
 	ADDQ    $0x40, BX
 	CMPQ    BX, CX
 	CMOVQGT CX, BX
 	JMP     next_vector_3
 
-strip_done_1:
+vectors_done_2:
 	IMULQ R11, R12
 	ADDQ  R12, 16(SP)
 	MOVQ  24(SP), CX
@@ -1836,7 +1836,7 @@ skip_26:
 	MOVQ    lineCall_segments+0(AX), CX
 	LEAQ    16(R10)(CX*8), R10
 	DECQ    8(SP)
-	JNZ     next_strip_2
+	JNZ     next_strip_1
 	LDMXCSR (SP)
 	VZEROUPPER
 	RET

@@ -49,6 +49,36 @@ func (c *lineCall) runAVX512() {
 	}
 }
 
+func (c *tileCall) input(isa simd.ISA) {
+	switch {
+	case isa == simd.AVX512 && c.size == 4:
+		winogradInput4AVX512(c)
+	case isa == simd.AVX512:
+		winogradInput2AVX512(c)
+	case isa == simd.AVX2 && c.size == 4:
+		winogradInput4AVX2(c)
+	case isa == simd.AVX2:
+		winogradInput2AVX2(c)
+	default:
+		inputPortable(c)
+	}
+}
+
+func (c *tileCall) output(isa simd.ISA) {
+	switch {
+	case isa == simd.AVX512 && c.size == 4:
+		winogradOutput4AVX512(c)
+	case isa == simd.AVX512:
+		winogradOutput2AVX512(c)
+	case isa == simd.AVX2 && c.size == 4:
+		winogradOutput4AVX2(c)
+	case isa == simd.AVX2:
+		winogradOutput2AVX2(c)
+	default:
+		outputPortable(c)
+	}
+}
+
 //go:noescape
 func depthwise1By1AVX2(c *lineCall)
 
@@ -84,3 +114,27 @@ func depthwise5By2AVX512(c *lineCall)
 
 //go:noescape
 func depthwise7By1AVX512(c *lineCall)
+
+//go:noescape
+func winogradInput2AVX2(c *tileCall)
+
+//go:noescape
+func winogradInput4AVX2(c *tileCall)
+
+//go:noescape
+func winogradOutput2AVX2(c *tileCall)
+
+//go:noescape
+func winogradOutput4AVX2(c *tileCall)
+
+//go:noescape
+func winogradInput2AVX512(c *tileCall)
+
+//go:noescape
+func winogradInput4AVX512(c *tileCall)
+
+//go:noescape
+func winogradOutput2AVX512(c *tileCall)
+
+//go:noescape
+func winogradOutput4AVX512(c *tileCall)

@@ -5,3 +5,7 @@ package conv
 import "github.com/tenon-ml/tenon/internal/simd"
 
 func (c *lineCall) run(simd.ISA) { depthwisePortable(c) }
+
+func (c *tileCall) input(simd.ISA) { inputPortable(c) }
+
+func (c *tileCall) output(simd.ISA) { outputPortable(c) }

@@ -49,24 +49,13 @@ func (d *depthwise) strips() {
 	d.MOVQ(d.field("columnStep"), d.columnStep)
 	d.MOVQ(d.field("pixelStep"), d.pixelStep)
 
-	stripDone := d.newLabel("strip_done")
 	nextStrip := d.here("next_strip")
 	d.MOVQ(at(d.strip, stripCount), d.count)
 	d.MOVQ(at(d.strip, stripMasks), d.valid)
-	d.XORQ(d.channel, d.channel)
-	nextVector := d.here("next_vector")
-	d.accumulate()
-	d.finish()
-	// The last vector ends with the channels, and so may overlap the one before it.
-	d.MOVQ(d.field("lastVector"), d.temporary)
-	d.CMPQ(d.channel, d.temporary)
-	d.JEQ(stripDone)
-	d.ADDQ(U8(d.vectorBytes()), d.channel)
-	d.CMPQ(d.channel, d.temporary)
-	d.CMOVQGT(d.temporary, d.channel)
-	d.JMP(nextVector)
-
-	d.mark(stripDone)
+	d.eachVector(d.channel, d.temporary, func() {
+		d.accumulate()
+		d.finish()
+	})
 	d.IMULQ(d.pixelStep, d.count)
 	d.ADDQ(d.count, d.output)
 	d.ifSet(d.residual, d.temporary, func() { d.ADDQ(d.count, d.residual) })
@@ -151,16 +140,7 @@ func (d *depthwise) slide(start reg.Register) {
 
 func (d *depthwise) finish() {
 	operand := d.vector(stripPixels)
-	perChannel := func(name string, op func(...Op)) {
-		d.ifSet(d.field(name), d.cursor, func() {
-			d.VMOVUPS(indexed(d.cursor, d.channel, 1, 0), operand)
-			for _, sum := range d.sums() {
-				op(operand, sum, sum)
-			}
-		})
-	}
-	perChannel("scale", d.VMULPS)
-	perChannel("shift", d.VADDPS)
+	d.scaleAndShift(d.sums(), d.channel, d.cursor, operand)
 	d.ifSet(d.residual, d.cursor, func() {
 		d.eachPixel(func(sum reg.Register, m Mem) { d.VADDPS(m, sum, sum) })
 	})

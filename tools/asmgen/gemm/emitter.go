@@ -120,6 +120,37 @@ func (e *emitter) clamp(values []reg.Register, low, high reg.Register) {
 	}
 }
 
+// eachVector emits a loop in which channel runs over the offsets of the vectors of a pixel, up to the field lastVector.
+// The last one ends with the channels, and so may overlap the one before it.
+func (e *emitter) eachVector(channel, temporary reg.Register, body func()) {
+	done := e.newLabel("vectors_done")
+	e.XORQ(channel, channel)
+	next := e.here("next_vector")
+	body()
+	e.MOVQ(e.field("lastVector"), temporary)
+	e.CMPQ(channel, temporary)
+	e.JEQ(done)
+	e.ADDQ(U8(e.vectorBytes()), channel)
+	e.CMPQ(channel, temporary)
+	e.CMOVQGT(temporary, channel)
+	e.JMP(next)
+	e.mark(done)
+}
+
+// scaleAndShift applies the fields scale and shift, if they are set, to vectors of the same channels.
+func (e *emitter) scaleAndShift(values []reg.Register, channel, pointer, operand reg.Register) {
+	apply := func(name string, op func(...Op)) {
+		e.ifSet(e.field(name), pointer, func() {
+			e.VMOVUPS(indexed(pointer, channel, 1, 0), operand)
+			for _, v := range values {
+				op(operand, v, v)
+			}
+		})
+	}
+	apply("scale", e.VMULPS)
+	apply("shift", e.VADDPS)
+}
+
 func at(base reg.Register, offset int) Mem { return Mem{Base: base, Disp: offset} }
 
 func indexed(base, index reg.Register, scale uint8, offset int) Mem {

@@ -24,6 +24,7 @@ func main() {
 	}{
 		{"gemm/panel", emitPanel},
 		{"conv/depthwise", emitDepthwise},
+		{"conv/winograd", emitWinograd},
 	}
 	for _, family := range families {
 		for _, set := range []isa{avx2, avx512} {
