@@ -2,6 +2,18 @@ package special
 
 import "math"
 
+// BesselJ1 returns the Bessel function of the first kind of order 1. math.J1 loses the sign of a tiny argument.
+func BesselJ1(x float64) float64 { return math.Copysign(1, x) * math.J1(math.Abs(x)) }
+
+// BesselY returns the Bessel function of the second kind, of order 0 or 1.
+func BesselY(order int, x float64) float64 { return math.Yn(order, max(x, 0)) }
+
+// BesselI returns the modified Bessel function of the first kind, of order 0 or 1.
+func BesselI(order, x float64) float64 { return timesExp(ScaledBesselI(order, x), math.Abs(x)) }
+
+// BesselK returns the modified Bessel function of the second kind, of order 0 or 1.
+func BesselK(order, x float64) float64 { return timesExp(ScaledBesselK(order, x), -x) }
+
 // ScaledBesselI returns e^-|x| times the modified Bessel function of the first kind, of order 0 or 1.
 func ScaledBesselI(order, x float64) float64 {
 	size, sum, term := math.Abs(x), 0.0, 1.0
@@ -22,10 +34,8 @@ func ScaledBesselI(order, x float64) float64 {
 // ScaledBesselK returns eˣ times the modified Bessel function of the second kind, of order 0 or 1.
 func ScaledBesselK(order, x float64) float64 {
 	switch {
-	case x == 0:
+	case x <= 0:
 		return math.Inf(1)
-	case !(x > 0):
-		return math.NaN()
 	case math.IsInf(x, 0):
 		return 0
 	case x < 1e-20 && order == 0:

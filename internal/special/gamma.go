@@ -62,6 +62,8 @@ func Zeta(x, q float64) float64 {
 		return math.Inf(1)
 	case !(x > 1) || math.IsNaN(q):
 		return math.NaN()
+	case q > 1 && math.IsInf(x, 0):
+		return 0
 	case q > 0:
 		return mathext.Zeta(x, q)
 	case isInteger(q) && isInteger(x/2):
@@ -70,7 +72,8 @@ func Zeta(x, q float64) float64 {
 		return math.NaN()
 	}
 	fraction := q - math.Floor(q) // The terms with q+k < 0 are the difference of two more such sums.
-	return Zeta(x, fraction) + math.Pow(-1, x)*(Zeta(x, math.Ceil(q)-q)-Zeta(x, 1-q))
+	sign := math.Pow(-1, x)
+	return Zeta(x, fraction) + sign*Zeta(x, math.Ceil(q)-q) - sign*Zeta(x, 1-q)
 }
 
 // Igamma returns P(a, x), the regularised lower incomplete gamma function.
@@ -78,8 +81,10 @@ func Igamma(a, x float64) float64 {
 	switch {
 	case x == 0:
 		return 0
-	case !(x > 0 && a > 0) || math.IsInf(a, 0):
+	case !(x > 0 && a > 0):
 		return math.NaN()
+	case math.IsInf(a, 0):
+		return 0
 	case math.IsInf(x, 0):
 		return 1
 	}
@@ -89,10 +94,12 @@ func Igamma(a, x float64) float64 {
 // Igammac returns 1-P(a, x).
 func Igammac(a, x float64) float64 {
 	switch {
-	case !(x >= 0 && a > 0) || math.IsInf(a, 0):
+	case !(x >= 0 && a > 0):
 		return math.NaN()
 	case math.IsInf(x, 0):
 		return 0
+	case math.IsInf(a, 0):
+		return 1
 	}
 	return mathext.GammaIncRegComp(a, x)
 }
@@ -107,14 +114,16 @@ func IgammaGradA(a, x float64) float64 {
 }
 
 // GammaSampleGrad returns the derivative by a of a sample x from the gamma distribution of shape a.
-func GammaSampleGrad(a, x float64) float64 { return -x * relativeGammaSlope(a, x) }
+func GammaSampleGrad(a, x float64) float64 {
+	return -min(x, math.MaxFloat64) * relativeGammaSlope(a, x)
+}
 
 // relativeGammaSlope returns the derivative of P(a, x) by a, divided by xᵃe⁻ˣ/Γ(a). It sums P's expansion at an a
 // with a tiny imaginary part, which leaves the expansion's derivative in that of the sum.
 func relativeGammaSlope(a, x float64) float64 {
 	const step = 1e-30
 	switch {
-	case x == 0:
+	case x == 0, x > 0 && a > 0 && math.IsInf(max(a, x), 1):
 		return 0
 	case !(x > 0 && a > 0):
 		return math.NaN()
@@ -147,7 +156,12 @@ func upperGammaFraction(a, z complex128) complex128 {
 
 // Betainc returns the regularised incomplete beta function.
 func Betainc(a, b, x float64) float64 {
-	if !(a > 0 && b > 0 && x >= 0 && x <= 1) {
+	switch {
+	case a <= 0 || b <= 0:
+		return math.NaN()
+	case x == 0 || x == 1:
+		return x
+	case !(x > 0 && x < 1 && a+b <= math.MaxFloat64):
 		return math.NaN()
 	}
 	return mathext.RegIncBeta(a, b, x)

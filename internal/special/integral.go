@@ -41,7 +41,7 @@ func Expint(x float64) float64 {
 		sum += term
 		term *= k / x
 	}
-	return sum * math.Exp(x) / x
+	return timesExp(sum/x, x)
 }
 
 // Fresnel returns the integrals of cos(πt²/2) and sin(πt²/2) from 0 to x.

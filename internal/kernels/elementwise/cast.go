@@ -20,8 +20,7 @@ func cast(n *ops.Node) ops.Kernel {
 		return ops.Kernel{}
 	}
 	l, cost := castLoop(n, from), costScalar
-	if dropped := mantissaBits(from) - mantissaBits(to); n.Bool("Truncate") && mantissaBits(to) > 0 && dropped > 0 &&
-		!from.IsHalf() {
+	if n.Bool("Truncate") && truncates(from, to) {
 		l = truncating(from, mantissaBits(to))
 	} else if from.IsHalf() && to == dense.Float32 || from == dense.Float32 && to.IsHalf() {
 		cost = costVector
@@ -168,6 +167,14 @@ func storeComplex(out window, src []complex128) {
 		}
 		store(out, parts[:len(src)])
 	}
+}
+
+// truncates reports whether TensorFlow heeds the Truncate attribute for a pair of dtypes.
+func truncates(from, to dense.DType) bool {
+	if to == dense.Bfloat16 {
+		return from == dense.Float32
+	}
+	return mantissaBits(to) > 0 && mantissaBits(from) > mantissaBits(to)
 }
 
 // mantissaBits is 0 for a dtype that holds no floats.

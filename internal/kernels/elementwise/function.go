@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/special"
 )
 
 // function builds the ops that apply a mathematical function. Without a vector form, that is computed in double
@@ -78,7 +79,7 @@ var scalarFunctions = sync.OnceValue(func() map[string]scalarFunction {
 		},
 		"Reciprocal": {reciprocal[float64], reciprocal[complex128]},
 		"Inv":        {reciprocal[float64], reciprocal[complex128]},
-		"Exp":        {math.Exp, cmplx.Exp},
+		"Exp":        {special.Exp, cmplx.Exp},
 		"Expm1":      {math.Expm1, expm1Complex},
 		"Log":        {math.Log, cmplx.Log},
 		"Log1p":      {math.Log1p, log1pComplex},
@@ -88,8 +89,8 @@ var scalarFunctions = sync.OnceValue(func() map[string]scalarFunction {
 		"Asin":       {math.Asin, cmplx.Asin},
 		"Acos":       {math.Acos, cmplx.Acos},
 		"Atan":       {math.Atan, cmplx.Atan},
-		"Sinh":       {math.Sinh, cmplx.Sinh},
-		"Cosh":       {math.Cosh, cmplx.Cosh},
+		"Sinh":       {special.Sinh, cmplx.Sinh},
+		"Cosh":       {special.Cosh, cmplx.Cosh},
 		"Tanh":       {math.Tanh, tanhComplex},
 		"Asinh":      {math.Asinh, cmplx.Asinh},
 		"Acosh":      {math.Acosh, cmplx.Acosh},

@@ -29,17 +29,25 @@ func fromOutput[T dense.Float | dense.Complex](op opcode, dst, y, dy []T) {
 		}
 	case opSqrtGrad:
 		for i, v := range y {
-			dst[i] = 0.5 * dy[i] / v
+			dst[i] = passed(dy[i], 0.5*dy[i]/v)
 		}
 	case opRsqrtGrad:
 		for i, v := range y {
-			dst[i] = -0.5 * (dy[i] * v) * (v * v)
+			dst[i] = passed(dy[i], -0.5*(dy[i]*v)*(v*v))
 		}
 	case opReciprocalGrad:
 		for i, v := range y {
-			dst[i] = -v * v * dy[i]
+			dst[i] = passed(dy[i], -v*v*dy[i])
 		}
 	}
+}
+
+// passed returns dx, or zero if dy is, even where the slope is infinite.
+func passed[T dense.Float | dense.Complex](dy, dx T) T {
+	if dy == 0 {
+		return 0
+	}
+	return dx
 }
 
 // fromComplexOutput conjugates y, except for the two ops whose callers do that.

@@ -87,8 +87,9 @@ func selectRows(n *ops.Node) ops.Kernel {
 }
 
 func clip(n *ops.Node) ops.Kernel {
-	l := ops.Reals[loop](n, n.In[0], clamp[float32], clamp[float64], clamp[int8], clamp[int16], clamp[int32],
-		clamp[int64], clamp[uint8], clamp[uint16], clamp[uint32], clamp[uint64])
+	l := ops.Numbers[loop](n, n.In[0], clamp[float32], clamp[float64], clamp[int8], clamp[int16], clamp[int32],
+		clamp[int64], clamp[uint8], clamp[uint16], clamp[uint32], clamp[uint64], clampParts[float32],
+		clampParts[float64])
 	byVectors := spread(costVector, func(c *ops.Call, lo, hi int) {
 		vec.Clamp(floats(c.Out[0])[lo:hi], floats(c.In[0])[lo:], floats(c.In[1])[0], floats(c.In[2])[0])
 	})
@@ -114,16 +115,28 @@ func clip(n *ops.Node) ops.Kernel {
 	}}
 }
 
-// clamp lets the lower bound win where the bounds cross, and ignores a bound that is NaN.
 func clamp[T dense.Real](n int, out, x, low, high window) {
 	dst, lows, highs := elements[T](out, n), elements[T](low, n), elements[T](high, n)
 	for i, v := range elements[T](x, n) {
-		if v > highs[i] {
-			v = highs[i]
-		}
-		if v < lows[i] {
-			v = lows[i]
-		}
-		dst[i] = v
+		dst[i] = clamped(v, lows[i], highs[i])
 	}
+}
+
+// clampParts clamps the real and imaginary parts of complex numbers apart.
+func clampParts[T dense.Float](n int, out, x, low, high window) {
+	dst, lows, highs := elements[[2]T](out, n), elements[[2]T](low, n), elements[[2]T](high, n)
+	for i, z := range elements[[2]T](x, n) {
+		dst[i] = [2]T{clamped(z[0], lows[i][0], highs[i][0]), clamped(z[1], lows[i][1], highs[i][1])}
+	}
+}
+
+// clamped lets the lower bound win where the bounds cross, and ignores a bound that is NaN.
+func clamped[T dense.Real](v, low, high T) T {
+	if v > high {
+		v = high
+	}
+	if v < low {
+		v = low
+	}
+	return v
 }

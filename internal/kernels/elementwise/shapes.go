@@ -97,10 +97,11 @@ func broadcastGradientArgs(*ops.Node) ops.Kernel {
 			if err != nil {
 				return err
 			}
+			alike := dense.Identical(c.In[0], c.In[1])
 			for output, shape := range []dense.Shape{x, y} {
 				var axes []int
 				for axis, size := range shape {
-					if size == 1 && !x.Equal(y) {
+					if size == 1 && !alike {
 						axes = append(axes, axis)
 					}
 				}

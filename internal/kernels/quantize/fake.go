@@ -53,7 +53,7 @@ func (f *fake) nudge(low, high float32) grid {
 	g := grid{step: (high - low) / (f.last - f.first), perUnit: (f.last - f.first) / (high - low)}
 	zero := float32(math.Round(float64(min(max(f.first-low/g.step, f.first), f.last))))
 	g.low, g.high = (f.first-zero)*g.step, (f.last-zero)*g.step
-	g.zero = floor(float32(-g.low*g.perUnit) + 0.5)
+	g.zero = zero - f.first
 	return g
 }
 
@@ -94,15 +94,19 @@ func fakeQuant(n *ops.Node) ops.Kernel {
 		if err != nil || !s.Binding() {
 			return err
 		}
-		ch := channelsOf(s.In(0), axis)
-		grids := make([]grid, ch.count)
+		grids := make([]grid, channelsOf(s.In(0), axis).count)
 		body := func(c *ops.Call, lo, hi int) {
 			dst, src := floats(c.Out[0]), floats(c.In[0])
-			if ch.count == 1 {
+			if f.fixed == nil && !f.perChannel && grids[0].low < grids[0].high {
 				grids[0].snapAll(dst[lo:hi], src[lo:hi])
 				return
 			}
-			ch.each(lo, hi, func(channel, i, _ int) { dst[i] = grids[channel].snap(src[i]) })
+			for i, channel := lo, lo%len(grids); i < hi; i++ {
+				dst[i] = grids[channel].snap(src[i])
+				if channel++; channel == len(grids) {
+					channel = 0
+				}
+			}
 		}
 		s.Bind(func(c *ops.Call) error {
 			f.grids(grids, c)
@@ -117,24 +121,17 @@ func (g *grid) snap(x float32) float32 {
 	if g.unset {
 		return 0
 	}
-	steps := float32((max(min(x, g.high), g.low) - g.low) * g.perUnit)
-	return floor(steps-g.zero+0.5) * g.step
+	return floor(multiplyAdd(max(min(x, g.high), g.low)-g.low, g.perUnit, -g.zero)+0.5) * g.step
 }
 
-// snapAll is snap by vectors.
+// snapAll is snap for FakeQuantWithMinMaxVars, which divides by the step.
 func (g *grid) snapAll(dst, src []float32) {
 	const strip = 2048
-	if !(g.low < g.high) {
-		for i, x := range src {
-			dst[i] = g.snap(x)
-		}
-		return
-	}
 	for at := 0; at < len(dst); at += strip {
 		part := dst[at:min(at+strip, len(dst))]
 		vec.Clamp(part, src[at:], g.low, g.high)
 		vec.Sub.VectorScalar(part, part, g.low)
-		vec.Mul.VectorScalar(part, part, g.perUnit)
+		vec.Div.VectorScalar(part, part, g.step)
 		vec.Sub.VectorScalar(part, part, g.zero)
 		vec.Add.VectorScalar(part, part, 0.5)
 		vec.Floor(part, part)

@@ -72,9 +72,9 @@ func (e *encoder) level(x float32) float64 {
 	case e.mode == scaled:
 		return float64(round(x * e.scale))
 	case e.middle == 0:
-		return float64(floor(float32((x-e.low)*e.scale) + 0.5))
+		return float64(floor(multiplyAdd(x-e.low, e.scale, 0.5)))
 	}
-	return float64(round(float32((x-e.low)*e.scale) - e.middle))
+	return float64(round(multiplyAdd(x-e.low, e.scale, -e.middle)))
 }
 
 func round(x float32) float32 { return float32(math.Round(float64(x))) }
@@ -140,7 +140,7 @@ func (k *coding) decoder(low, high float32) decoder {
 		if high != low {
 			low = round(low/step) * step
 		}
-		return decoder{0, step, float32(low) - float32(float32(k.lowest)*step)}
+		return decoder{0, step, multiplyAdd(-float32(k.lowest), step, low)}
 	}
 	step := high / float32(k.highest)
 	if k.lowest < 0 {
@@ -152,7 +152,7 @@ func (k *coding) decoder(low, high float32) decoder {
 func decode[T dense.Integer](d decoder, c *ops.Call, lo, hi int) {
 	dst := floats(c.Out[0])[lo:hi]
 	for i, level := range dense.Data[T](c.In[0])[lo:hi] {
-		dst[i] = float32((float32(level)+d.before)*d.step) + d.after
+		dst[i] = multiplyAdd(float32(level)+d.before, d.step, d.after)
 	}
 }
 

@@ -1,7 +1,8 @@
 // Package quantize holds the ops that map floats to a grid of levels and back.
 //
 // A value near the middle between two levels goes to one or the other by its last bit, so the arithmetic here
-// keeps TensorFlow's precision and order. A product is converted explicitly where it must not fuse with a sum.
+// keeps TensorFlow's precision and order. A product is converted explicitly where it must not fuse with a sum,
+// and goes through multiplyAdd where it must.
 package quantize
 
 import (
@@ -92,5 +93,8 @@ func scaleTo[T dense.Float](level, bound, largest T) T {
 	}
 	return largest
 }
+
+// multiplyAdd returns x·y + z without rounding the product.
+func multiplyAdd(x, y, z float32) float32 { return float32(float64(x)*float64(y) + float64(z)) }
 
 func floats(t *dense.Tensor) []float32 { return dense.Data[float32](t) }
