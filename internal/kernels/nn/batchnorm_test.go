@@ -64,3 +64,13 @@ func BenchmarkBatchNorm(b *testing.B) {
 		})
 	}
 }
+
+func TestGlobalNormalization(t *testing.T) {
+	h, x := opstest.New(t, Register), dense.Of([]float32{4, 9}, 1, 1, 1, 2)
+	for scaled, want := range map[bool][]float32{false: {2, 3}, true: {6, 7}} {
+		attrs := ops.Attrs{"variance_epsilon": 1.0, "scale_after_normalization": scaled}
+		got := h.Run("BatchNormWithGlobalNormalization", attrs,
+			x, ramp(2), dense.Vector[float32](3, 15), ramp(2), dense.Vector[float32](3, 3))[0]
+		opstest.Equal(t, got, dense.Of(want, 1, 1, 1, 2))
+	}
+}

@@ -52,3 +52,52 @@ func addBias[T dense.Number](ch channels) ops.Runner {
 		}
 	})
 }
+
+func biasAddGrad(n *ops.Node) ops.Kernel {
+	first := channelsFirst(n)
+	plan := ops.Numbers[channelRunner](n, n.In[0], sumChannelsFloat32, sumChannels[float64],
+		sumChannels[uint8], sumChannels[uint16], sumChannels[uint32], sumChannels[uint64],
+		sumChannels[uint8], sumChannels[uint16], sumChannels[uint32], sumChannels[uint64],
+		sumChannels[complex64], sumChannels[complex128])
+	return ops.Kernel{AnyRank: true, Shape: func(s *ops.Shapes) error {
+		if s.SetDims(0, dense.Unknown); !s.In(0).HasRank() {
+			return nil
+		}
+		ch, err := biasedChannels(s, first)
+		if err != nil {
+			return err
+		}
+		if s.SetDims(0, ch.count); s.Binding() {
+			s.Bind(plan(ch))
+		}
+		return nil
+	}}
+}
+
+func sumChannelsFloat32(ch channels) ops.Runner {
+	if ch.population() == 0 { // Nothing then bounds the number of channels, for which a summer allocates.
+		return sumChannels[float32](ch)
+	}
+	sum := ch.summer(firstInput)
+	return func(c *ops.Call) error {
+		sums := floats(c.Out[0])
+		for i, total := range sum(c) {
+			sums[i] = float32(total)
+		}
+		return nil
+	}
+}
+
+func sumChannels[T dense.Number](ch channels) ops.Runner {
+	return func(c *ops.Call) error {
+		src, sums := dense.Data[T](c.In[0]), dense.Data[T](c.Out[0])
+		for clear(sums); len(src) > 0; src = src[ch.count*ch.inner:] {
+			for i := range sums {
+				for _, x := range src[i*ch.inner:][:ch.inner] {
+					sums[i] += x
+				}
+			}
+		}
+		return nil
+	}
+}

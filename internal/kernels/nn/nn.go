@@ -9,11 +9,31 @@ import (
 
 // Register adds the family's ops.
 func Register(r *ops.Registry) {
-	r.Add("MaxPool MaxPoolV2 MaxPool3D", maxPool, ops.HalfViaFloat32)
-	r.Add("AvgPool AvgPool3D", avgPool, ops.HalfViaFloat32)
-	r.Add("BiasAdd BiasAddV1", biasAdd, ops.HalfViaFloat32)
-	r.Add("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", batchNorm, ops.HalfViaFloat32)
-	r.Add("Softmax LogSoftmax", softmax, ops.HalfViaFloat32)
+	add := func(names string, build ops.Builder) { r.Add(names, build, ops.HalfViaFloat32) }
+	add("MaxPool MaxPoolV2 MaxPool3D", maxPool)
+	add("MaxPoolWithArgmax", maxPoolWithArgmax)
+	add("MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad MaxPoolGradGrad MaxPoolGradGradV2 MaxPool3DGradGrad", maxPoolGrad)
+	add("MaxPoolGradWithArgmax MaxPoolGradGradWithArgmax", maxPoolGradWithArgmax)
+	add("AvgPool AvgPool3D", avgPool)
+	add("AvgPoolGrad AvgPool3DGrad", avgPoolGrad)
+	add("Dilation2D", dilation)
+	add("Dilation2DBackpropInput Dilation2DBackpropFilter", dilationGrad)
+	r.Add("ExtractImagePatches ExtractVolumePatches", extractPatches)
+
+	add("BiasAdd BiasAddV1", biasAdd)
+	add("BiasAddGrad", biasAddGrad)
+	add("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", batchNorm)
+	add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", batchNormGrad)
+	add("BatchNormWithGlobalNormalization", globalNorm)
+	add("LRN LRNGrad", localResponse)
+
+	add("Softmax LogSoftmax", softmax)
+	add("SoftmaxCrossEntropyWithLogits", crossEntropy)
+	add("SparseSoftmaxCrossEntropyWithLogits", sparseCrossEntropy)
+	add("L2Loss", l2Loss)
+	r.Add("CTCGreedyDecoder", ctcGreedy)
+	r.Add("CTCBeamSearchDecoder", ctcBeamSearch)
+	r.Add("CTCLoss", ctcLoss)
 }
 
 // scalarCost is the cost, for Call.For, of an element in a loop that is not vectorised.

@@ -83,3 +83,14 @@ func BenchmarkPool(b *testing.B) {
 		})
 	}
 }
+
+func TestPatches(t *testing.T) {
+	h := opstest.New(t, Register)
+	attrs := ops.Attrs{"ksizes": []int{1, 1, 2, 1}, "strides": []int{1, 1, 1, 1}, "rates": []int{1, 1, 2, 1}, "padding": "SAME"}
+	got := h.Run("ExtractImagePatches", attrs, dense.Of([]int16{1, 2, 3, 4, 5, 6}, 1, 1, 3, 2))[0]
+	opstest.Equal(t, got, dense.Of([]int16{0, 0, 3, 4, 1, 2, 5, 6, 3, 4, 0, 0}, 1, 1, 3, 4))
+
+	attrs = ops.Attrs{"ksizes": []int{1, 2, 1, 2, 1}, "strides": []int{1, 1, 1, 1, 1}, "padding": "VALID"}
+	got = h.Run("ExtractVolumePatches", attrs, ramp(1, 2, 1, 3, 1))[0]
+	opstest.Equal(t, got, dense.Of([]float32{0, 1, 3, 4, 1, 2, 4, 5}, 1, 1, 1, 2, 4))
+}

@@ -14,6 +14,7 @@ import (
 type window struct {
 	rank                 int
 	channelsFirst        bool
+	dynamic              bool // The size and strides are operands.
 	padding              string
 	size, strides, rates []int
 	margins              []int // Two entries for every axis, if padding is EXPLICIT.
@@ -25,6 +26,7 @@ func readWindow(n *ops.Node) window {
 	if strings.Contains(n.Op(), "3D") || strings.Contains(n.Op(), "Volume") {
 		w.rank = 5
 	}
+	w.dynamic = !declares(n, "strides")
 	w.rates = slices.Repeat([]int{1}, w.rank)
 	for name, list := range map[string]*[]int{
 		"ksize": &w.size, "ksizes": &w.size, "strides": &w.strides, "rates": &w.rates, "explicit_paddings": &w.margins,
@@ -55,7 +57,7 @@ func channelsFirst(n *ops.Node) bool {
 
 // withOperands returns w with the size and strides of a V2 op, its last two inputs. They stay nil while unknown.
 func (w window) withOperands(s *ops.Shapes) (window, error) {
-	if w.strides != nil {
+	if !w.dynamic {
 		return w, nil
 	}
 	size, strides := s.NumIn()-2, s.NumIn()-1
