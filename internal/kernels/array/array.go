@@ -25,9 +25,11 @@ func Register(r *ops.Registry) {
 	r.Add("TensorStridedSliceUpdate", stridedSliceUpdate)
 
 	r.Add("Tile", tile)
+	r.Add("TileGrad", tileGrad)
 	r.Add("BroadcastTo", broadcastTo)
 	r.Add("Pad PadV2", pad)
 	r.Add("MirrorPad", mirrorPad)
+	r.Add("MirrorPadGrad", mirrorPadGrad)
 	r.Add("Reverse ReverseV2", reverse)
 	r.Add("ReverseSequence", reverseSequence)
 	r.Add("Roll", roll)
@@ -37,6 +39,11 @@ func Register(r *ops.Registry) {
 	r.Add("BatchToSpace BatchToSpaceND", batchToSpace)
 
 	r.Add("MatrixBandPart BatchMatrixBandPart", bandPart)
+	r.Add("MatrixDiag MatrixDiagV2 MatrixDiagV3 BatchMatrixDiag", matrixDiag)
+	r.Add("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3 BatchMatrixDiagPart", matrixDiagPart)
+	r.Add("MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3 BatchMatrixSetDiag", matrixSetDiag)
+	r.Add("Diag", diag)
+	r.Add("DiagPart", diagPart)
 
 	r.Add("ZerosLike", zerosLike)
 	r.Add("OnesLike", onesLike)

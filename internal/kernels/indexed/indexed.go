@@ -17,4 +17,10 @@ func Register(r *ops.Registry) {
 	r.Add("TensorScatterMin", tensorScatter(Min))
 	r.Add("TensorScatterMax", tensorScatter(Max))
 	r.Add("OneHot", oneHot)
+	r.Add("InplaceUpdate", updateRows(Assign))
+	r.Add("InplaceAdd", updateRows(Add))
+	r.Add("InplaceSub", updateRows(Sub))
+	r.Add("DynamicPartition", partition)
+	r.Add("DynamicStitch ParallelDynamicStitch", stitch)
+	r.Add("UnravelIndex", unravel)
 }

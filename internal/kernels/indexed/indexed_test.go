@@ -72,3 +72,27 @@ func TestOneHotLeavesStrayIndicesOff(t *testing.T) {
 		ints(1, -1, 2), dense.Scalar[int32](2), dense.Scalar("on"), dense.Scalar("-"))
 	opstest.Equal(t, got[0], dense.Of([]string{"-", "-", "-", "on", "-", "-"}, 2, 3))
 }
+
+func TestPartitionAndStitch(t *testing.T) {
+	h, x, three := opstest.New(t, Register), matrix(2, 1, 2, 3, 4, 5, 6), ops.Attrs{"num_partitions": 3}
+	parts := h.Run("DynamicPartition", three, x, ints(2, 0, 2))
+	for i, want := range []*dense.Tensor{matrix(2, 3, 4), matrix(2), matrix(2, 1, 2, 5, 6)} {
+		opstest.Equal(t, parts[i], want)
+	}
+	opstest.Equal(t, h.Run("DynamicStitch", nil, ints(1), ints(0, 2), parts[0], parts[2])[0], x)
+	opstest.Equal(t, h.Run("DynamicStitch", nil, ints(2), ints(2), ints(7), ints(8))[0], ints(0, 0, 8))
+	h.Fails(status.InvalidArgument, "DynamicPartition", three, x, ints(0, 3, 0))
+	h.Fails(status.InvalidArgument, "DynamicStitch", nil, ints(-1), ints(7))
+}
+
+func TestInplaceWrapsItsIndices(t *testing.T) {
+	got := opstest.New(t, Register).Run("InplaceAdd", nil, ints(1, 2, 3), ints(-1, 3), ints(10, 20))
+	opstest.Equal(t, got[0], ints(21, 2, 13))
+}
+
+func TestUnravelIndex(t *testing.T) {
+	h := opstest.New(t, Register)
+	opstest.Equal(t, h.Run("UnravelIndex", nil, ints(5, 1), ints(2, 3))[0], matrix(2, 1, 0, 2, 1))
+	h.Fails(status.InvalidArgument, "UnravelIndex", nil, ints(6), ints(2, 3))
+	h.Fails(status.InvalidArgument, "UnravelIndex", nil, ints(0), ints(2, 0))
+}

@@ -1,6 +1,8 @@
 package indexed
 
 import (
+	"slices"
+
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
@@ -30,8 +32,14 @@ func (sc *Scatter) Nd(dst, indices, updates *dense.Tensor) error {
 	if !sc.at.locate(indices, outer.Len(), grid) && !sc.lenient {
 		return sc.at.fault(indices, grid)
 	}
-	sc.combine(sc.how, dst, updates, sc.at, dst.Shape()[depth:].Len())
+	sc.Rows(dst, updates, sc.at, dst.Shape()[depth:].Len())
 	return nil
+}
+
+// Rows takes both tensors as rows of width elements, and joins row i of updates to row at[i] of dst, in order.
+// The caller checks the positions.
+func (sc *Scatter) Rows(dst, updates *dense.Tensor, at []int, width int) {
+	sc.combine(sc.how, dst, updates, at, width)
 }
 
 // tuples returns the shape in which indices has its tuples, and their length. A vector holds tuples of one index.
@@ -92,5 +100,32 @@ func tensorScatter(how Combine) ops.Builder {
 			}
 			return checkScatter(s.In(0), s.In(1), s.In(2))
 		}}
+	}
+}
+
+// updateRows returns the builder of the Inplace ops, which here leave their input as it is.
+func updateRows(how Combine) ops.Builder {
+	return func(n *ops.Node) ops.Kernel {
+		scatter := NewScatter(n, n.Out[0], how)
+		return ops.Kernel{
+			Shape: func(s *ops.Shapes) error {
+				x, at, v := s.In(0), s.In(1), s.In(2)
+				if s.Set(0, x); len(x) == 0 || len(at) != 1 || !v.Compatible(slices.Concat(at, x[1:])) {
+					return ops.Invalidf("v must have a row of x for each element of the vector i, "+
+						"but x has the shape %v, i %v and v %v", x, at, v)
+				}
+				return nil
+			},
+			Run: func(c *ops.Call) error {
+				out, at := c.Out[0], c.In[1].Ints()
+				rows := out.Shape()[0]
+				for i := range at {
+					at[i] = (at[i]%rows + rows) % rows
+				}
+				out.CopyFrom(c.In[0])
+				scatter.Rows(out, c.In[2], at, out.Len()/rows)
+				return nil
+			},
+		}
 	}
 }
