@@ -22,8 +22,8 @@ func (r *Reader) readNPZ(data []byte) (Tensors, error) {
 	var unused []string
 	for i, name := range names {
 		input, found := r.find(name)
-		if !found && len(names) == 1 && len(r.Inputs) == 1 {
-			input, found = r.Inputs[0], true
+		if !found && len(names) == 1 {
+			input, found = r.sole()
 		}
 		if !found {
 			unused = append(unused, name)

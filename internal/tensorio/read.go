@@ -21,6 +21,8 @@ type Input struct {
 	Key   string
 	DType dense.DType
 	Shape dense.Shape
+	// Optional inputs are filled only by name, unless there is no other.
+	Optional bool
 }
 
 // Tensors holds tensors by key.
@@ -59,7 +61,7 @@ func (r *Reader) Read(name string, data []byte) (Tensors, error) {
 	case "csv", "tsv":
 		return r.readTable(decodeText(data))
 	case "txt":
-		if len(r.Inputs) == 1 && r.Inputs[0].DType == dense.String {
+		if input, found := r.sole(); found && input.DType == dense.String {
 			return r.readOne(decodeText(data), readLines)
 		}
 		return r.readTable(decodeText(data))
@@ -124,12 +126,25 @@ func (r *Reader) readOne(data []byte, read func([]byte, Input) (*dense.Tensor, e
 	return Tensors{input.Key: t}, nil
 }
 
+// sole returns the input for a tensor without a name.
+func (r *Reader) sole() (sole Input, found bool) {
+	required := 0
+	for _, input := range r.Inputs {
+		if !input.Optional || len(r.Inputs) == 1 {
+			sole = input
+			required++
+		}
+	}
+	return sole, required == 1
+}
+
 func (r *Reader) onlyInput() (Input, error) {
-	if len(r.Inputs) != 1 {
+	input, found := r.sole()
+	if !found {
 		return Input{}, invalid("this is one tensor without a name, and the inputs are %s; say which it is for",
 			quoteAll(r.keys()))
 	}
-	return r.Inputs[0], nil
+	return input, nil
 }
 
 // find returns the input that a file calls name. In a graph, "x" and "x:0" are one tensor.

@@ -137,12 +137,13 @@ func isIndexHeading(heading string) bool { return heading == "" || heading == "U
 
 // bindWhole gives all the columns to the only input.
 func (t *table) bindWhole() ([]binding, error) {
-	if len(t.Inputs) > 1 {
+	input, found := t.sole()
+	if !found {
 		first := t.rows[slices.IndexFunc(t.rows, func(r row) bool { return len(r.cells) > 0 })]
 		return nil, invalid("no header names an input: line %d has %s, and the inputs are %s", first.line,
 			quoteAll(first.cells), quoteAll(t.keys()))
 	}
-	input, first := t.Inputs[0], 0
+	first := 0
 	if input.DType != dense.String {
 		first = t.skipHeadings()
 	}
