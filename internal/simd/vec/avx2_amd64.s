@@ -7326,6 +7326,495 @@ swept4:
 	VZEROUPPER
 	RET
 
+// func lessAVX2(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·lessAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+384(SB), Y0
+	VBROADCASTSS constants<>+16(SB), Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      32(CX)(BX*4), Y3
+	VMOVUPS      (DX)(BX*4), Y4
+	VMOVUPS      32(DX)(BX*4), Y5
+	VCMPPS       $0x11, Y4, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VBLENDVPS    Y3, Y0, Y1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, X2
+	VPACKUSDW    X2, X3, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, 8(AX)(BX*1)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      (DX)(BX*4), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(BX*1)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func lessEqualAVX2(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·lessEqualAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+384(SB), Y0
+	VBROADCASTSS constants<>+16(SB), Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      32(CX)(BX*4), Y3
+	VMOVUPS      (DX)(BX*4), Y4
+	VMOVUPS      32(DX)(BX*4), Y5
+	VCMPPS       $0x12, Y4, Y2, Y2
+	VCMPPS       $0x12, Y5, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VBLENDVPS    Y3, Y0, Y1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, X2
+	VPACKUSDW    X2, X3, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, 8(AX)(BX*1)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      (DX)(BX*4), Y3
+	VCMPPS       $0x12, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(BX*1)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func equalAVX2(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·equalAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+384(SB), Y0
+	VBROADCASTSS constants<>+16(SB), Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      32(CX)(BX*4), Y3
+	VMOVUPS      (DX)(BX*4), Y4
+	VMOVUPS      32(DX)(BX*4), Y5
+	VCMPPS       $0x00, Y4, Y2, Y2
+	VCMPPS       $0x00, Y5, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VBLENDVPS    Y3, Y0, Y1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, X2
+	VPACKUSDW    X2, X3, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, 8(AX)(BX*1)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      (DX)(BX*4), Y3
+	VCMPPS       $0x00, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(BX*1)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func notEqualAVX2(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·notEqualAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+384(SB), Y0
+	VBROADCASTSS constants<>+16(SB), Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      32(CX)(BX*4), Y3
+	VMOVUPS      (DX)(BX*4), Y4
+	VMOVUPS      32(DX)(BX*4), Y5
+	VCMPPS       $0x04, Y4, Y2, Y2
+	VCMPPS       $0x04, Y5, Y3, Y3
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VBLENDVPS    Y3, Y0, Y1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VPACKUSDW    X4, X2, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, X2
+	VPACKUSDW    X2, X3, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, 8(AX)(BX*1)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      (DX)(BX*4), Y3
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (AX)(BX*1)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func selectAVX2(dst *float32, mask *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·selectAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ mask+8(FP), CX
+	MOVQ a+16(FP), DX
+	MOVQ b+24(FP), BX
+	MOVQ n+32(FP), SI
+	MOVQ SI, DI
+	XORL SI, SI
+	CMPQ DI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VPMOVZXBD (CX)(SI*1), Y0
+	VPMOVZXBD 8(CX)(SI*1), Y1
+	VPSLLD    $0x1f, Y0, Y0
+	VPSLLD    $0x1f, Y1, Y1
+	VMOVUPS   (DX)(SI*4), Y2
+	VMOVUPS   32(DX)(SI*4), Y3
+	VMOVUPS   (BX)(SI*4), Y4
+	VMOVUPS   32(BX)(SI*4), Y5
+	VBLENDVPS Y0, Y2, Y4, Y0
+	VBLENDVPS Y1, Y3, Y5, Y1
+	VMOVUPS   Y0, (AX)(SI*4)
+	VMOVUPS   Y1, 32(AX)(SI*4)
+	ADDQ      $0x00000010, SI
+	SUBQ      $0x00000010, DI
+	CMPQ      DI, $0x00000010
+	JGE       sweep1
+
+swept2:
+	CMPQ DI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VPMOVZXBD (CX)(SI*1), Y0
+	VPSLLD    $0x1f, Y0, Y0
+	VMOVUPS   (DX)(SI*4), Y1
+	VMOVUPS   (BX)(SI*4), Y2
+	VBLENDVPS Y0, Y1, Y2, Y0
+	VMOVUPS   Y0, (AX)(SI*4)
+	ADDQ      $0x00000008, SI
+	SUBQ      $0x00000008, DI
+	CMPQ      DI, $0x00000008
+	JGE       sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func fromUint8AVX2(dst *float32, src *uint8, n int)
+// Requires: AVX, AVX2
+TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000020
+	JL   swept2
+
+sweep1:
+	VPMOVZXBD (CX)(DX*1), Y0
+	VPMOVZXBD 8(CX)(DX*1), Y1
+	VPMOVZXBD 16(CX)(DX*1), Y2
+	VPMOVZXBD 24(CX)(DX*1), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)(DX*4)
+	VMOVUPS   Y1, 32(AX)(DX*4)
+	VMOVUPS   Y2, 64(AX)(DX*4)
+	VMOVUPS   Y3, 96(AX)(DX*4)
+	ADDQ      $0x00000020, DX
+	SUBQ      $0x00000020, BX
+	CMPQ      BX, $0x00000020
+	JGE       sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VPMOVZXBD (CX)(DX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(DX*4)
+	ADDQ      $0x00000008, DX
+	SUBQ      $0x00000008, BX
+	CMPQ      BX, $0x00000008
+	JGE       sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func fromInt32AVX2(dst *float32, src *int32, n int)
+// Requires: AVX
+TEXT ·fromInt32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000020
+	JL   swept2
+
+sweep1:
+	VMOVUPS   (CX)(DX*4), Y0
+	VMOVUPS   32(CX)(DX*4), Y1
+	VMOVUPS   64(CX)(DX*4), Y2
+	VMOVUPS   96(CX)(DX*4), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)(DX*4)
+	VMOVUPS   Y1, 32(AX)(DX*4)
+	VMOVUPS   Y2, 64(AX)(DX*4)
+	VMOVUPS   Y3, 96(AX)(DX*4)
+	ADDQ      $0x00000020, DX
+	SUBQ      $0x00000020, BX
+	CMPQ      BX, $0x00000020
+	JGE       sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS   (CX)(DX*4), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)(DX*4)
+	ADDQ      $0x00000008, DX
+	SUBQ      $0x00000008, BX
+	CMPQ      BX, $0x00000008
+	JGE       sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func toUint8AVX2(dst *uint8, src *float32, n int)
+// Requires: AVX, AVX2
+TEXT ·toUint8AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000020
+	JL   swept2
+
+sweep1:
+	VMOVUPS      (CX)(DX*4), Y0
+	VMOVUPS      32(CX)(DX*4), Y1
+	VMOVUPS      64(CX)(DX*4), Y2
+	VMOVUPS      96(CX)(DX*4), Y3
+	VCVTTPS2DQ   Y0, Y0
+	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
+	VCVTTPS2DQ   Y3, Y3
+	VBROADCASTSS constants<>+396(SB), Y4
+	VANDPS       Y4, Y0, Y0
+	VANDPS       Y4, Y1, Y1
+	VANDPS       Y4, Y2, Y2
+	VANDPS       Y4, Y3, Y3
+	VEXTRACTI128 $0x01, Y0, X4
+	VPACKUSDW    X4, X0, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(DX*1)
+	VEXTRACTI128 $0x01, Y1, X0
+	VPACKUSDW    X0, X1, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 8(AX)(DX*1)
+	VEXTRACTI128 $0x01, Y2, X0
+	VPACKUSDW    X0, X2, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 16(AX)(DX*1)
+	VEXTRACTI128 $0x01, Y3, X0
+	VPACKUSDW    X0, X3, X0
+	VPACKUSWB    X0, X0, X0
+	VMOVQ        X0, 24(AX)(DX*1)
+	ADDQ         $0x00000020, DX
+	SUBQ         $0x00000020, BX
+	CMPQ         BX, $0x00000020
+	JGE          sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(DX*4), Y0
+	VCVTTPS2DQ   Y0, Y0
+	VBROADCASTSS constants<>+396(SB), Y1
+	VANDPS       Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (AX)(DX*1)
+	ADDQ         $0x00000008, DX
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func toInt32AVX2(dst *int32, src *float32, n int)
+// Requires: AVX
+TEXT ·toInt32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000020
+	JL   swept2
+
+sweep1:
+	VMOVUPS    (CX)(DX*4), Y0
+	VMOVUPS    32(CX)(DX*4), Y1
+	VMOVUPS    64(CX)(DX*4), Y2
+	VMOVUPS    96(CX)(DX*4), Y3
+	VCVTTPS2DQ Y0, Y0
+	VCVTTPS2DQ Y1, Y1
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VMOVUPS    Y0, (AX)(DX*4)
+	VMOVUPS    Y1, 32(AX)(DX*4)
+	VMOVUPS    Y2, 64(AX)(DX*4)
+	VMOVUPS    Y3, 96(AX)(DX*4)
+	ADDQ       $0x00000020, DX
+	SUBQ       $0x00000020, BX
+	CMPQ       BX, $0x00000020
+	JGE        sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS    (CX)(DX*4), Y0
+	VCVTTPS2DQ Y0, Y0
+	VMOVUPS    Y0, (AX)(DX*4)
+	ADDQ       $0x00000008, DX
+	SUBQ       $0x00000008, BX
+	CMPQ       BX, $0x00000008
+	JGE        sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/4, $0x80000000
 DATA constants<>+4(SB)/4, $0x7fffffff
 DATA constants<>+8(SB)/4, $0x3f800000
@@ -7425,7 +7914,8 @@ DATA constants<>+380(SB)/4, $0xff7fffff
 DATA constants<>+384(SB)/4, $0x00000001
 DATA constants<>+388(SB)/4, $0x00007fff
 DATA constants<>+392(SB)/4, $0x00400000
-GLOBL constants<>(SB), RODATA|NOPTR, $396
+DATA constants<>+396(SB)/4, $0x000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $400
 
 DATA masks<>+0(SB)/4, $0xffffffff
 DATA masks<>+4(SB)/4, $0xffffffff

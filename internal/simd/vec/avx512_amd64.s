@@ -8394,6 +8394,460 @@ swept4:
 	VZEROUPPER
 	RET
 
+// func lessAVX512(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·lessAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+388(SB), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000020
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS 64(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VCMPPS  $0x11, Z4, Z2, K1
+	VCMPPS  $0x11, Z5, Z3, K2
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, K2, Z3
+	VPMOVDB Z2, (AX)(BX*1)
+	VPMOVDB Z3, 16(AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS (DX)(BX*4), Z3
+	VCMPPS  $0x11, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VPMOVDB Z2, (AX)(BX*1)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func lessEqualAVX512(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·lessEqualAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+388(SB), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000020
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS 64(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VCMPPS  $0x12, Z4, Z2, K1
+	VCMPPS  $0x12, Z5, Z3, K2
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, K2, Z3
+	VPMOVDB Z2, (AX)(BX*1)
+	VPMOVDB Z3, 16(AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS (DX)(BX*4), Z3
+	VCMPPS  $0x12, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VPMOVDB Z2, (AX)(BX*1)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func equalAVX512(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·equalAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+388(SB), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000020
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS 64(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VCMPPS  $0x00, Z4, Z2, K1
+	VCMPPS  $0x00, Z5, Z3, K2
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, K2, Z3
+	VPMOVDB Z2, (AX)(BX*1)
+	VPMOVDB Z3, 16(AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS (DX)(BX*4), Z3
+	VCMPPS  $0x00, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VPMOVDB Z2, (AX)(BX*1)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func notEqualAVX512(dst *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·notEqualAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS constants<>+388(SB), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000020
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS 64(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VCMPPS  $0x04, Z4, Z2, K1
+	VCMPPS  $0x04, Z5, Z3, K2
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z0, K2, Z3
+	VPMOVDB Z2, (AX)(BX*1)
+	VPMOVDB Z3, 16(AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000020, SI
+	CMPQ    SI, $0x00000020
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z2
+	VMOVUPS (DX)(BX*4), Z3
+	VCMPPS  $0x04, Z3, Z2, K1
+	VMOVAPS Z1, Z2
+	VMOVAPS Z0, K1, Z2
+	VPMOVDB Z2, (AX)(BX*1)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func selectAVX512(dst *float32, mask *uint8, a *float32, b *float32, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·selectAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ mask+8(FP), CX
+	MOVQ a+16(FP), DX
+	MOVQ b+24(FP), BX
+	MOVQ n+32(FP), SI
+	MOVQ SI, DI
+	XORL SI, SI
+	CMPQ DI, $0x00000020
+	JL   swept2
+
+sweep1:
+	VPMOVZXBD (CX)(SI*1), Z0
+	VPMOVZXBD 16(CX)(SI*1), Z1
+	VPSLLD    $0x1f, Z0, Z0
+	VPSLLD    $0x1f, Z1, Z1
+	VPMOVD2M  Z0, K1
+	VPMOVD2M  Z1, K2
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   64(DX)(SI*4), Z1
+	VMOVUPS   (BX)(SI*4), Z2
+	VMOVUPS   64(BX)(SI*4), Z3
+	VMOVAPS   Z0, K1, Z2
+	VMOVAPS   Z3, Z0
+	VMOVAPS   Z1, K2, Z0
+	VMOVUPS   Z2, (AX)(SI*4)
+	VMOVUPS   Z0, 64(AX)(SI*4)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000020, DI
+	CMPQ      DI, $0x00000020
+	JGE       sweep1
+
+swept2:
+	CMPQ DI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VPMOVZXBD (CX)(SI*1), Z0
+	VPSLLD    $0x1f, Z0, Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS   (DX)(SI*4), Z0
+	VMOVUPS   (BX)(SI*4), Z1
+	VMOVAPS   Z0, K1, Z1
+	VMOVUPS   Z1, (AX)(SI*4)
+	ADDQ      $0x00000010, SI
+	SUBQ      $0x00000010, DI
+	CMPQ      DI, $0x00000010
+	JGE       sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func fromUint8AVX512(dst *float32, src *uint8, n int)
+// Requires: AVX, AVX512F
+TEXT ·fromUint8AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000040
+	JL   swept2
+
+sweep1:
+	VPMOVZXBD (CX)(DX*1), Z0
+	VPMOVZXBD 16(CX)(DX*1), Z1
+	VPMOVZXBD 32(CX)(DX*1), Z2
+	VPMOVZXBD 48(CX)(DX*1), Z3
+	VCVTDQ2PS Z0, Z0
+	VCVTDQ2PS Z1, Z1
+	VCVTDQ2PS Z2, Z2
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (AX)(DX*4)
+	VMOVUPS   Z1, 64(AX)(DX*4)
+	VMOVUPS   Z2, 128(AX)(DX*4)
+	VMOVUPS   Z3, 192(AX)(DX*4)
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	CMPQ      BX, $0x00000040
+	JGE       sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VPMOVZXBD (CX)(DX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(DX*4)
+	ADDQ      $0x00000010, DX
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func fromInt32AVX512(dst *float32, src *int32, n int)
+// Requires: AVX, AVX512F
+TEXT ·fromInt32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS   (CX)(DX*4), Z0
+	VMOVUPS   64(CX)(DX*4), Z1
+	VMOVUPS   128(CX)(DX*4), Z2
+	VMOVUPS   192(CX)(DX*4), Z3
+	VCVTDQ2PS Z0, Z0
+	VCVTDQ2PS Z1, Z1
+	VCVTDQ2PS Z2, Z2
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (AX)(DX*4)
+	VMOVUPS   Z1, 64(AX)(DX*4)
+	VMOVUPS   Z2, 128(AX)(DX*4)
+	VMOVUPS   Z3, 192(AX)(DX*4)
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	CMPQ      BX, $0x00000040
+	JGE       sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS   (CX)(DX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)(DX*4)
+	ADDQ      $0x00000010, DX
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func toUint8AVX512(dst *uint8, src *float32, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·toUint8AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS      (CX)(DX*4), Z0
+	VMOVUPS      64(CX)(DX*4), Z1
+	VMOVUPS      128(CX)(DX*4), Z2
+	VMOVUPS      192(CX)(DX*4), Z3
+	VCVTTPS2DQ   Z0, Z0
+	VCVTTPS2DQ   Z1, Z1
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VBROADCASTSS constants<>+400(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VPMOVDB      Z0, (AX)(DX*1)
+	VPMOVDB      Z1, 16(AX)(DX*1)
+	VPMOVDB      Z2, 32(AX)(DX*1)
+	VPMOVDB      Z3, 48(AX)(DX*1)
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(DX*4), Z0
+	VCVTTPS2DQ   Z0, Z0
+	VBROADCASTSS constants<>+400(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VPMOVDB      Z0, (AX)(DX*1)
+	ADDQ         $0x00000010, DX
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func toInt32AVX512(dst *int32, src *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·toInt32AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ n+16(FP), DX
+	MOVQ DX, BX
+	XORL DX, DX
+	CMPQ BX, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS    (CX)(DX*4), Z0
+	VMOVUPS    64(CX)(DX*4), Z1
+	VMOVUPS    128(CX)(DX*4), Z2
+	VMOVUPS    192(CX)(DX*4), Z3
+	VCVTTPS2DQ Z0, Z0
+	VCVTTPS2DQ Z1, Z1
+	VCVTTPS2DQ Z2, Z2
+	VCVTTPS2DQ Z3, Z3
+	VMOVUPS    Z0, (AX)(DX*4)
+	VMOVUPS    Z1, 64(AX)(DX*4)
+	VMOVUPS    Z2, 128(AX)(DX*4)
+	VMOVUPS    Z3, 192(AX)(DX*4)
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	CMPQ       BX, $0x00000040
+	JGE        sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS    (CX)(DX*4), Z0
+	VCVTTPS2DQ Z0, Z0
+	VMOVUPS    Z0, (AX)(DX*4)
+	ADDQ       $0x00000010, DX
+	SUBQ       $0x00000010, BX
+	CMPQ       BX, $0x00000010
+	JGE        sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/4, $0x80000000
 DATA constants<>+4(SB)/4, $0x7fffffff
 DATA constants<>+8(SB)/4, $0x3f800000
@@ -8494,4 +8948,5 @@ DATA constants<>+384(SB)/4, $0xff7fffff
 DATA constants<>+388(SB)/4, $0x00000001
 DATA constants<>+392(SB)/4, $0x00007fff
 DATA constants<>+396(SB)/4, $0x00400000
-GLOBL constants<>(SB), RODATA|NOPTR, $400
+DATA constants<>+400(SB)/4, $0x000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $404

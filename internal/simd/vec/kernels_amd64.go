@@ -670,3 +670,141 @@ func toFloat16AVX2(dst *uint16, src *float32, n int)
 
 //go:noescape
 func toBfloat16AVX2(dst *uint16, src *float32, n int)
+
+func compareKernel(op Comparison, dst []uint8, a, b []float32) {
+	switch active() {
+	case simd.AVX512:
+		switch op {
+		case Less:
+			lessAVX512(first(dst), first(a), first(b), len(dst))
+		case LessEqual:
+			lessEqualAVX512(first(dst), first(a), first(b), len(dst))
+		case Equal:
+			equalAVX512(first(dst), first(a), first(b), len(dst))
+		case NotEqual:
+			notEqualAVX512(first(dst), first(a), first(b), len(dst))
+		}
+	case simd.AVX2:
+		switch op {
+		case Less:
+			lessAVX2(first(dst), first(a), first(b), len(dst))
+		case LessEqual:
+			lessEqualAVX2(first(dst), first(a), first(b), len(dst))
+		case Equal:
+			equalAVX2(first(dst), first(a), first(b), len(dst))
+		case NotEqual:
+			notEqualAVX2(first(dst), first(a), first(b), len(dst))
+		}
+	default:
+		comparePortable(op, dst, a, b)
+	}
+}
+
+//go:noescape
+func lessAVX512(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func lessEqualAVX512(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func equalAVX512(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func notEqualAVX512(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func lessAVX2(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func lessEqualAVX2(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func equalAVX2(dst *uint8, a, b *float32, n int)
+
+//go:noescape
+func notEqualAVX2(dst *uint8, a, b *float32, n int)
+
+func selectKernel(dst []float32, mask []uint8, a, b []float32) {
+	switch active() {
+	case simd.AVX512:
+		selectAVX512(first(dst), first(mask), first(a), first(b), len(dst))
+	case simd.AVX2:
+		selectAVX2(first(dst), first(mask), first(a), first(b), len(dst))
+	default:
+		selectPortable(dst, mask, a, b)
+	}
+}
+
+//go:noescape
+func selectAVX512(dst *float32, mask *uint8, a, b *float32, n int)
+
+//go:noescape
+func selectAVX2(dst *float32, mask *uint8, a, b *float32, n int)
+
+func fromUint8Kernel(dst []float32, src []uint8) {
+	switch active() {
+	case simd.AVX512:
+		fromUint8AVX512(first(dst), first(src), len(dst))
+	case simd.AVX2:
+		fromUint8AVX2(first(dst), first(src), len(dst))
+	default:
+		convertPortable(dst, src)
+	}
+}
+
+//go:noescape
+func fromUint8AVX512(dst *float32, src *uint8, n int)
+
+//go:noescape
+func fromUint8AVX2(dst *float32, src *uint8, n int)
+
+func fromInt32Kernel(dst []float32, src []int32) {
+	switch active() {
+	case simd.AVX512:
+		fromInt32AVX512(first(dst), first(src), len(dst))
+	case simd.AVX2:
+		fromInt32AVX2(first(dst), first(src), len(dst))
+	default:
+		convertPortable(dst, src)
+	}
+}
+
+//go:noescape
+func fromInt32AVX512(dst *float32, src *int32, n int)
+
+//go:noescape
+func fromInt32AVX2(dst *float32, src *int32, n int)
+
+func toUint8Kernel(dst []uint8, src []float32) {
+	switch active() {
+	case simd.AVX512:
+		toUint8AVX512(first(dst), first(src), len(dst))
+	case simd.AVX2:
+		toUint8AVX2(first(dst), first(src), len(dst))
+	default:
+		convertPortable(dst, src)
+	}
+}
+
+//go:noescape
+func toUint8AVX512(dst *uint8, src *float32, n int)
+
+//go:noescape
+func toUint8AVX2(dst *uint8, src *float32, n int)
+
+func toInt32Kernel(dst []int32, src []float32) {
+	switch active() {
+	case simd.AVX512:
+		toInt32AVX512(first(dst), first(src), len(dst))
+	case simd.AVX2:
+		toInt32AVX2(first(dst), first(src), len(dst))
+	default:
+		convertPortable(dst, src)
+	}
+}
+
+//go:noescape
+func toInt32AVX512(dst *int32, src *float32, n int)
+
+//go:noescape
+func toInt32AVX2(dst *int32, src *float32, n int)

@@ -33,3 +33,15 @@ func transposeKernel(dst []uint32, dstStride int, src []uint32, srcStride, rows,
 func widenKernel(format halfFormat, dst []float32, src []uint16) { widenPortable(format, dst, src) }
 
 func narrowKernel(format halfFormat, dst []uint16, src []float32) { narrowPortable(format, dst, src) }
+
+func fromUint8Kernel(dst []float32, src []uint8) { convertPortable(dst, src) }
+
+func fromInt32Kernel(dst []float32, src []int32) { convertPortable(dst, src) }
+
+func toUint8Kernel(dst []uint8, src []float32) { convertPortable(dst, src) }
+
+func toInt32Kernel(dst []int32, src []float32) { convertPortable(dst, src) }
+
+func compareKernel(op Comparison, dst []uint8, a, b []float32) { comparePortable(op, dst, a, b) }
+
+func selectKernel(dst []float32, mask []uint8, a, b []float32) { selectPortable(dst, mask, a, b) }

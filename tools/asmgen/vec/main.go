@@ -61,7 +61,9 @@ func generate(dir string) error {
 	families := []family{
 		unaryFamily(), binaryFamily(), scaleShiftFamily(), mixFamily(), reduceFamily(), windowFamily(),
 		softmaxFamily(), layerNormFamily(), transposeFamily(), widenFamily(), narrowFamily(),
+		compareFamily(), selectFamily(),
 	}
+	families = append(families, conversionFamilies()...)
 	for _, set := range isas {
 		text, err := assemble(set, families)
 		if err != nil {
