@@ -45,6 +45,9 @@ var vectorFunctions = sync.OnceValue(func() map[string]func(dst, src []float32) 
 // strip is the length of the scratch arrays that float32 functions keep on the stack.
 const strip = 512
 
+// zeros is never written.
+var zeros [strip]float32
+
 func softsign32(dst, src []float32) {
 	var scratch [strip]float32
 	for at := 0; at < len(dst); at += strip {

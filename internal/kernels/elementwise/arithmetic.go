@@ -14,6 +14,8 @@ func arithmetic(op opcode) ops.Builder {
 				opAdd: vec.Add, opSub: vec.Sub, opMul: vec.Mul, opSquaredDifference: vec.SquaredDifference,
 				opMaximum: vec.Max, opMinimum: vec.Min,
 			}[op])
+		case dense.Int32:
+			return counting(op, combine[int32])
 		case dense.String:
 			return broadcasting(costFunction, loop2(op, concatenate))
 		}

@@ -71,7 +71,11 @@ func TestEveryBroadcast(t *testing.T) {
 		{"Sub", dense.Float32, func(v []float64) float64 { return v[0] - v[1] }},
 		{"RealDiv", dense.Float32, func(v []float64) float64 { return v[0] / v[1] }},
 		{"Sub", dense.Int64, func(v []float64) float64 { return v[0] - v[1] }},
+		{"Sub", dense.Int32, func(v []float64) float64 { return v[0] - v[1] }},
 		{"Greater", dense.Float32, func(v []float64) float64 { return max(v[0]-v[1], 0) }},
+		{"Less", dense.Int32, func(v []float64) float64 { return max(v[1]-v[0], 0) }},
+		{"NotEqual", dense.Float32, func(v []float64) float64 { return v[0] - v[1] }},
+		{"DivNoNan", dense.Float32, func(v []float64) float64 { return v[0] / v[1] }},
 	} {
 		for _, pair := range shapePairs {
 			for first := range 2 {
@@ -118,10 +122,10 @@ func TestAddN(t *testing.T) {
 func TestUsualPowers(t *testing.T) {
 	h := harness(t)
 	for _, x := range []*dense.Tensor{ramp(dense.Float32, 0, 1500), f32(0, negativeZero, -2, inf), f32(-inf, nan, 4)} {
-		for _, exponent := range []float32{-1, -0.5, 0, 0.5, 1, 2, 2.5, 3, 4} {
+		for _, exponent := range []float32{-1, -0.5, 0, 0.3, 0.5, 1, 2, 2.5, 3, 4, 15} {
 			y := dense.Scalar(exponent)
 			want := reference(x, func(v []float64) float64 { return math.Pow(v[0], v[1]) }, x, y)
-			opstest.Close(t, h.Run("Pow", nil, x, y)[0], want, 3e-7)
+			opstest.Close(t, h.Run("Pow", nil, x, y)[0], want, 1.5e-6)
 		}
 	}
 }

@@ -22,21 +22,30 @@ func cast(n *ops.Node) ops.Kernel {
 	l, cost := castLoop(n, from), costScalar
 	if n.Bool("Truncate") && truncates(from, to) {
 		l = truncating(from, mantissaBits(to))
-	} else if from.IsHalf() && to == dense.Float32 || from == dense.Float32 && to.IsHalf() {
+	} else if from == dense.Float32 && hasVectorCast(to) || to == dense.Float32 && hasVectorCast(from) {
 		cost = costVector
 	}
 	return mapping(cost, l)
 }
 
+// hasVectorCast reports whether package vec converts a dtype to and from float32.
+func hasVectorCast(dtype dense.DType) bool {
+	return dtype.IsHalf() || dtype == dense.Bool || dtype == dense.Uint8 || dtype == dense.Int32
+}
+
 func castLoop(n *ops.Node, from dense.DType) loop {
-	switch from {
-	case dense.Bool:
+	switch toFloats := n.Out[0] == dense.Float32; {
+	case toFloats && (from == dense.Bool || from == dense.Uint8):
+		return func(n int, out, x, _, _ window) { vec.FromUint8(elements[float32](out, n), elements[uint8](x, n)) }
+	case toFloats && from == dense.Int32:
+		return func(n int, out, x, _, _ window) { vec.FromInt32(elements[float32](out, n), elements[int32](x, n)) }
+	case from == dense.Bool:
 		return castReal[uint8]
-	case dense.Float16, dense.Bfloat16:
+	case from.IsHalf():
 		return castHalf(from)
-	case dense.Complex64:
+	case from == dense.Complex64:
 		return castComplex[complex64]
-	case dense.Complex128:
+	case from == dense.Complex128:
 		return castComplex[complex128]
 	}
 	return ops.Reals[loop](n, from, castFloat32, castReal[float64], castReal[int8], castReal[int16], castReal[int32],
@@ -53,6 +62,14 @@ func storeFloats(out window, src []float32) {
 		vec.ToFloat16(elements[uint16](out, len(src)), src)
 	case dense.Bfloat16:
 		vec.ToBfloat16(elements[uint16](out, len(src)), src)
+	case dense.Uint8:
+		vec.ToUint8(elements[uint8](out, len(src)), src)
+	case dense.Int32:
+		vec.ToInt32(elements[int32](out, len(src)), src)
+	case dense.Bool:
+		for at := 0; at < len(src); at += strip {
+			vec.NotEqual.Vectors(elements[uint8](out, len(src))[at:min(at+strip, len(src))], src[at:], zeros[:])
+		}
 	default:
 		store(out, src)
 	}

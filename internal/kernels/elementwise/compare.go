@@ -5,13 +5,31 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
 func ordering(op opcode) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
-		return broadcasting(costScalar, ops.Reals(n, n.In[0], loop2(op, order[float32]), loop2(op, order[float64]),
+		switch n.In[0] {
+		case dense.Float32:
+			return broadcasting(costVector, loop2(op, orderVectors))
+		case dense.Int32:
+			return counting(op, order[int32])
+		}
+		return broadcasting(costScalar, ops.Reals(n, n.In[0], nil, loop2(op, order[float64]),
 			loop2(op, order[int8]), loop2(op, order[int16]), loop2(op, order[int32]), loop2(op, order[int64]),
 			loop2(op, order[uint8]), loop2(op, order[uint16]), loop2(op, order[uint32]), loop2(op, order[uint64])))
+	}
+}
+
+func orderVectors(op opcode, dst []uint8, x, y []float32) {
+	if op == opGreater || op == opGreaterEqual {
+		x, y = y, x
+	}
+	if op == opLess || op == opGreater {
+		vec.Less.Vectors(dst, x, y)
+	} else {
+		vec.LessEqual.Vectors(dst, x, y)
 	}
 }
 
@@ -37,7 +55,7 @@ func equality(want bool) ops.Builder {
 		var l loop
 		switch dtype := n.In[0]; {
 		case dtype.IsFloat() || dtype.IsComplex():
-			l = ops.Inexact(n, dtype, equal[float32], equal[float64], equal[complex64], equal[complex128])(want)
+			l = ops.Inexact(n, dtype, equalVectors, equal[float64], equal[complex64], equal[complex128])(want)
 		case dtype.IsPlain() || dtype == dense.String:
 			l = ops.BySize(dtype, equal[uint8], equal[uint16], equal[uint32], equal[uint64], nil, equal[string], nil)(want)
 		default:
@@ -48,6 +66,16 @@ func equality(want bool) ops.Builder {
 			k.Shape = orScalar(k.Shape, !want)
 		}
 		return k
+	}
+}
+
+func equalVectors(want bool) loop {
+	test := vec.NotEqual
+	if want {
+		test = vec.Equal
+	}
+	return func(n int, out, x, y, _ window) {
+		test.Vectors(elements[uint8](out, n), elements[float32](x, n), elements[float32](y, n))
 	}
 }
 

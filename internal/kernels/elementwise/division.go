@@ -78,12 +78,28 @@ func divideFloats[T dense.Float](op opcode, dst, x, y []T) {
 // guarded builds the products and quotients that are zero wherever one operand is, whatever the other holds.
 func guarded(op opcode) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
-		return broadcasting(2*costScalar, ops.Inexact(n, n.In[0], loop2(op, guard[float32]), loop2(op, guard[float64]),
+		return broadcasting(2*costScalar, ops.Inexact(n, n.In[0], loop2(op, guardVectors), loop2(op, guard[float64]),
 			loop2(op, guard[complex64]), loop2(op, guard[complex128])))
 	}
 }
 
-func guard[T dense.Float | dense.Complex](op opcode, dst, x, y []T) {
+func guardVectors(op opcode, dst, x, y []float32) {
+	var isZero [strip]uint8
+	binary, decider := vec.Div, y
+	if op == opMulNoNan {
+		binary = vec.Mul
+	} else if op == opXdivy {
+		decider = x
+	}
+	for at := 0; at < len(dst); at += strip {
+		part := dst[at:min(at+strip, len(dst))]
+		vec.Equal.Vectors(isZero[:len(part)], decider[at:], zeros[:])
+		binary.Vectors(part, x[at:], y[at:])
+		vec.Select(part, isZero[:], zeros[:], part)
+	}
+}
+
+func guard[T float64 | dense.Complex](op opcode, dst, x, y []T) {
 	x, y = x[:len(dst)], y[:len(dst)]
 	decider := y
 	if op == opXdivy {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
 // outputGradient builds the gradients that take a function's result y, and then dy.
@@ -63,9 +64,23 @@ func fromComplexOutput[T dense.Complex](op opcode, dst, y, dy []T) {
 // rectifierGradient builds the gradient of Relu or Relu6, which takes dy and then the features.
 func rectifierGradient(op opcode) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
+		if n.In[0] == dense.Float32 && op == opRelu {
+			return alike(costActivation, loop2(op, gateVectors))
+		}
 		return alike(costScalar, ops.Reals(n, n.In[0], loop2(op, gate[float32]), loop2(op, gate[float64]),
 			loop2(op, gate[int8]), loop2(op, gate[int16]), loop2(op, gate[int32]), loop2(op, gate[int64]),
 			loop2(op, gate[uint8]), loop2(op, gate[uint16]), loop2(op, gate[uint32]), loop2(op, gate[uint64])))
+	}
+}
+
+func gateVectors(_ opcode, dst, dy, x []float32) {
+	var positive [strip]uint8
+	var factors [strip]float32
+	for at := 0; at < len(dst); at += strip {
+		n := min(strip, len(dst)-at)
+		vec.Less.Vectors(positive[:n], zeros[:], x[at:])
+		vec.FromUint8(factors[:n], positive[:])
+		vec.Mul.Vectors(dst[at:][:n], dy[at:], factors[:])
 	}
 }
 

@@ -78,6 +78,23 @@ func broadcasting(cost int, l loop) ops.Kernel {
 	}}
 }
 
+// counting is like broadcasting, with a shortcut for the scalars that count a loop's turns.
+func counting[R any](op opcode, f func(op opcode, dst []R, x, y []int32)) ops.Kernel {
+	k := broadcasting(costScalar, loop2(op, f))
+	rule, scalars := k.Shape, func(c *ops.Call) error {
+		f(op, dense.Data[R](c.Out[0]), dense.Data[int32](c.In[0]), dense.Data[int32](c.In[1]))
+		return nil
+	}
+	k.Shape = func(s *ops.Shapes) error {
+		err := rule(s)
+		if s.Binding() && s.In(0).Len() == 1 && s.In(1).Len() == 1 {
+			s.Bind(scalars)
+		}
+		return err
+	}
+	return k
+}
+
 // broadcastShape sets and returns the shape that all the inputs broadcast to.
 func broadcastShape(s *ops.Shapes) (dense.Shape, error) {
 	shape := s.In(0)

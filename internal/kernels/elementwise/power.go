@@ -83,7 +83,7 @@ func power32() ops.Kernel {
 		case err != nil:
 			return err
 		case s.Binding():
-			general := stretch(costFunction, eachFloatPair[float32](powSingle), shape, s.In(0), s.In(1))
+			general := stretch(2*costScalar, powVectors, shape, s.In(0), s.In(1))
 			s.Bind(func(c *ops.Call) error {
 				if y := floats(c.In[1]); len(y) == 1 && vectorPower(y[0]) != nil {
 					return byVectors(c)
@@ -95,6 +95,28 @@ func power32() ops.Kernel {
 		}
 		return nil
 	}}
+}
+
+// powVectors computes exp(y·log x), whose error grows with the argument of exp. Where that is large or isn't a
+// number, it takes double precision instead.
+func powVectors(n int, out, x, y, _ window) {
+	const largest = 8
+	var scratch [2][strip]float32
+	dst, bases, exponents := elements[float32](out, n), elements[float32](x, n), elements[float32](y, n)
+	for at := 0; at < n; at += strip {
+		logs, powers := scratch[0][:min(strip, n-at)], scratch[1][:min(strip, n-at)]
+		vec.Log(logs, bases[at:])
+		vec.Mul.Vectors(logs, logs, exponents[at:])
+		vec.Exp(powers, logs)
+		if vec.Abs(logs, logs); !(vec.MaxOf(logs) <= largest) {
+			for i, size := range logs {
+				if !(size <= largest) {
+					powers[i] = float32(powSingle(float64(bases[at+i]), float64(exponents[at+i])))
+				}
+			}
+		}
+		copy(dst[at:], powers)
+	}
 }
 
 // powSingle is math.Pow with only the accuracy that a float32 result needs.

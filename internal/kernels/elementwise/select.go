@@ -10,8 +10,13 @@ import (
 )
 
 func selectLoop(dtype dense.DType) loop {
-	return ops.BySize[loop](dtype, choose[uint8], choose[uint16], choose[uint32], choose[uint64], choose[complex128],
+	return ops.BySize[loop](dtype, choose[uint8], choose[uint16], chooseWords, choose[uint64], choose[complex128],
 		choose[string], choose[any])
+}
+
+func chooseWords(n int, out, condition, then, otherwise window) {
+	vec.Select(elements[float32](out, n), elements[uint8](condition, n), elements[float32](then, n),
+		elements[float32](otherwise, n))
 }
 
 func choose[T any](n int, out, condition, then, otherwise window) {
@@ -33,11 +38,22 @@ func choose[T any](n int, out, condition, then, otherwise window) {
 	}
 }
 
+func pickWhole(c *ops.Call) error {
+	if taken := c.In[2-bit(dense.Data[bool](c.In[0])[0])]; !taken.SameBuffer(c.Out[0]) {
+		c.Out[0].CopyFrom(taken)
+	}
+	return nil
+}
+
 // planSelect binds the runner for a condition that is read under the given shape, or finds that a constant
 // condition picks a whole operand.
 func planSelect(s *ops.Shapes, l loop, result, condition dense.Shape) {
 	if s.Binding() {
-		s.Bind(stretch(costScalar, l, result, condition, s.In(1), s.In(2)))
+		run := stretch(costScalar, l, result, condition, s.In(1), s.In(2))
+		if condition.Len() == 1 && s.In(1).Len() == s.In(2).Len() && s.In(1).Len() == result.Len() {
+			run = pickWhole
+		}
+		s.Bind(run)
 		return
 	}
 	if t := s.Peek(0); t != nil && t.Len() > 0 {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/status"
@@ -73,6 +74,20 @@ func TestEdgeValues(t *testing.T) {
 		{"Bitcast", ops.Attrs{"type": dense.Int32}, tensors{i8(1, 2, 0, 0)}, dense.Scalar[int32](513)},
 		{"BroadcastArgs", nil, tensors{i32(2, 1, 3), i32(0, 1)}, i32(2, 0, 3)},
 		{"BroadcastGradientArgs", nil, tensors{i32(1, 3), i32(2, 1, 3)}, i32(0, 1)},
+		{"BroadcastGradientArgs", nil, tensors{i32(3), i32(1, 3)}, i32(0)},
+		{"BroadcastGradientArgs", nil, tensors{i32(1, 3), i32(1, 3)}, i32()},
+		{"ClipByValue", nil, tensors{c64(-5 + 5i), c64(0), c64(1 + 2i)}, c64(2i)},
+		{"Complex", nil, tensors{f32(1, 2), f32(3)}, c64(1+3i, 2+3i)},
+		{"ComplexAbs", nil, tensors{c64(3 - 4i)}, f32(5)},
+		{"Imag", nil, tensors{c64(3 - 4i)}, f32(-4)},
+		{"Xlogy", nil, tensors{f64(0, 2), f64(0, math.E)}, f64(0, 2)},
+		{"NextAfter", nil, tensors{f32(1), f32(0, 1)}, f32(1-0x1p-24, 1)},
+		{"Betainc", nil, tensors{f64(2, 2), dense.Scalar(1.0), f64(0.5, 2)}, f64(0.25, math.NaN())},
+		{"ReluGrad", nil, tensors{f32(3, 3, inf), f32(1, 0, -1)}, f32(3, 0, nan)},
+		{"Relu6Grad", nil, tensors{f32(3, 3, 3), f32(0, 5, 6)}, f32(0, 3, 0)},
+		{"EluGrad", nil, tensors{f32(4, 4), f32(-0.25, 2)}, f32(3, 4)},
+		{"SqrtGrad", nil, tensors{f32(0, 2), f32(0, 8)}, f32(0, 2)},
+		{"ReciprocalGrad", nil, tensors{c64(1 + 1i), c64(1)}, c64(2i)},
 	} {
 		t.Run(c.op, func(t *testing.T) { opstest.Close(t, h.Run(c.op, c.attrs, c.in...)[0], c.want, 1e-7) })
 	}
@@ -90,7 +105,40 @@ func TestBadOperands(t *testing.T) {
 	h.Fails(status.InvalidArgument, "Select", nil, bools(true), two, two)
 	h.Fails(status.InvalidArgument, "Bitcast", ops.Attrs{"type": dense.Int64}, three)
 	h.Fails(status.InvalidArgument, "BroadcastArgs", nil, i32(-1), i32(1))
+	h.Fails(status.InvalidArgument, "Betainc", nil, two, f32(1), two)
+	h.Fails(status.InvalidArgument, "Real", ops.Attrs{"Tout": dense.Float64}, c64(1))
+	h.Fails(status.InvalidArgument, "ReluGrad", nil, two, three)
 	h.Fails(status.Unimplemented, "Cast", ops.Attrs{"DstT": dense.String}, two)
+}
+
+func TestActivation(t *testing.T) {
+	for _, c := range []struct {
+		op    string
+		attrs ops.Attrs
+		x     *dense.Tensor
+		want  *dense.Tensor // Nil if the node has no vector function.
+	}{
+		{"LeakyRelu", ops.Attrs{"alpha": 0.5}, f32(-2, 2), f32(-1, 2)},
+		{"Relu6", nil, f32(-2, 7), f32(0, 6)},
+		{"Relu", nil, f64(1), nil},
+		{"IsNan", nil, f32(1), nil},
+	} {
+		n, err := opstest.Node(c.op, c.attrs, c.x)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f, ok := elementwise.Activation(n)
+		if ok != (c.want != nil) {
+			t.Fatalf("%s of %v has a vector function: %v", c.op, c.x, ok)
+		}
+		if ok {
+			k, err := elementwise.Unary(f).For(n)
+			if err != nil {
+				t.Fatal(err)
+			}
+			opstest.Equal(t, harness(t).RunKernel(k, c.x)[0], c.want)
+		}
+	}
 }
 
 func TestNeutralOperandsAlias(t *testing.T) {
