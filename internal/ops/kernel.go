@@ -75,6 +75,14 @@ func SameShape(s *Shapes) error {
 	return nil
 }
 
+// Scalars is the rule of an op whose outputs are all scalars. It suits AnyRank.
+func Scalars(s *Shapes) error {
+	for i := range s.NumOut() {
+		s.SetDims(i)
+	}
+	return nil
+}
+
 // Epilogue is what a fused float32 kernel applies to each result x in channel c, the last axis:
 //
 //	Activation(clamp(x·scale[c] + shift[c] + residual))

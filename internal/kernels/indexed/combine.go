@@ -3,6 +3,7 @@ package indexed
 import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
 // Combine is how a scatter joins an update to the element that it meets.
@@ -15,6 +16,8 @@ const (
 	Sub
 	Min
 	Max
+	Mul
+	Div
 )
 
 // combiner joins row i of updates to row at[i] of dst, in order. It skips the positions that are nowhere.
@@ -30,6 +33,12 @@ func combinerFor(n *ops.Node, dtype dense.DType, how Combine) combiner {
 		return combineBools
 	case dtype.IsHalf():
 		return combineHalves
+	case dtype == dense.Float32 && how != Min && how != Max:
+		return combineFloats
+	case how == Mul || how == Div:
+		return ops.Numbers(n, dtype, scaleRows[float32], scaleRows[float64], scaleRows[int8], scaleRows[int16],
+			scaleRows[int32], scaleRows[int64], scaleRows[uint8], scaleRows[uint16], scaleRows[uint32],
+			scaleRows[uint64], scaleRows[complex64], scaleRows[complex128])
 	case how == Add || how == Sub:
 		return ops.Numbers(n, dtype, sumRows[float32], sumRows[float64], sumRows[uint8], sumRows[uint16],
 			sumRows[uint32], sumRows[uint64], sumRows[uint8], sumRows[uint16], sumRows[uint32], sumRows[uint64],
@@ -71,6 +80,42 @@ func sumRows[T dense.Number](how Combine, dst, updates *dense.Tensor, at []int, 
 	}
 }
 
+func scaleRows[T dense.Number](how Combine, dst, updates *dense.Tensor, at []int, width int) {
+	to, from := dense.Data[T](dst), dense.Data[T](updates)
+	for i, row := range at {
+		if row == nowhere {
+			continue
+		}
+		line := to[row*width:][:width]
+		for j, x := range from[i*width:][:width] {
+			if how == Mul {
+				line[j] *= x
+			} else {
+				line[j] /= x
+			}
+		}
+	}
+}
+
+func combineFloats(how Combine, dst, updates *dense.Tensor, at []int, width int) {
+	const shortestVector = 16
+	switch {
+	case width >= shortestVector:
+		op := [...]vec.Binary{Add: vec.Add, Sub: vec.Sub, Mul: vec.Mul, Div: vec.Div}[how]
+		to, from := dense.Data[float32](dst), dense.Data[float32](updates)
+		for i, row := range at {
+			if row != nowhere {
+				line := to[row*width:][:width]
+				op.Vectors(line, line, from[i*width:])
+			}
+		}
+	case how == Mul || how == Div:
+		scaleRows[float32](how, dst, updates, at, width)
+	default:
+		sumRows[float32](how, dst, updates, at, width)
+	}
+}
+
 func boundRows[T dense.Real](how Combine, dst, updates *dense.Tensor, at []int, width int) {
 	to, from := dense.Data[T](dst), dense.Data[T](updates)
 	for i, row := range at {
@@ -109,6 +154,10 @@ func combineHalves(how Combine, dst, updates *dense.Tensor, at []int, width int)
 			dst.SetFloat(i, old+x)
 		case how == Sub:
 			dst.SetFloat(i, old-x)
+		case how == Mul:
+			dst.SetFloat(i, old*x)
+		case how == Div:
+			dst.SetFloat(i, old/x)
 		case how == Min && x < old, how == Max && x > old:
 			dst.SetFloat(i, x)
 		}
