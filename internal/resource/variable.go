@@ -1,6 +1,8 @@
 package resource
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +18,7 @@ type Variable struct {
 	shape dense.Shape
 	loose bool // It is a reference variable, whose declared shape binds only a validated first value.
 
+	serial  uint64
 	version atomic.Uint64
 	mu      sync.RWMutex
 	private *dense.Tensor   // The value, if nothing else refers to its buffer.
@@ -23,14 +26,17 @@ type Variable struct {
 	shared  *dense.Constant // Otherwise the value, or nil if there is none.
 }
 
+// created counts the variables that have been made.
+var created atomic.Uint64
+
 // NewVariable returns an uninitialised variable, declared to have a dtype and a shape that may be partly unknown.
 func NewVariable(name string, dtype dense.DType, shape dense.Shape) *Variable {
-	return &Variable{name: name, dtype: dtype, shape: shape}
+	return &Variable{name: name, dtype: dtype, shape: shape, serial: created.Add(1)}
 }
 
 // NewReference is NewVariable for TensorFlow 1's reference variables.
 func NewReference(name string, dtype dense.DType, shape dense.Shape) *Variable {
-	return &Variable{name: name, dtype: dtype, shape: shape, loose: true}
+	return &Variable{name: name, dtype: dtype, shape: shape, serial: created.Add(1), loose: true}
 }
 
 // Name returns the name for messages.
@@ -149,6 +155,40 @@ func (v *Variable) Adopt(t *dense.Tensor) error {
 func (v *Variable) Update(change func(t *dense.Tensor) error) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if err := v.own(); err != nil {
+		return err
+	}
+	return change(v.private)
+}
+
+// UpdateAll is Update for several variables at once, some of which may be the same. It puts their values in
+// tensors, which is as long as variables, and clears that before it returns.
+func UpdateAll(variables []*Variable, tensors []*dense.Tensor, change func() error) error {
+	// Locking in the order of creation keeps two updates from waiting for each other.
+	var room [8]*Variable
+	ordered := append(room[:0], variables...)
+	slices.SortFunc(ordered, func(a, b *Variable) int { return cmp.Compare(a.serial, b.serial) })
+	ordered = slices.Compact(ordered)
+	for _, v := range ordered {
+		v.mu.Lock()
+	}
+	defer func() {
+		clear(tensors)
+		for _, v := range ordered {
+			v.mu.Unlock()
+		}
+	}()
+	for i, v := range variables {
+		if err := v.own(); err != nil {
+			return err
+		}
+		tensors[i] = v.private
+	}
+	return change()
+}
+
+// own readies a locked variable for a change in place.
+func (v *Variable) own() error {
 	if v.private == nil {
 		if v.shared == nil {
 			return v.unset()
@@ -156,7 +196,7 @@ func (v *Variable) Update(change func(t *dense.Tensor) error) error {
 		v.shared.Inspect(func(t *dense.Tensor) { v.set(t.Clone(), nil) })
 	}
 	v.version.Add(1)
-	return change(v.private)
+	return nil
 }
 
 // Reset implements Resetter.

@@ -1,4 +1,4 @@
-// Package variant holds the values that tensors of dtype Variant carry: tensor lists and optionals.
+// Package variant holds the values that tensors of dtype Variant carry: tensor lists, optionals and ragged tensors.
 //
 // They never change once made, so they can be shared between runs and goroutines.
 package variant

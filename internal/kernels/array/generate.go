@@ -3,14 +3,8 @@ package array
 import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
-	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/internal/variant"
 )
-
-// Zeroable is the value of a variant that ZerosLike takes, such as a tensor list.
-type Zeroable interface {
-	// ZerosLike returns a new value of the same form whose tensors are all zero.
-	ZerosLike() (any, error)
-}
 
 func zerosLike(n *ops.Node) ops.Kernel {
 	k := ops.Kernel{Shape: ops.SameShape, AnyRank: true, Run: zeroOutput}
@@ -30,17 +24,12 @@ func zeroOutput(c *ops.Call) error {
 	return nil
 }
 
-func zeroVariants(c *ops.Call) (err error) {
-	for i, boxed := range dense.Data[any](c.In[0]) {
-		value, ok := boxed.(Zeroable)
-		if !ok {
-			return status.Errorf(status.Unimplemented, "a variant that holds a %T has no zero", boxed)
-		}
-		if dense.Data[any](c.Out[0])[i], err = value.ZerosLike(); err != nil {
-			return err
-		}
+func zeroVariants(c *ops.Call) error {
+	zeros, err := variant.Zeros(c.In[0])
+	if err == nil {
+		c.Out[0].CopyFrom(zeros)
 	}
-	return nil
+	return err
 }
 
 func onesLike(n *ops.Node) ops.Kernel {

@@ -78,10 +78,7 @@ func oddities(t *dense.Tensor) string {
 func timestamp(*ops.Node) ops.Kernel {
 	return ops.Kernel{
 		State: ops.ReadOnly,
-		Shape: func(s *ops.Shapes) error {
-			s.SetDims(0)
-			return nil
-		},
+		Shape: ops.Scalars,
 		Run: func(c *ops.Call) error {
 			dense.Data[float64](c.Out[0])[0] = float64(time.Now().UnixMicro()) / 1e6
 			return nil

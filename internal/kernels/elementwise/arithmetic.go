@@ -90,6 +90,9 @@ func addN(n *ops.Node) ops.Kernel {
 	if len(n.In) == 1 {
 		return unchanged()
 	}
+	if n.In[0] == dense.Variant {
+		return ops.Kernel{AnyRank: true, Shape: ops.SameShape, Run: addVariants}
+	}
 	add, cost := arithmeticLoop(n, opAdd), costScalar
 	if n.In[0] == dense.Float32 {
 		add, cost = loop2(opAdd, func(_ opcode, dst, x, y []float32) { vec.Add.Vectors(dst, x, y) }), costVector

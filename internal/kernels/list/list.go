@@ -30,6 +30,26 @@ func Register(r *ops.Registry) {
 	r.Add("TensorListStack", stack)
 	r.Add("TensorListGather", gather)
 	r.Add("TensorListConcat TensorListConcatV2", concat)
+
+	r.Add("OptionalFromValue OptionalNone", optional)
+	r.Add("OptionalHasValue", optionalHasValue)
+	r.Add("OptionalGetValue", optionalValue)
+
+	r.Add("TensorArrayV2 TensorArrayV3", newArray)
+	r.Add("TensorArrayGradV2 TensorArrayGradV3 TensorArrayGradWithShape", arrayGrad)
+	r.Add("TensorArrayWriteV2 TensorArrayWriteV3", arrayWrite)
+	r.Add("TensorArrayScatterV2 TensorArrayScatterV3", arrayScatter)
+	r.Add("TensorArraySplitV2 TensorArraySplitV3", arraySplit)
+	r.Add("TensorArrayReadV2 TensorArrayReadV3", arrayRead)
+	r.Add("TensorArrayGatherV2 TensorArrayGatherV3", arrayGather)
+	r.Add("TensorArrayConcatV2 TensorArrayConcatV3", arrayConcat)
+	r.Add("TensorArraySizeV2 TensorArraySizeV3", arraySize)
+	r.Add("TensorArrayCloseV2 TensorArrayCloseV3", arrayClose)
+
+	r.Add("Stack StackV2", newStack)
+	r.Add("StackPush StackPushV2", stackPush)
+	r.Add("StackPop StackPopV2", stackPop)
+	r.Add("StackClose StackCloseV2", stackClose)
 }
 
 // maker returns the kernel of an op whose one output is a list, of which infer tells what it can.

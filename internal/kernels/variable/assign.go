@@ -12,12 +12,13 @@ func assign(n *ops.Node) ops.Kernel {
 	if n.Bool("validate_shape") {
 		write = (*resource.Variable).Overwrite
 	}
-	return writer(n, n.In[1], func(c *ops.Call, v *resource.Variable) error { return write(v, c.In[1]) })
+	run := writer(n.In[1], func(c *ops.Call, v *resource.Variable) error { return write(v, c.In[1]) })
+	return ops.Kernel{State: ops.Effect, AnyRank: true, Shape: ops.Scalars, Run: run}
 }
 
 func countUpTo(n *ops.Node) ops.Kernel {
 	limit := n.Int("limit")
-	return ops.Kernel{State: ops.Effect, AnyRank: true, Shape: scalars, Run: func(c *ops.Call) error {
+	return ops.Kernel{State: ops.Effect, AnyRank: true, Shape: ops.Scalars, Run: func(c *ops.Call) error {
 		v, err := typedOperand(c, 0, n.Out[0])
 		if err != nil {
 			return err

@@ -28,13 +28,13 @@ func handle(n *ops.Node) ops.Kernel {
 		shape = dense.AnyShape()
 	}
 	if name.Shared == anonymous {
-		return ops.Kernel{State: ops.Effect, Shape: scalars, Run: func(c *ops.Call) error {
+		return ops.Kernel{State: ops.Effect, Shape: ops.Scalars, Run: func(c *ops.Call) error {
 			dense.Data[any](c.Out[0])[0] = construct(n.Name, dtype, shape)
 			return nil
 		}}
 	}
 	create := func() *resource.Variable { return construct(name.Shared, dtype, shape) }
-	return ops.Kernel{State: ops.Handle, Shape: scalars, Run: func(c *ops.Call) error {
+	return ops.Kernel{State: ops.Handle, Shape: ops.Scalars, Run: func(c *ops.Call) error {
 		v, err := resource.Find(c.Env.Resources, name, create)
 		dense.Data[any](c.Out[0])[0] = v
 		return err
@@ -42,7 +42,7 @@ func handle(n *ops.Node) ops.Kernel {
 }
 
 func isInitialized(*ops.Node) ops.Kernel {
-	return ops.Kernel{State: ops.ReadOnly, AnyRank: true, Shape: scalars, Run: func(c *ops.Call) error {
+	return ops.Kernel{State: ops.ReadOnly, AnyRank: true, Shape: ops.Scalars, Run: func(c *ops.Call) error {
 		v, ok := c.In[0].Boxed().(*resource.Variable)
 		dense.Data[bool](c.Out[0])[0] = ok && v.Initialized()
 		return nil

@@ -2,6 +2,8 @@
 package variable
 
 import (
+	"strings"
+
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/resource"
@@ -19,6 +21,13 @@ func Register(r *ops.Registry) {
 	r.Add("AssignVariableOp Assign", assign)
 	r.Add("ResourceCountUpTo CountUpTo", countUpTo)
 	r.Add("ResourceGather", gather)
+	r.Add("ResourceGatherNd", gatherNd)
+	r.Add("AssignAddVariableOp AssignSubVariableOp AssignAdd AssignSub", accumulate)
+	r.Add("ResourceStridedSliceAssign StridedSliceAssign", assignSlice)
+	for how := range strings.FieldsSeq("Update Add Sub Mul Div Min Max NdUpdate NdAdd NdSub NdMin NdMax") {
+		r.Add("Scatter"+how+" ResourceScatter"+how, scatter)
+	}
+	registerOptimisers(r)
 }
 
 // operand returns the variable whose handle is input i.
@@ -50,18 +59,10 @@ func declaredShape(s *ops.Shapes, i int) dense.Shape {
 	return dense.AnyShape()
 }
 
-// scalars is the rule of an op whose outputs are all scalars.
-func scalars(s *ops.Shapes) error {
-	for i := range s.NumOut() {
-		s.SetDims(i)
-	}
-	return nil
-}
-
-// writer returns the kernel of an op that changes the variable of dtype in input 0. The forms for reference
+// writer returns the runner of an op that changes the variable of dtype in input 0. The forms for reference
 // variables give the reference back.
-func writer(n *ops.Node, dtype dense.DType, write func(c *ops.Call, v *resource.Variable) error) ops.Kernel {
-	k := ops.Kernel{State: ops.Effect, AnyRank: true, Run: func(c *ops.Call) error {
+func writer(dtype dense.DType, write func(c *ops.Call, v *resource.Variable) error) ops.Runner {
+	return func(c *ops.Call) error {
 		v, err := typedOperand(c, 0, dtype)
 		if err != nil {
 			return err
@@ -70,9 +71,5 @@ func writer(n *ops.Node, dtype dense.DType, write func(c *ops.Call, v *resource.
 			dense.Data[any](c.Out[0])[0] = v
 		}
 		return write(c, v)
-	}}
-	if len(n.Out) > 0 {
-		k.Shape = scalars
 	}
-	return k
 }

@@ -1,0 +1,158 @@
+package variant
+
+import (
+	"slices"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Optional is either some Heap tensors or, if Values is nil, nothing.
+type Optional struct{ Values []*dense.Tensor }
+
+// Ragged is a ragged tensor: Heap values, and the row splits that divide them, outermost first.
+type Ragged struct {
+	Splits [][]int64
+	Values *dense.Tensor
+}
+
+// Adder adds the elements of src to those of dst, which has the same shape and a dtype that is not Variant.
+type Adder func(dst, src *dense.Tensor) error
+
+// maxDepth bounds how deeply variants may hold each other where they are added or zeroed.
+const maxDepth = 64
+
+func tooDeep() error {
+	return status.Errorf(status.InvalidArgument, "variants are nested more than %d deep", maxDepth)
+}
+
+// Zeros returns the Heap tensor that changes nothing when it is added to t, whose dtype may be Variant.
+func Zeros(t *dense.Tensor) (*dense.Tensor, error) { return zeros(t, 0) }
+
+func zeros(t *dense.Tensor, depth int) (_ *dense.Tensor, err error) {
+	out := dense.Like(t)
+	if t.DType() != dense.Variant {
+		return out, nil
+	}
+	if depth == maxDepth {
+		return nil, tooDeep()
+	}
+	for i, boxed := range dense.Data[any](t) {
+		if dense.Data[any](out)[i], err = zeroOf(boxed, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+func zeroOf(boxed any, depth int) (_ any, err error) {
+	switch v := boxed.(type) {
+	case nil:
+		return nil, nil
+	case *List:
+		return v.mapped(v.shape, func(i int) (*dense.Tensor, error) {
+			if item, ok := v.Item(i); ok {
+				return zeros(&item, depth)
+			}
+			return nil, nil
+		})
+	case *Optional:
+		values := slices.Clone(v.Values)
+		for i := 0; i < len(values) && err == nil; i++ {
+			values[i], err = zeros(values[i], depth)
+		}
+		return &Optional{values}, err
+	case *Ragged:
+		values, err := zeros(v.Values, depth)
+		return &Ragged{v.Splits, values}, err
+	}
+	return nil, status.Errorf(status.InvalidArgument, "a variant of type %T has no zero", boxed)
+}
+
+// Sum returns a+b as a Heap tensor. They must have one shape and one dtype, which may be Variant.
+func Sum(a, b *dense.Tensor, add Adder) (*dense.Tensor, error) { return sum(a, b, add, 0) }
+
+func sum(a, b *dense.Tensor, add Adder, depth int) (_ *dense.Tensor, err error) {
+	if a.DType() != b.DType() || !a.Shape().Equal(b.Shape()) {
+		return nil, status.Errorf(status.InvalidArgument, "%s and %s can't be added", a.String(), b.String())
+	}
+	out := a.Clone()
+	if a.DType() != dense.Variant {
+		return out, add(out, b)
+	}
+	if depth == maxDepth {
+		return nil, tooDeep()
+	}
+	boxes := dense.Data[any](out)
+	for i, boxed := range dense.Data[any](b) {
+		if boxes[i], err = sumOf(boxes[i], boxed, add, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+func sumOf(a, b any, add Adder, depth int) (_ any, err error) {
+	if b == nil {
+		return a, nil
+	}
+	switch x := a.(type) {
+	case nil:
+		return b, nil
+	case *List:
+		if y, ok := b.(*List); ok {
+			return x.plus(y, add, depth)
+		}
+	case *Optional:
+		if y, ok := b.(*Optional); ok && len(x.Values) == len(y.Values) {
+			values := slices.Clone(x.Values)
+			for i := 0; i < len(values) && err == nil; i++ {
+				values[i], err = sum(values[i], y.Values[i], add, depth)
+			}
+			return &Optional{values}, err
+		}
+	case *Ragged:
+		if y, ok := b.(*Ragged); ok && slices.EqualFunc(x.Splits, y.Splits, slices.Equal) {
+			values, err := sum(x.Values, y.Values, add, depth)
+			return &Ragged{x.Splits, values}, err
+		}
+	}
+	return nil, status.Errorf(status.InvalidArgument, "variants of the types %T and %T differ in structure", a, b)
+}
+
+func (l *List) plus(other *List, add Adder, depth int) (*List, error) {
+	shape, ok := l.shape.Merge(other.shape)
+	if !ok || l.dtype != other.dtype || l.length != other.length {
+		return nil, status.Errorf(status.InvalidArgument, "lists of %d %v %v and of %d %v %v can't be added",
+			l.length, l.dtype, l.shape, other.length, other.dtype, other.shape)
+	}
+	return l.mapped(shape, func(i int) (*dense.Tensor, error) {
+		x, hasX := l.Item(i)
+		y, hasY := other.Item(i)
+		switch {
+		case hasX && hasY:
+			return sum(&x, &y, add, depth)
+		case hasX:
+			return &x, nil
+		case hasY:
+			return &y, nil
+		}
+		return nil, nil
+	})
+}
+
+// mapped returns a list as long as l with the items that item gives. Nil leaves one unset.
+func (l *List) mapped(shape dense.Shape, item func(i int) (*dense.Tensor, error)) (*List, error) {
+	out := NewList(l.dtype, shape, l.limit)
+	out.length = l.length
+	for i := range l.length {
+		t, err := item(i)
+		if err == nil && t != nil {
+			out, err = out.Set(i, t)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
