@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/check"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
+	"github.com/tenon-ml/tenon/internal/kernels/file"
 	"github.com/tenon-ml/tenon/internal/kernels/indexed"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
@@ -17,6 +18,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/quantize"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
+	"github.com/tenon-ml/tenon/internal/kernels/sparse"
 	"github.com/tenon-ml/tenon/internal/kernels/variable"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
@@ -40,5 +42,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	conv.Register(r)
 	matmul.Register(r)
 	nn.Register(r)
+	sparse.Register(r)
+	file.Register(r)
 	return r
 })
