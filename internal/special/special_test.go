@@ -61,7 +61,7 @@ func TestExtremeArguments(t *testing.T) {
 			BesselY(1, x),
 		}
 		for _, a := range values {
-			results = append(results, Zeta(a+2, x), Polygamma(a, x), Igamma(a, x), Igammac(a, x), IgammaGradA(a, x),
+			results = append(results, Zeta(3*a, x), Polygamma(a, x), Igamma(a, x), Igammac(a, x), IgammaGradA(a, x),
 				Betainc(a, x, 0.5), Betainc(a, 2, x))
 		}
 		for i, result := range results {
