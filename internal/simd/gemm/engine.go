@@ -19,8 +19,8 @@ type geometry struct {
 
 var geometries = [...]geometry{
 	simd.Portable: {lanes: 4, width: 16, depthBlock: 256, aheadRatio: 4},
-	simd.AVX2:     {lanes: 8, width: 16, depthBlock: 768, aheadRatio: 4},
-	simd.AVX512:   {lanes: 16, width: 64, depthBlock: 512, aheadRatio: 2},
+	simd.AVX2:     {lanes: 8, width: 16, depthBlock: 768, aheadRatio: 2},
+	simd.AVX512:   {lanes: 16, width: 64, depthBlock: 512, aheadRatio: 1},
 }
 
 // PanelWidth returns the number of columns in a panel. Column ranges start at multiples of it.

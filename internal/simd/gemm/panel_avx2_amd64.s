@@ -53,21 +53,56 @@ next_tile_9:
 	JMP  done_1
 
 tile_8:
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	VXORPS  Y7, Y7, Y7
-	VXORPS  Y8, Y8, Y8
-	VXORPS  Y9, Y9, Y9
-	VXORPS  Y10, Y10, Y10
-	VXORPS  Y11, Y11, Y11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_10
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_10:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_11
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_11:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_10
+	JZ      skip_12
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -89,11 +124,11 @@ tile_8:
 	VMOVUPS 32(DX), Y11
 	ADDQ    CX, DX
 
-skip_10:
+skip_12:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_12
+	JZ    skip_14
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -107,9 +142,9 @@ skip_10:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_11
+	JMP   found_13
 
-skip_12:
+skip_14:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -125,20 +160,20 @@ skip_12:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_11:
+found_13:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_15:
+next_tap_17:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_13
+	JLT  rest_15
 
-unrolled_16:
+unrolled_18:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y13
@@ -183,6 +218,8 @@ unrolled_16:
 	VFMADD231PS  Y13, Y12, Y10
 	VFMADD231PS  Y14, Y12, Y11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y13
 	VMOVUPS      32(DX), Y14
 	VBROADCASTSS 8(R8)(BX*4), Y12
@@ -227,13 +264,13 @@ unrolled_16:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_16
+	JGE          unrolled_18
 
-rest_13:
+rest_15:
 	ADDQ $0x04, CX
-	JZ   tap_done_14
+	JZ   tap_done_16
 
-single_17:
+single_19:
 	VMOVUPS      (DX), Y13
 	VMOVUPS      32(DX), Y14
 	VBROADCASTSS (R8)(BX*4), Y12
@@ -257,15 +294,15 @@ single_17:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_17
+	JNZ          single_19
 
-tap_done_14:
+tap_done_16:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_15
+	JNZ     next_tap_17
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_18
+	JZ      skip_20
 	VMOVUPS (DX), Y12
 	VMULPS  Y12, Y0, Y0
 	VMULPS  Y12, Y2, Y2
@@ -281,10 +318,10 @@ tap_done_14:
 	VMULPS  Y12, Y9, Y9
 	VMULPS  Y12, Y11, Y11
 
-skip_18:
+skip_20:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_19
+	JZ      skip_21
 	VMOVUPS (DX), Y12
 	VADDPS  Y12, Y0, Y0
 	VADDPS  Y12, Y2, Y2
@@ -300,10 +337,10 @@ skip_18:
 	VADDPS  Y12, Y9, Y9
 	VADDPS  Y12, Y11, Y11
 
-skip_19:
+skip_21:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_20
+	JZ     skip_22
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -325,10 +362,10 @@ skip_19:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_20:
+skip_22:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_21
+	JZ           skip_23
 	VBROADCASTSS call_low+0(AX), Y12
 	VBROADCASTSS call_high+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -356,7 +393,7 @@ skip_20:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip_21:
+skip_23:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -382,19 +419,50 @@ skip_21:
 	JMP     next_tile_9
 
 tile_7:
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	VXORPS  Y7, Y7, Y7
-	VXORPS  Y8, Y8, Y8
-	VXORPS  Y9, Y9, Y9
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_24
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_24:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_25
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_25:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_22
+	JZ      skip_26
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -413,11 +481,11 @@ tile_7:
 	VMOVUPS 32(DX), Y9
 	ADDQ    CX, DX
 
-skip_22:
+skip_26:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_24
+	JZ    skip_28
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -429,9 +497,9 @@ skip_22:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_23
+	JMP   found_27
 
-skip_24:
+skip_28:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -445,20 +513,20 @@ skip_24:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_23:
+found_27:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_27:
+next_tap_31:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_25
+	JLT  rest_29
 
-unrolled_28:
+unrolled_32:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y11
@@ -497,6 +565,8 @@ unrolled_28:
 	VFMADD231PS  Y11, Y10, Y8
 	VFMADD231PS  Y12, Y10, Y9
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y11
 	VMOVUPS      32(DX), Y12
 	VBROADCASTSS 8(R8)(BX*4), Y10
@@ -535,13 +605,13 @@ unrolled_28:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_28
+	JGE          unrolled_32
 
-rest_25:
+rest_29:
 	ADDQ $0x04, CX
-	JZ   tap_done_26
+	JZ   tap_done_30
 
-single_29:
+single_33:
 	VMOVUPS      (DX), Y11
 	VMOVUPS      32(DX), Y12
 	VBROADCASTSS (R8)(BX*4), Y10
@@ -562,15 +632,15 @@ single_29:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_29
+	JNZ          single_33
 
-tap_done_26:
+tap_done_30:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_27
+	JNZ     next_tap_31
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_30
+	JZ      skip_34
 	VMOVUPS (DX), Y10
 	VMULPS  Y10, Y0, Y0
 	VMULPS  Y10, Y2, Y2
@@ -584,10 +654,10 @@ tap_done_26:
 	VMULPS  Y10, Y7, Y7
 	VMULPS  Y10, Y9, Y9
 
-skip_30:
+skip_34:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_31
+	JZ      skip_35
 	VMOVUPS (DX), Y10
 	VADDPS  Y10, Y0, Y0
 	VADDPS  Y10, Y2, Y2
@@ -601,10 +671,10 @@ skip_30:
 	VADDPS  Y10, Y7, Y7
 	VADDPS  Y10, Y9, Y9
 
-skip_31:
+skip_35:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_32
+	JZ     skip_36
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -623,10 +693,10 @@ skip_31:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_32:
+skip_36:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_33
+	JZ           skip_37
 	VBROADCASTSS call_low+0(AX), Y10
 	VBROADCASTSS call_high+0(AX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -650,7 +720,7 @@ skip_32:
 	VMAXPS       Y9, Y10, Y9
 	VMINPS       Y9, Y11, Y9
 
-skip_33:
+skip_37:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -673,17 +743,44 @@ skip_33:
 	JMP     next_tile_9
 
 tile_6:
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	VXORPS  Y7, Y7, Y7
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_38
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_38:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_39
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_39:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_34
+	JZ      skip_40
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -699,11 +796,11 @@ tile_6:
 	VMOVUPS 32(DX), Y7
 	ADDQ    CX, DX
 
-skip_34:
+skip_40:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_36
+	JZ    skip_42
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -713,9 +810,9 @@ skip_34:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_35
+	JMP   found_41
 
-skip_36:
+skip_42:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -727,20 +824,20 @@ skip_36:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_35:
+found_41:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_39:
+next_tap_45:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_37
+	JLT  rest_43
 
-unrolled_40:
+unrolled_46:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y9
@@ -773,6 +870,8 @@ unrolled_40:
 	VFMADD231PS  Y9, Y8, Y6
 	VFMADD231PS  Y10, Y8, Y7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y9
 	VMOVUPS      32(DX), Y10
 	VBROADCASTSS 8(R8)(BX*4), Y8
@@ -805,13 +904,13 @@ unrolled_40:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_40
+	JGE          unrolled_46
 
-rest_37:
+rest_43:
 	ADDQ $0x04, CX
-	JZ   tap_done_38
+	JZ   tap_done_44
 
-single_41:
+single_47:
 	VMOVUPS      (DX), Y9
 	VMOVUPS      32(DX), Y10
 	VBROADCASTSS (R8)(BX*4), Y8
@@ -829,15 +928,15 @@ single_41:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_41
+	JNZ          single_47
 
-tap_done_38:
+tap_done_44:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_39
+	JNZ     next_tap_45
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_42
+	JZ      skip_48
 	VMOVUPS (DX), Y8
 	VMULPS  Y8, Y0, Y0
 	VMULPS  Y8, Y2, Y2
@@ -849,10 +948,10 @@ tap_done_38:
 	VMULPS  Y8, Y5, Y5
 	VMULPS  Y8, Y7, Y7
 
-skip_42:
+skip_48:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_43
+	JZ      skip_49
 	VMOVUPS (DX), Y8
 	VADDPS  Y8, Y0, Y0
 	VADDPS  Y8, Y2, Y2
@@ -864,10 +963,10 @@ skip_42:
 	VADDPS  Y8, Y5, Y5
 	VADDPS  Y8, Y7, Y7
 
-skip_43:
+skip_49:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_44
+	JZ     skip_50
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -883,10 +982,10 @@ skip_43:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_44:
+skip_50:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_45
+	JZ           skip_51
 	VBROADCASTSS call_low+0(AX), Y8
 	VBROADCASTSS call_high+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -906,7 +1005,7 @@ skip_44:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip_45:
+skip_51:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -934,7 +1033,7 @@ tile_5:
 	VXORPS  Y5, Y5, Y5
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_46
+	JZ      skip_52
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -947,11 +1046,11 @@ tile_5:
 	VMOVUPS 32(DX), Y5
 	ADDQ    CX, DX
 
-skip_46:
+skip_52:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_48
+	JZ    skip_54
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -959,9 +1058,9 @@ skip_46:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_47
+	JMP   found_53
 
-skip_48:
+skip_54:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -971,20 +1070,20 @@ skip_48:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_47:
+found_53:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_51:
+next_tap_57:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_49
+	JLT  rest_55
 
-unrolled_52:
+unrolled_58:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y7
@@ -1011,6 +1110,8 @@ unrolled_52:
 	VFMADD231PS  Y7, Y6, Y4
 	VFMADD231PS  Y8, Y6, Y5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y7
 	VMOVUPS      32(DX), Y8
 	VBROADCASTSS 8(R8)(BX*4), Y6
@@ -1037,13 +1138,13 @@ unrolled_52:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_52
+	JGE          unrolled_58
 
-rest_49:
+rest_55:
 	ADDQ $0x04, CX
-	JZ   tap_done_50
+	JZ   tap_done_56
 
-single_53:
+single_59:
 	VMOVUPS      (DX), Y7
 	VMOVUPS      32(DX), Y8
 	VBROADCASTSS (R8)(BX*4), Y6
@@ -1058,15 +1159,15 @@ single_53:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_53
+	JNZ          single_59
 
-tap_done_50:
+tap_done_56:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_51
+	JNZ     next_tap_57
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_54
+	JZ      skip_60
 	VMOVUPS (DX), Y6
 	VMULPS  Y6, Y0, Y0
 	VMULPS  Y6, Y2, Y2
@@ -1076,10 +1177,10 @@ tap_done_50:
 	VMULPS  Y6, Y3, Y3
 	VMULPS  Y6, Y5, Y5
 
-skip_54:
+skip_60:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_55
+	JZ      skip_61
 	VMOVUPS (DX), Y6
 	VADDPS  Y6, Y0, Y0
 	VADDPS  Y6, Y2, Y2
@@ -1089,10 +1190,10 @@ skip_54:
 	VADDPS  Y6, Y3, Y3
 	VADDPS  Y6, Y5, Y5
 
-skip_55:
+skip_61:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_56
+	JZ     skip_62
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -1105,10 +1206,10 @@ skip_55:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_56:
+skip_62:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_57
+	JZ           skip_63
 	VBROADCASTSS call_low+0(AX), Y6
 	VBROADCASTSS call_high+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -1124,7 +1225,7 @@ skip_56:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip_57:
+skip_63:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -1147,7 +1248,7 @@ tile_4:
 	VXORPS  Y3, Y3, Y3
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_58
+	JZ      skip_64
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -1157,19 +1258,19 @@ tile_4:
 	VMOVUPS 32(DX), Y3
 	ADDQ    CX, DX
 
-skip_58:
+skip_64:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_60
+	JZ    skip_66
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_59
+	JMP   found_65
 
-skip_60:
+skip_66:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -1177,20 +1278,20 @@ skip_60:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_59:
+found_65:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_63:
+next_tap_69:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_61
+	JLT  rest_67
 
-unrolled_64:
+unrolled_70:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y5
@@ -1211,6 +1312,8 @@ unrolled_64:
 	VFMADD231PS  Y5, Y4, Y2
 	VFMADD231PS  Y6, Y4, Y3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y5
 	VMOVUPS      32(DX), Y6
 	VBROADCASTSS 8(R8)(BX*4), Y4
@@ -1231,13 +1334,13 @@ unrolled_64:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_64
+	JGE          unrolled_70
 
-rest_61:
+rest_67:
 	ADDQ $0x04, CX
-	JZ   tap_done_62
+	JZ   tap_done_68
 
-single_65:
+single_71:
 	VMOVUPS      (DX), Y5
 	VMOVUPS      32(DX), Y6
 	VBROADCASTSS (R8)(BX*4), Y4
@@ -1249,15 +1352,15 @@ single_65:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_65
+	JNZ          single_71
 
-tap_done_62:
+tap_done_68:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_63
+	JNZ     next_tap_69
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_66
+	JZ      skip_72
 	VMOVUPS (DX), Y4
 	VMULPS  Y4, Y0, Y0
 	VMULPS  Y4, Y2, Y2
@@ -1265,10 +1368,10 @@ tap_done_62:
 	VMULPS  Y4, Y1, Y1
 	VMULPS  Y4, Y3, Y3
 
-skip_66:
+skip_72:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_67
+	JZ      skip_73
 	VMOVUPS (DX), Y4
 	VADDPS  Y4, Y0, Y0
 	VADDPS  Y4, Y2, Y2
@@ -1276,10 +1379,10 @@ skip_66:
 	VADDPS  Y4, Y1, Y1
 	VADDPS  Y4, Y3, Y3
 
-skip_67:
+skip_73:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_68
+	JZ     skip_74
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -1289,10 +1392,10 @@ skip_67:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_68:
+skip_74:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_69
+	JZ           skip_75
 	VBROADCASTSS call_low+0(AX), Y4
 	VBROADCASTSS call_high+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -1304,7 +1407,7 @@ skip_68:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip_69:
+skip_75:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -1322,43 +1425,43 @@ tile_3:
 	VXORPS  Y1, Y1, Y1
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_70
+	JZ      skip_76
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
 	VMOVUPS 32(DX), Y1
 	ADDQ    CX, DX
 
-skip_70:
+skip_76:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_72
+	JZ    skip_78
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_71
+	JMP   found_77
 
-skip_72:
+skip_78:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_71:
+found_77:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_75:
+next_tap_81:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_73
+	JLT  rest_79
 
-unrolled_76:
+unrolled_82:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y3
@@ -1373,6 +1476,8 @@ unrolled_76:
 	VFMADD231PS  Y3, Y2, Y0
 	VFMADD231PS  Y4, Y2, Y1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VBROADCASTSS 8(R8)(BX*4), Y2
@@ -1387,13 +1492,13 @@ unrolled_76:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_76
+	JGE          unrolled_82
 
-rest_73:
+rest_79:
 	ADDQ $0x04, CX
-	JZ   tap_done_74
+	JZ   tap_done_80
 
-single_77:
+single_83:
 	VMOVUPS      (DX), Y3
 	VMOVUPS      32(DX), Y4
 	VBROADCASTSS (R8)(BX*4), Y2
@@ -1402,43 +1507,43 @@ single_77:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_77
+	JNZ          single_83
 
-tap_done_74:
+tap_done_80:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_75
+	JNZ     next_tap_81
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_78
+	JZ      skip_84
 	VMOVUPS (DX), Y2
 	VMULPS  Y2, Y0, Y0
 	VMOVUPS 32(DX), Y2
 	VMULPS  Y2, Y1, Y1
 
-skip_78:
+skip_84:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_79
+	JZ      skip_85
 	VMOVUPS (DX), Y2
 	VADDPS  Y2, Y0, Y0
 	VMOVUPS 32(DX), Y2
 	VADDPS  Y2, Y1, Y1
 
-skip_79:
+skip_85:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_80
+	JZ     skip_86
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_80:
+skip_86:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_81
+	JZ           skip_87
 	VBROADCASTSS call_low+0(AX), Y2
 	VBROADCASTSS call_high+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -1446,7 +1551,7 @@ skip_80:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip_81:
+skip_87:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -1458,17 +1563,17 @@ skip_81:
 
 other_width_2:
 	CMPQ call_vectors+0(AX), $0x08
-	JNE  other_width_82
+	JNE  other_width_88
 	CMPQ call_laneBits+0(AX), $0x00
-	JNE  other_width_82
+	JNE  other_width_88
 
-next_tile_84:
+next_tile_90:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x01
-	JGE  tile_83
+	JGE  tile_89
 	JMP  done_1
 
-tile_83:
+tile_89:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -1479,7 +1584,7 @@ tile_83:
 	VXORPS  Y7, Y7, Y7
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_85
+	JZ      skip_91
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -1492,23 +1597,23 @@ tile_83:
 	VMOVUPS 224(DX), Y7
 	ADDQ    CX, DX
 
-skip_85:
+skip_91:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_87
+	JZ    skip_93
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_86
+	JMP   found_92
 
-skip_87:
+skip_93:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_86:
+found_92:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -1516,14 +1621,14 @@ found_86:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_90:
+next_tap_96:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_88
+	JLT  rest_94
 
-unrolled_91:
+unrolled_97:
 	VBROADCASTSS (R8)(BX*4), Y9
 	VMOVUPS      (DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
@@ -1598,13 +1703,13 @@ unrolled_91:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_91
+	JGE          unrolled_97
 
-rest_88:
+rest_94:
 	ADDQ $0x04, CX
-	JZ   tap_done_89
+	JZ   tap_done_95
 
-single_92:
+single_98:
 	VBROADCASTSS (R8)(BX*4), Y9
 	VMOVUPS      (DX), Y8
 	VFMADD231PS  Y8, Y9, Y0
@@ -1625,15 +1730,15 @@ single_92:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_92
+	JNZ          single_98
 
-tap_done_89:
+tap_done_95:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_90
+	JNZ     next_tap_96
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_93
+	JZ      skip_99
 	VMOVUPS (DX), Y8
 	VMULPS  Y8, Y0, Y0
 	VMOVUPS 32(DX), Y8
@@ -1651,10 +1756,10 @@ tap_done_89:
 	VMOVUPS 224(DX), Y8
 	VMULPS  Y8, Y7, Y7
 
-skip_93:
+skip_99:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_94
+	JZ      skip_100
 	VMOVUPS (DX), Y8
 	VADDPS  Y8, Y0, Y0
 	VMOVUPS 32(DX), Y8
@@ -1672,10 +1777,10 @@ skip_93:
 	VMOVUPS 224(DX), Y8
 	VADDPS  Y8, Y7, Y7
 
-skip_94:
+skip_100:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_95
+	JZ     skip_101
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -1688,10 +1793,10 @@ skip_94:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_95:
+skip_101:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_96
+	JZ           skip_102
 	VBROADCASTSS call_low+0(AX), Y8
 	VBROADCASTSS call_high+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -1711,7 +1816,7 @@ skip_95:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip_96:
+skip_102:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -1725,25 +1830,25 @@ skip_96:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_84
+	JMP     next_tile_90
 
-other_width_82:
+other_width_88:
 	CMPQ call_vectors+0(AX), $0x04
-	JNE  other_width_97
+	JNE  other_width_103
 	CMPQ call_laneBits+0(AX), $0x00
-	JNE  other_width_97
+	JNE  other_width_103
 
-next_tile_101:
+next_tile_107:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x03
-	JGE  tile_100
+	JGE  tile_106
 	CMPQ CX, $0x02
-	JGE  tile_99
+	JGE  tile_105
 	CMPQ CX, $0x01
-	JGE  tile_98
+	JGE  tile_104
 	JMP  done_1
 
-tile_100:
+tile_106:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -1758,7 +1863,7 @@ tile_100:
 	VXORPS  Y11, Y11, Y11
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_102
+	JZ      skip_108
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -1777,11 +1882,11 @@ tile_100:
 	VMOVUPS 96(DX), Y11
 	ADDQ    CX, DX
 
-skip_102:
+skip_108:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_104
+	JZ    skip_110
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -1789,9 +1894,9 @@ skip_102:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_103
+	JMP   found_109
 
-skip_104:
+skip_110:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -1801,7 +1906,7 @@ skip_104:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_103:
+found_109:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -1809,14 +1914,14 @@ found_103:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_107:
+next_tap_113:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_105
+	JLT  rest_111
 
-unrolled_108:
+unrolled_114:
 	VBROADCASTSS (R8)(BX*4), Y13
 	VBROADCASTSS (R9)(BX*4), Y14
 	VBROADCASTSS (R10)(BX*4), Y15
@@ -1899,13 +2004,13 @@ unrolled_108:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_108
+	JGE          unrolled_114
 
-rest_105:
+rest_111:
 	ADDQ $0x04, CX
-	JZ   tap_done_106
+	JZ   tap_done_112
 
-single_109:
+single_115:
 	VBROADCASTSS (R8)(BX*4), Y13
 	VBROADCASTSS (R9)(BX*4), Y14
 	VBROADCASTSS (R10)(BX*4), Y15
@@ -1928,15 +2033,15 @@ single_109:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_109
+	JNZ          single_115
 
-tap_done_106:
+tap_done_112:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_107
+	JNZ     next_tap_113
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_110
+	JZ      skip_116
 	VMOVUPS (DX), Y12
 	VMULPS  Y12, Y0, Y0
 	VMULPS  Y12, Y4, Y4
@@ -1954,10 +2059,10 @@ tap_done_106:
 	VMULPS  Y12, Y7, Y7
 	VMULPS  Y12, Y11, Y11
 
-skip_110:
+skip_116:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_111
+	JZ      skip_117
 	VMOVUPS (DX), Y12
 	VADDPS  Y12, Y0, Y0
 	VADDPS  Y12, Y4, Y4
@@ -1975,10 +2080,10 @@ skip_110:
 	VADDPS  Y12, Y7, Y7
 	VADDPS  Y12, Y11, Y11
 
-skip_111:
+skip_117:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_112
+	JZ     skip_118
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -1997,10 +2102,10 @@ skip_111:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_112:
+skip_118:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_113
+	JZ           skip_119
 	VBROADCASTSS call_low+0(AX), Y12
 	VBROADCASTSS call_high+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -2028,7 +2133,7 @@ skip_112:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip_113:
+skip_119:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -2048,9 +2153,9 @@ skip_113:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_101
+	JMP     next_tile_107
 
-tile_99:
+tile_105:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -2061,7 +2166,7 @@ tile_99:
 	VXORPS  Y7, Y7, Y7
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_114
+	JZ      skip_120
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -2075,19 +2180,19 @@ tile_99:
 	VMOVUPS 96(DX), Y7
 	ADDQ    CX, DX
 
-skip_114:
+skip_120:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_116
+	JZ    skip_122
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_115
+	JMP   found_121
 
-skip_116:
+skip_122:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -2095,7 +2200,7 @@ skip_116:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_115:
+found_121:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -2103,14 +2208,14 @@ found_115:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_119:
+next_tap_125:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_117
+	JLT  rest_123
 
-unrolled_120:
+unrolled_126:
 	VBROADCASTSS (R8)(BX*4), Y9
 	VBROADCASTSS (R9)(BX*4), Y10
 	VMOVUPS      (DX), Y8
@@ -2173,13 +2278,13 @@ unrolled_120:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_120
+	JGE          unrolled_126
 
-rest_117:
+rest_123:
 	ADDQ $0x04, CX
-	JZ   tap_done_118
+	JZ   tap_done_124
 
-single_121:
+single_127:
 	VBROADCASTSS (R8)(BX*4), Y9
 	VBROADCASTSS (R9)(BX*4), Y10
 	VMOVUPS      (DX), Y8
@@ -2197,15 +2302,15 @@ single_121:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_121
+	JNZ          single_127
 
-tap_done_118:
+tap_done_124:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_119
+	JNZ     next_tap_125
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_122
+	JZ      skip_128
 	VMOVUPS (DX), Y8
 	VMULPS  Y8, Y0, Y0
 	VMULPS  Y8, Y4, Y4
@@ -2219,10 +2324,10 @@ tap_done_118:
 	VMULPS  Y8, Y3, Y3
 	VMULPS  Y8, Y7, Y7
 
-skip_122:
+skip_128:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_123
+	JZ      skip_129
 	VMOVUPS (DX), Y8
 	VADDPS  Y8, Y0, Y0
 	VADDPS  Y8, Y4, Y4
@@ -2236,10 +2341,10 @@ skip_122:
 	VADDPS  Y8, Y3, Y3
 	VADDPS  Y8, Y7, Y7
 
-skip_123:
+skip_129:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_124
+	JZ     skip_130
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -2253,10 +2358,10 @@ skip_123:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_124:
+skip_130:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_125
+	JZ           skip_131
 	VBROADCASTSS call_low+0(AX), Y8
 	VBROADCASTSS call_high+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -2276,7 +2381,7 @@ skip_124:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip_125:
+skip_131:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -2291,16 +2396,16 @@ skip_125:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_101
+	JMP     next_tile_107
 
-tile_98:
+tile_104:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_126
+	JZ      skip_132
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -2309,23 +2414,23 @@ tile_98:
 	VMOVUPS 96(DX), Y3
 	ADDQ    CX, DX
 
-skip_126:
+skip_132:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_128
+	JZ    skip_134
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_127
+	JMP   found_133
 
-skip_128:
+skip_134:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_127:
+found_133:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -2333,14 +2438,14 @@ found_127:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_131:
+next_tap_137:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_129
+	JLT  rest_135
 
-unrolled_132:
+unrolled_138:
 	VBROADCASTSS (R8)(BX*4), Y5
 	VMOVUPS      (DX), Y4
 	VFMADD231PS  Y4, Y5, Y0
@@ -2383,13 +2488,13 @@ unrolled_132:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_132
+	JGE          unrolled_138
 
-rest_129:
+rest_135:
 	ADDQ $0x04, CX
-	JZ   tap_done_130
+	JZ   tap_done_136
 
-single_133:
+single_139:
 	VBROADCASTSS (R8)(BX*4), Y5
 	VMOVUPS      (DX), Y4
 	VFMADD231PS  Y4, Y5, Y0
@@ -2402,15 +2507,15 @@ single_133:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_133
+	JNZ          single_139
 
-tap_done_130:
+tap_done_136:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_131
+	JNZ     next_tap_137
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_134
+	JZ      skip_140
 	VMOVUPS (DX), Y4
 	VMULPS  Y4, Y0, Y0
 	VMOVUPS 32(DX), Y4
@@ -2420,10 +2525,10 @@ tap_done_130:
 	VMOVUPS 96(DX), Y4
 	VMULPS  Y4, Y3, Y3
 
-skip_134:
+skip_140:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_135
+	JZ      skip_141
 	VMOVUPS (DX), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(DX), Y4
@@ -2433,10 +2538,10 @@ skip_134:
 	VMOVUPS 96(DX), Y4
 	VADDPS  Y4, Y3, Y3
 
-skip_135:
+skip_141:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_136
+	JZ     skip_142
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
@@ -2445,10 +2550,10 @@ skip_135:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_136:
+skip_142:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_137
+	JZ           skip_143
 	VBROADCASTSS call_low+0(AX), Y4
 	VBROADCASTSS call_high+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -2460,7 +2565,7 @@ skip_136:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip_137:
+skip_143:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -2470,35 +2575,35 @@ skip_137:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_101
+	JMP     next_tile_107
 
-other_width_97:
+other_width_103:
 	CMPQ    call_vectors+0(AX), $0x02
-	JNE     other_width_138
+	JNE     other_width_144
 	MOVQ    call_laneMask+0(AX), CX
 	VMOVUPS (CX), Y15
 
-next_tile_145:
+next_tile_151:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_144
+	JGT  tile_150
 	CMPQ CX, $0x06
-	JGT  tile_142
+	JGT  tile_148
 	CMPQ CX, $0x06
-	JGE  tile_144
+	JGE  tile_150
 	CMPQ CX, $0x05
-	JGE  tile_143
+	JGE  tile_149
 	CMPQ CX, $0x04
-	JGE  tile_142
+	JGE  tile_148
 	CMPQ CX, $0x03
-	JGE  tile_141
+	JGE  tile_147
 	CMPQ CX, $0x02
-	JGE  tile_140
+	JGE  tile_146
 	CMPQ CX, $0x01
-	JGE  tile_139
+	JGE  tile_145
 	JMP  done_1
 
-tile_144:
+tile_150:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -2511,9 +2616,44 @@ tile_144:
 	VXORPS     Y9, Y9, Y9
 	VXORPS     Y10, Y10, Y10
 	VXORPS     Y11, Y11, Y11
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_152
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_152:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_153
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_153:
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
-	JZ         skip_146
+	JZ         skip_154
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    (DX), Y0
@@ -2535,11 +2675,11 @@ tile_144:
 	VMASKMOVPS 32(DX), Y15, Y11
 	ADDQ       CX, DX
 
-skip_146:
+skip_154:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_148
+	JZ    skip_156
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -2553,9 +2693,9 @@ skip_146:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_147
+	JMP   found_155
 
-skip_148:
+skip_156:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -2571,20 +2711,20 @@ skip_148:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_147:
+found_155:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_151:
+next_tap_159:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_149
+	JLT  rest_157
 
-unrolled_152:
+unrolled_160:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y13
@@ -2629,6 +2769,8 @@ unrolled_152:
 	VFMADD231PS  Y13, Y12, Y10
 	VFMADD231PS  Y14, Y12, Y11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y13
 	VMASKMOVPS   32(DX), Y15, Y14
 	VBROADCASTSS 8(R8)(BX*4), Y12
@@ -2673,13 +2815,13 @@ unrolled_152:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_152
+	JGE          unrolled_160
 
-rest_149:
+rest_157:
 	ADDQ $0x04, CX
-	JZ   tap_done_150
+	JZ   tap_done_158
 
-single_153:
+single_161:
 	VMOVUPS      (DX), Y13
 	VMASKMOVPS   32(DX), Y15, Y14
 	VBROADCASTSS (R8)(BX*4), Y12
@@ -2703,15 +2845,15 @@ single_153:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_153
+	JNZ          single_161
 
-tap_done_150:
+tap_done_158:
 	ADDQ       $0x08, R14
 	DECQ       48(SP)
-	JNZ        next_tap_151
+	JNZ        next_tap_159
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_154
+	JZ         skip_162
 	VMOVUPS    (DX), Y12
 	VMULPS     Y12, Y0, Y0
 	VMULPS     Y12, Y2, Y2
@@ -2727,10 +2869,10 @@ tap_done_150:
 	VMULPS     Y12, Y9, Y9
 	VMULPS     Y12, Y11, Y11
 
-skip_154:
+skip_162:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_155
+	JZ         skip_163
 	VMOVUPS    (DX), Y12
 	VADDPS     Y12, Y0, Y0
 	VADDPS     Y12, Y2, Y2
@@ -2746,10 +2888,10 @@ skip_154:
 	VADDPS     Y12, Y9, Y9
 	VADDPS     Y12, Y11, Y11
 
-skip_155:
+skip_163:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
-	JZ         skip_156
+	JZ         skip_164
 	MOVQ       call_outputStep+0(AX), CX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y12
@@ -2777,10 +2919,10 @@ skip_155:
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
-skip_156:
+skip_164:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_157
+	JZ           skip_165
 	VBROADCASTSS call_low+0(AX), Y12
 	VBROADCASTSS call_high+0(AX), Y13
 	VMAXPS       Y0, Y12, Y0
@@ -2808,7 +2950,7 @@ skip_156:
 	VMAXPS       Y11, Y12, Y11
 	VMINPS       Y11, Y13, Y11
 
-skip_157:
+skip_165:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    Y0, (DX)
@@ -2831,9 +2973,9 @@ skip_157:
 	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x06, 8(SP)
-	JMP        next_tile_145
+	JMP        next_tile_151
 
-tile_143:
+tile_149:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -2844,9 +2986,40 @@ tile_143:
 	VXORPS     Y7, Y7, Y7
 	VXORPS     Y8, Y8, Y8
 	VXORPS     Y9, Y9, Y9
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_166
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_166:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_167
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_167:
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
-	JZ         skip_158
+	JZ         skip_168
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    (DX), Y0
@@ -2865,11 +3038,11 @@ tile_143:
 	VMASKMOVPS 32(DX), Y15, Y9
 	ADDQ       CX, DX
 
-skip_158:
+skip_168:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_160
+	JZ    skip_170
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -2881,9 +3054,9 @@ skip_158:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_159
+	JMP   found_169
 
-skip_160:
+skip_170:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -2897,20 +3070,20 @@ skip_160:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_159:
+found_169:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_163:
+next_tap_173:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_161
+	JLT  rest_171
 
-unrolled_164:
+unrolled_174:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y11
@@ -2949,6 +3122,8 @@ unrolled_164:
 	VFMADD231PS  Y11, Y10, Y8
 	VFMADD231PS  Y12, Y10, Y9
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y11
 	VMASKMOVPS   32(DX), Y15, Y12
 	VBROADCASTSS 8(R8)(BX*4), Y10
@@ -2987,13 +3162,13 @@ unrolled_164:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_164
+	JGE          unrolled_174
 
-rest_161:
+rest_171:
 	ADDQ $0x04, CX
-	JZ   tap_done_162
+	JZ   tap_done_172
 
-single_165:
+single_175:
 	VMOVUPS      (DX), Y11
 	VMASKMOVPS   32(DX), Y15, Y12
 	VBROADCASTSS (R8)(BX*4), Y10
@@ -3014,15 +3189,15 @@ single_165:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_165
+	JNZ          single_175
 
-tap_done_162:
+tap_done_172:
 	ADDQ       $0x08, R14
 	DECQ       48(SP)
-	JNZ        next_tap_163
+	JNZ        next_tap_173
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_166
+	JZ         skip_176
 	VMOVUPS    (DX), Y10
 	VMULPS     Y10, Y0, Y0
 	VMULPS     Y10, Y2, Y2
@@ -3036,10 +3211,10 @@ tap_done_162:
 	VMULPS     Y10, Y7, Y7
 	VMULPS     Y10, Y9, Y9
 
-skip_166:
+skip_176:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_167
+	JZ         skip_177
 	VMOVUPS    (DX), Y10
 	VADDPS     Y10, Y0, Y0
 	VADDPS     Y10, Y2, Y2
@@ -3053,10 +3228,10 @@ skip_166:
 	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-skip_167:
+skip_177:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
-	JZ         skip_168
+	JZ         skip_178
 	MOVQ       call_outputStep+0(AX), CX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y10
@@ -3080,10 +3255,10 @@ skip_167:
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
-skip_168:
+skip_178:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_169
+	JZ           skip_179
 	VBROADCASTSS call_low+0(AX), Y10
 	VBROADCASTSS call_high+0(AX), Y11
 	VMAXPS       Y0, Y10, Y0
@@ -3107,7 +3282,7 @@ skip_168:
 	VMAXPS       Y9, Y10, Y9
 	VMINPS       Y9, Y11, Y9
 
-skip_169:
+skip_179:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    Y0, (DX)
@@ -3127,9 +3302,9 @@ skip_169:
 	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x05, 8(SP)
-	JMP        next_tile_145
+	JMP        next_tile_151
 
-tile_142:
+tile_148:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -3138,9 +3313,36 @@ tile_142:
 	VXORPS     Y5, Y5, Y5
 	VXORPS     Y6, Y6, Y6
 	VXORPS     Y7, Y7, Y7
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_180
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_180:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_181
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_181:
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
-	JZ         skip_170
+	JZ         skip_182
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    (DX), Y0
@@ -3156,11 +3358,11 @@ tile_142:
 	VMASKMOVPS 32(DX), Y15, Y7
 	ADDQ       CX, DX
 
-skip_170:
+skip_182:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_172
+	JZ    skip_184
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -3170,9 +3372,9 @@ skip_170:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_171
+	JMP   found_183
 
-skip_172:
+skip_184:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -3184,20 +3386,20 @@ skip_172:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_171:
+found_183:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_175:
+next_tap_187:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_173
+	JLT  rest_185
 
-unrolled_176:
+unrolled_188:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y9
@@ -3230,6 +3432,8 @@ unrolled_176:
 	VFMADD231PS  Y9, Y8, Y6
 	VFMADD231PS  Y10, Y8, Y7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y9
 	VMASKMOVPS   32(DX), Y15, Y10
 	VBROADCASTSS 8(R8)(BX*4), Y8
@@ -3262,13 +3466,13 @@ unrolled_176:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_176
+	JGE          unrolled_188
 
-rest_173:
+rest_185:
 	ADDQ $0x04, CX
-	JZ   tap_done_174
+	JZ   tap_done_186
 
-single_177:
+single_189:
 	VMOVUPS      (DX), Y9
 	VMASKMOVPS   32(DX), Y15, Y10
 	VBROADCASTSS (R8)(BX*4), Y8
@@ -3286,15 +3490,15 @@ single_177:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_177
+	JNZ          single_189
 
-tap_done_174:
+tap_done_186:
 	ADDQ       $0x08, R14
 	DECQ       48(SP)
-	JNZ        next_tap_175
+	JNZ        next_tap_187
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_178
+	JZ         skip_190
 	VMOVUPS    (DX), Y8
 	VMULPS     Y8, Y0, Y0
 	VMULPS     Y8, Y2, Y2
@@ -3306,10 +3510,10 @@ tap_done_174:
 	VMULPS     Y8, Y5, Y5
 	VMULPS     Y8, Y7, Y7
 
-skip_178:
+skip_190:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_179
+	JZ         skip_191
 	VMOVUPS    (DX), Y8
 	VADDPS     Y8, Y0, Y0
 	VADDPS     Y8, Y2, Y2
@@ -3321,10 +3525,10 @@ skip_178:
 	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-skip_179:
+skip_191:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
-	JZ         skip_180
+	JZ         skip_192
 	MOVQ       call_outputStep+0(AX), CX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y8
@@ -3344,10 +3548,10 @@ skip_179:
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
-skip_180:
+skip_192:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_181
+	JZ           skip_193
 	VBROADCASTSS call_low+0(AX), Y8
 	VBROADCASTSS call_high+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -3367,7 +3571,7 @@ skip_180:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip_181:
+skip_193:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    Y0, (DX)
@@ -3384,9 +3588,9 @@ skip_181:
 	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x04, 8(SP)
-	JMP        next_tile_145
+	JMP        next_tile_151
 
-tile_141:
+tile_147:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -3395,7 +3599,7 @@ tile_141:
 	VXORPS     Y5, Y5, Y5
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
-	JZ         skip_182
+	JZ         skip_194
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    (DX), Y0
@@ -3408,219 +3612,6 @@ tile_141:
 	VMASKMOVPS 32(DX), Y15, Y5
 	ADDQ       CX, DX
 
-skip_182:
-	MOVQ  16(SP), DX
-	MOVQ  24(SP), CX
-	TESTQ CX, CX
-	JZ    skip_184
-	MOVQ  (CX), R8
-	LEAQ  (DX)(R8*4), R8
-	MOVQ  8(CX), R9
-	LEAQ  (DX)(R9*4), R9
-	MOVQ  16(CX), R10
-	LEAQ  (DX)(R10*4), R10
-	ADDQ  $0x18, 24(SP)
-	JMP   found_183
-
-skip_184:
-	MOVQ call_leftStep+0(AX), CX
-	MOVQ DX, R8
-	ADDQ CX, DX
-	MOVQ DX, R9
-	ADDQ CX, DX
-	MOVQ DX, R10
-	ADDQ CX, DX
-	MOVQ DX, 16(SP)
-
-found_183:
-	MOVQ call_right+0(AX), DX
-	MOVQ call_taps+0(AX), R14
-	MOVQ call_tapCount+0(AX), CX
-	MOVQ CX, 48(SP)
-
-next_tap_187:
-	MOVQ (R14), BX
-	ADDQ call_skipped+0(AX), BX
-	MOVQ call_depth+0(AX), CX
-	SUBQ $0x04, CX
-	JLT  rest_185
-
-unrolled_188:
-	PREFETCHT1   (DI)
-	ADDQ         R15, DI
-	VMOVUPS      (DX), Y7
-	VMASKMOVPS   32(DX), Y15, Y8
-	VBROADCASTSS (R8)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y0
-	VFMADD231PS  Y8, Y6, Y1
-	VBROADCASTSS (R9)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y2
-	VFMADD231PS  Y8, Y6, Y3
-	VBROADCASTSS (R10)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y4
-	VFMADD231PS  Y8, Y6, Y5
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y7
-	VMASKMOVPS   32(DX), Y15, Y8
-	VBROADCASTSS 4(R8)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y0
-	VFMADD231PS  Y8, Y6, Y1
-	VBROADCASTSS 4(R9)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y2
-	VFMADD231PS  Y8, Y6, Y3
-	VBROADCASTSS 4(R10)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y4
-	VFMADD231PS  Y8, Y6, Y5
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y7
-	VMASKMOVPS   32(DX), Y15, Y8
-	VBROADCASTSS 8(R8)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y0
-	VFMADD231PS  Y8, Y6, Y1
-	VBROADCASTSS 8(R9)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y2
-	VFMADD231PS  Y8, Y6, Y3
-	VBROADCASTSS 8(R10)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y4
-	VFMADD231PS  Y8, Y6, Y5
-	ADDQ         SI, DX
-	VMOVUPS      (DX), Y7
-	VMASKMOVPS   32(DX), Y15, Y8
-	VBROADCASTSS 12(R8)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y0
-	VFMADD231PS  Y8, Y6, Y1
-	VBROADCASTSS 12(R9)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y2
-	VFMADD231PS  Y8, Y6, Y3
-	VBROADCASTSS 12(R10)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y4
-	VFMADD231PS  Y8, Y6, Y5
-	ADDQ         SI, DX
-	ADDQ         $0x04, BX
-	SUBQ         $0x04, CX
-	JGE          unrolled_188
-
-rest_185:
-	ADDQ $0x04, CX
-	JZ   tap_done_186
-
-single_189:
-	VMOVUPS      (DX), Y7
-	VMASKMOVPS   32(DX), Y15, Y8
-	VBROADCASTSS (R8)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y0
-	VFMADD231PS  Y8, Y6, Y1
-	VBROADCASTSS (R9)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y2
-	VFMADD231PS  Y8, Y6, Y3
-	VBROADCASTSS (R10)(BX*4), Y6
-	VFMADD231PS  Y7, Y6, Y4
-	VFMADD231PS  Y8, Y6, Y5
-	ADDQ         SI, DX
-	INCQ         BX
-	DECQ         CX
-	JNZ          single_189
-
-tap_done_186:
-	ADDQ       $0x08, R14
-	DECQ       48(SP)
-	JNZ        next_tap_187
-	MOVQ       call_scale+0(AX), DX
-	TESTQ      DX, DX
-	JZ         skip_190
-	VMOVUPS    (DX), Y6
-	VMULPS     Y6, Y0, Y0
-	VMULPS     Y6, Y2, Y2
-	VMULPS     Y6, Y4, Y4
-	VMASKMOVPS 32(DX), Y15, Y6
-	VMULPS     Y6, Y1, Y1
-	VMULPS     Y6, Y3, Y3
-	VMULPS     Y6, Y5, Y5
-
-skip_190:
-	MOVQ       call_shift+0(AX), DX
-	TESTQ      DX, DX
-	JZ         skip_191
-	VMOVUPS    (DX), Y6
-	VADDPS     Y6, Y0, Y0
-	VADDPS     Y6, Y2, Y2
-	VADDPS     Y6, Y4, Y4
-	VMASKMOVPS 32(DX), Y15, Y6
-	VADDPS     Y6, Y1, Y1
-	VADDPS     Y6, Y3, Y3
-	VADDPS     Y6, Y5, Y5
-
-skip_191:
-	MOVQ       40(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_192
-	MOVQ       call_outputStep+0(AX), CX
-	VADDPS     (DX), Y0, Y0
-	VMASKMOVPS 32(DX), Y15, Y6
-	VADDPS     Y6, Y1, Y1
-	ADDQ       CX, DX
-	VADDPS     (DX), Y2, Y2
-	VMASKMOVPS 32(DX), Y15, Y6
-	VADDPS     Y6, Y3, Y3
-	ADDQ       CX, DX
-	VADDPS     (DX), Y4, Y4
-	VMASKMOVPS 32(DX), Y15, Y6
-	VADDPS     Y6, Y5, Y5
-	ADDQ       CX, DX
-	MOVQ       DX, 40(SP)
-
-skip_192:
-	MOVQ         call_clamp+0(AX), DX
-	TESTQ        DX, DX
-	JZ           skip_193
-	VBROADCASTSS call_low+0(AX), Y6
-	VBROADCASTSS call_high+0(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-skip_193:
-	MOVQ       32(SP), DX
-	MOVQ       call_outputStep+0(AX), CX
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y15, 32(DX)
-	ADDQ       CX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y15, 32(DX)
-	ADDQ       CX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y15, 32(DX)
-	ADDQ       CX, DX
-	MOVQ       DX, 32(SP)
-	SUBQ       $0x03, 8(SP)
-	JMP        next_tile_145
-
-tile_140:
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	MOVQ       call_accumulate+0(AX), CX
-	TESTQ      CX, CX
-	JZ         skip_194
-	MOVQ       32(SP), DX
-	MOVQ       call_outputStep+0(AX), CX
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y15, Y1
-	ADDQ       CX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y15, Y3
-	ADDQ       CX, DX
-
 skip_194:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
@@ -3630,7 +3621,9 @@ skip_194:
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
-	ADDQ  $0x10, 24(SP)
+	MOVQ  16(CX), R10
+	LEAQ  (DX)(R10*4), R10
+	ADDQ  $0x18, 24(SP)
 	JMP   found_195
 
 skip_196:
@@ -3638,6 +3631,8 @@ skip_196:
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, R9
+	ADDQ CX, DX
+	MOVQ DX, R10
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
@@ -3657,41 +3652,55 @@ next_tap_199:
 unrolled_200:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
-	VMOVUPS      (DX), Y5
-	VMASKMOVPS   32(DX), Y15, Y6
-	VBROADCASTSS (R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VFMADD231PS  Y6, Y4, Y1
-	VBROADCASTSS (R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VFMADD231PS  Y6, Y4, Y3
+	VMOVUPS      (DX), Y7
+	VMASKMOVPS   32(DX), Y15, Y8
+	VBROADCASTSS (R8)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VFMADD231PS  Y8, Y6, Y1
+	VBROADCASTSS (R9)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y8, Y6, Y3
+	VBROADCASTSS (R10)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y4
+	VFMADD231PS  Y8, Y6, Y5
 	ADDQ         SI, DX
-	VMOVUPS      (DX), Y5
-	VMASKMOVPS   32(DX), Y15, Y6
-	VBROADCASTSS 4(R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VFMADD231PS  Y6, Y4, Y1
-	VBROADCASTSS 4(R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VFMADD231PS  Y6, Y4, Y3
+	VMOVUPS      (DX), Y7
+	VMASKMOVPS   32(DX), Y15, Y8
+	VBROADCASTSS 4(R8)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VFMADD231PS  Y8, Y6, Y1
+	VBROADCASTSS 4(R9)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y8, Y6, Y3
+	VBROADCASTSS 4(R10)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y4
+	VFMADD231PS  Y8, Y6, Y5
 	ADDQ         SI, DX
-	VMOVUPS      (DX), Y5
-	VMASKMOVPS   32(DX), Y15, Y6
-	VBROADCASTSS 8(R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VFMADD231PS  Y6, Y4, Y1
-	VBROADCASTSS 8(R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VFMADD231PS  Y6, Y4, Y3
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMOVUPS      (DX), Y7
+	VMASKMOVPS   32(DX), Y15, Y8
+	VBROADCASTSS 8(R8)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VFMADD231PS  Y8, Y6, Y1
+	VBROADCASTSS 8(R9)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y8, Y6, Y3
+	VBROADCASTSS 8(R10)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y4
+	VFMADD231PS  Y8, Y6, Y5
 	ADDQ         SI, DX
-	VMOVUPS      (DX), Y5
-	VMASKMOVPS   32(DX), Y15, Y6
-	VBROADCASTSS 12(R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VFMADD231PS  Y6, Y4, Y1
-	VBROADCASTSS 12(R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VFMADD231PS  Y6, Y4, Y3
+	VMOVUPS      (DX), Y7
+	VMASKMOVPS   32(DX), Y15, Y8
+	VBROADCASTSS 12(R8)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VFMADD231PS  Y8, Y6, Y1
+	VBROADCASTSS 12(R9)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y8, Y6, Y3
+	VBROADCASTSS 12(R10)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y4
+	VFMADD231PS  Y8, Y6, Y5
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
@@ -3702,14 +3711,17 @@ rest_197:
 	JZ   tap_done_198
 
 single_201:
-	VMOVUPS      (DX), Y5
-	VMASKMOVPS   32(DX), Y15, Y6
-	VBROADCASTSS (R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VFMADD231PS  Y6, Y4, Y1
-	VBROADCASTSS (R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VFMADD231PS  Y6, Y4, Y3
+	VMOVUPS      (DX), Y7
+	VMASKMOVPS   32(DX), Y15, Y8
+	VBROADCASTSS (R8)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y0
+	VFMADD231PS  Y8, Y6, Y1
+	VBROADCASTSS (R9)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y2
+	VFMADD231PS  Y8, Y6, Y3
+	VBROADCASTSS (R10)(BX*4), Y6
+	VFMADD231PS  Y7, Y6, Y4
+	VFMADD231PS  Y8, Y6, Y5
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
@@ -3722,23 +3734,27 @@ tap_done_198:
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
 	JZ         skip_202
-	VMOVUPS    (DX), Y4
-	VMULPS     Y4, Y0, Y0
-	VMULPS     Y4, Y2, Y2
-	VMASKMOVPS 32(DX), Y15, Y4
-	VMULPS     Y4, Y1, Y1
-	VMULPS     Y4, Y3, Y3
+	VMOVUPS    (DX), Y6
+	VMULPS     Y6, Y0, Y0
+	VMULPS     Y6, Y2, Y2
+	VMULPS     Y6, Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VMULPS     Y6, Y1, Y1
+	VMULPS     Y6, Y3, Y3
+	VMULPS     Y6, Y5, Y5
 
 skip_202:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
 	JZ         skip_203
-	VMOVUPS    (DX), Y4
-	VADDPS     Y4, Y0, Y0
-	VADDPS     Y4, Y2, Y2
-	VMASKMOVPS 32(DX), Y15, Y4
-	VADDPS     Y4, Y1, Y1
-	VADDPS     Y4, Y3, Y3
+	VMOVUPS    (DX), Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y6, Y5, Y5
 
 skip_203:
 	MOVQ       40(SP), DX
@@ -3746,12 +3762,16 @@ skip_203:
 	JZ         skip_204
 	MOVQ       call_outputStep+0(AX), CX
 	VADDPS     (DX), Y0, Y0
-	VMASKMOVPS 32(DX), Y15, Y4
-	VADDPS     Y4, Y1, Y1
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y1, Y1
 	ADDQ       CX, DX
 	VADDPS     (DX), Y2, Y2
-	VMASKMOVPS 32(DX), Y15, Y4
-	VADDPS     Y4, Y3, Y3
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       CX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y15, Y6
+	VADDPS     Y6, Y5, Y5
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
@@ -3759,16 +3779,20 @@ skip_204:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
 	JZ           skip_205
-	VBROADCASTSS call_low+0(AX), Y4
-	VBROADCASTSS call_high+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS call_low+0(AX), Y6
+	VBROADCASTSS call_high+0(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
 
 skip_205:
 	MOVQ       32(SP), DX
@@ -3779,13 +3803,18 @@ skip_205:
 	VMOVUPS    Y2, (DX)
 	VMASKMOVPS Y3, Y15, 32(DX)
 	ADDQ       CX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y15, 32(DX)
+	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
-	SUBQ       $0x02, 8(SP)
-	JMP        next_tile_145
+	SUBQ       $0x03, 8(SP)
+	JMP        next_tile_151
 
-tile_139:
+tile_146:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
 	JZ         skip_206
@@ -3793,6 +3822,9 @@ tile_139:
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    (DX), Y0
 	VMASKMOVPS 32(DX), Y15, Y1
+	ADDQ       CX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y15, Y3
 	ADDQ       CX, DX
 
 skip_206:
@@ -3802,12 +3834,16 @@ skip_206:
 	JZ    skip_208
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
-	ADDQ  $0x08, 24(SP)
+	MOVQ  8(CX), R9
+	LEAQ  (DX)(R9*4), R9
+	ADDQ  $0x10, 24(SP)
 	JMP   found_207
 
 skip_208:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
+	ADDQ CX, DX
+	MOVQ DX, R9
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
@@ -3827,6 +3863,178 @@ next_tap_211:
 unrolled_212:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
+	VMOVUPS      (DX), Y5
+	VMASKMOVPS   32(DX), Y15, Y6
+	VBROADCASTSS (R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS (R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX), Y5
+	VMASKMOVPS   32(DX), Y15, Y6
+	VBROADCASTSS 4(R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS 4(R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMOVUPS      (DX), Y5
+	VMASKMOVPS   32(DX), Y15, Y6
+	VBROADCASTSS 8(R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS 8(R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         SI, DX
+	VMOVUPS      (DX), Y5
+	VMASKMOVPS   32(DX), Y15, Y6
+	VBROADCASTSS 12(R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS 12(R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         SI, DX
+	ADDQ         $0x04, BX
+	SUBQ         $0x04, CX
+	JGE          unrolled_212
+
+rest_209:
+	ADDQ $0x04, CX
+	JZ   tap_done_210
+
+single_213:
+	VMOVUPS      (DX), Y5
+	VMASKMOVPS   32(DX), Y15, Y6
+	VBROADCASTSS (R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VFMADD231PS  Y6, Y4, Y1
+	VBROADCASTSS (R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VFMADD231PS  Y6, Y4, Y3
+	ADDQ         SI, DX
+	INCQ         BX
+	DECQ         CX
+	JNZ          single_213
+
+tap_done_210:
+	ADDQ       $0x08, R14
+	DECQ       48(SP)
+	JNZ        next_tap_211
+	MOVQ       call_scale+0(AX), DX
+	TESTQ      DX, DX
+	JZ         skip_214
+	VMOVUPS    (DX), Y4
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y4, Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y4, Y3, Y3
+
+skip_214:
+	MOVQ       call_shift+0(AX), DX
+	TESTQ      DX, DX
+	JZ         skip_215
+	VMOVUPS    (DX), Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y3, Y3
+
+skip_215:
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_216
+	MOVQ       call_outputStep+0(AX), CX
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y15, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       CX, DX
+	MOVQ       DX, 40(SP)
+
+skip_216:
+	MOVQ         call_clamp+0(AX), DX
+	TESTQ        DX, DX
+	JZ           skip_217
+	VBROADCASTSS call_low+0(AX), Y4
+	VBROADCASTSS call_high+0(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip_217:
+	MOVQ       32(SP), DX
+	MOVQ       call_outputStep+0(AX), CX
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y15, 32(DX)
+	ADDQ       CX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y15, 32(DX)
+	ADDQ       CX, DX
+	MOVQ       DX, 32(SP)
+	SUBQ       $0x02, 8(SP)
+	JMP        next_tile_151
+
+tile_145:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       call_accumulate+0(AX), CX
+	TESTQ      CX, CX
+	JZ         skip_218
+	MOVQ       32(SP), DX
+	MOVQ       call_outputStep+0(AX), CX
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y15, Y1
+	ADDQ       CX, DX
+
+skip_218:
+	MOVQ  16(SP), DX
+	MOVQ  24(SP), CX
+	TESTQ CX, CX
+	JZ    skip_220
+	MOVQ  (CX), R8
+	LEAQ  (DX)(R8*4), R8
+	ADDQ  $0x08, 24(SP)
+	JMP   found_219
+
+skip_220:
+	MOVQ call_leftStep+0(AX), CX
+	MOVQ DX, R8
+	ADDQ CX, DX
+	MOVQ DX, 16(SP)
+
+found_219:
+	MOVQ call_right+0(AX), DX
+	MOVQ call_taps+0(AX), R14
+	MOVQ call_tapCount+0(AX), CX
+	MOVQ CX, 48(SP)
+
+next_tap_223:
+	MOVQ (R14), BX
+	ADDQ call_skipped+0(AX), BX
+	MOVQ call_depth+0(AX), CX
+	SUBQ $0x04, CX
+	JLT  rest_221
+
+unrolled_224:
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y3
 	VMASKMOVPS   32(DX), Y15, Y4
 	VBROADCASTSS (R8)(BX*4), Y2
@@ -3839,6 +4047,8 @@ unrolled_212:
 	VFMADD231PS  Y3, Y2, Y0
 	VFMADD231PS  Y4, Y2, Y1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y3
 	VMASKMOVPS   32(DX), Y15, Y4
 	VBROADCASTSS 8(R8)(BX*4), Y2
@@ -3853,13 +4063,13 @@ unrolled_212:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_212
+	JGE          unrolled_224
 
-rest_209:
+rest_221:
 	ADDQ $0x04, CX
-	JZ   tap_done_210
+	JZ   tap_done_222
 
-single_213:
+single_225:
 	VMOVUPS      (DX), Y3
 	VMASKMOVPS   32(DX), Y15, Y4
 	VBROADCASTSS (R8)(BX*4), Y2
@@ -3868,33 +4078,33 @@ single_213:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_213
+	JNZ          single_225
 
-tap_done_210:
+tap_done_222:
 	ADDQ       $0x08, R14
 	DECQ       48(SP)
-	JNZ        next_tap_211
+	JNZ        next_tap_223
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_214
+	JZ         skip_226
 	VMOVUPS    (DX), Y2
 	VMULPS     Y2, Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VMULPS     Y2, Y1, Y1
 
-skip_214:
+skip_226:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_215
+	JZ         skip_227
 	VMOVUPS    (DX), Y2
 	VADDPS     Y2, Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
 	VADDPS     Y2, Y1, Y1
 
-skip_215:
+skip_227:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
-	JZ         skip_216
+	JZ         skip_228
 	MOVQ       call_outputStep+0(AX), CX
 	VADDPS     (DX), Y0, Y0
 	VMASKMOVPS 32(DX), Y15, Y2
@@ -3902,10 +4112,10 @@ skip_215:
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
-skip_216:
+skip_228:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_217
+	JZ           skip_229
 	VBROADCASTSS call_low+0(AX), Y2
 	VBROADCASTSS call_high+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -3913,7 +4123,7 @@ skip_216:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip_217:
+skip_229:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMOVUPS    Y0, (DX)
@@ -3921,44 +4131,79 @@ skip_217:
 	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x01, 8(SP)
-	JMP        next_tile_145
+	JMP        next_tile_151
 
-other_width_138:
+other_width_144:
 	CMPQ call_vectors+0(AX), $0x01
-	JNE  other_width_218
+	JNE  other_width_230
 	CMPQ call_laneBits+0(AX), $0x00
-	JNE  other_width_218
+	JNE  other_width_230
 
-next_tile_225:
+next_tile_237:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_224
+	JGT  tile_236
 	CMPQ CX, $0x06
-	JGT  tile_222
+	JGT  tile_234
 	CMPQ CX, $0x06
-	JGE  tile_224
+	JGE  tile_236
 	CMPQ CX, $0x05
-	JGE  tile_223
+	JGE  tile_235
 	CMPQ CX, $0x04
-	JGE  tile_222
+	JGE  tile_234
 	CMPQ CX, $0x03
-	JGE  tile_221
+	JGE  tile_233
 	CMPQ CX, $0x02
-	JGE  tile_220
+	JGE  tile_232
 	CMPQ CX, $0x01
-	JGE  tile_219
+	JGE  tile_231
 	JMP  done_1
 
-tile_224:
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
+tile_236:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_238
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_238:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_239
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_239:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_226
+	JZ      skip_240
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -3974,11 +4219,11 @@ tile_224:
 	VMOVUPS (DX), Y5
 	ADDQ    CX, DX
 
-skip_226:
+skip_240:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_228
+	JZ    skip_242
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -3992,9 +4237,9 @@ skip_226:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_227
+	JMP   found_241
 
-skip_228:
+skip_242:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4010,20 +4255,20 @@ skip_228:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_227:
+found_241:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_231:
+next_tap_245:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_229
+	JLT  rest_243
 
-unrolled_232:
+unrolled_246:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y7
@@ -4054,6 +4299,8 @@ unrolled_232:
 	VBROADCASTSS 4(R13)(BX*4), Y6
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS 8(R8)(BX*4), Y6
 	VFMADD231PS  Y7, Y6, Y0
@@ -4084,13 +4331,13 @@ unrolled_232:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_232
+	JGE          unrolled_246
 
-rest_229:
+rest_243:
 	ADDQ $0x04, CX
-	JZ   tap_done_230
+	JZ   tap_done_244
 
-single_233:
+single_247:
 	VMOVUPS      (DX), Y7
 	VBROADCASTSS (R8)(BX*4), Y6
 	VFMADD231PS  Y7, Y6, Y0
@@ -4107,15 +4354,15 @@ single_233:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_233
+	JNZ          single_247
 
-tap_done_230:
+tap_done_244:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_231
+	JNZ     next_tap_245
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_234
+	JZ      skip_248
 	VMOVUPS (DX), Y6
 	VMULPS  Y6, Y0, Y0
 	VMULPS  Y6, Y1, Y1
@@ -4124,10 +4371,10 @@ tap_done_230:
 	VMULPS  Y6, Y4, Y4
 	VMULPS  Y6, Y5, Y5
 
-skip_234:
+skip_248:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_235
+	JZ      skip_249
 	VMOVUPS (DX), Y6
 	VADDPS  Y6, Y0, Y0
 	VADDPS  Y6, Y1, Y1
@@ -4136,10 +4383,10 @@ skip_234:
 	VADDPS  Y6, Y4, Y4
 	VADDPS  Y6, Y5, Y5
 
-skip_235:
+skip_249:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_236
+	JZ     skip_250
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	ADDQ   CX, DX
@@ -4155,10 +4402,10 @@ skip_235:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_236:
+skip_250:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_237
+	JZ           skip_251
 	VBROADCASTSS call_low+0(AX), Y6
 	VBROADCASTSS call_high+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -4174,7 +4421,7 @@ skip_236:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip_237:
+skip_251:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -4191,17 +4438,48 @@ skip_237:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x06, 8(SP)
-	JMP     next_tile_225
+	JMP     next_tile_237
 
-tile_223:
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
+tile_235:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_252
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_252:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_253
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_253:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_238
+	JZ      skip_254
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -4215,11 +4493,11 @@ tile_223:
 	VMOVUPS (DX), Y4
 	ADDQ    CX, DX
 
-skip_238:
+skip_254:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_240
+	JZ    skip_256
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -4231,9 +4509,9 @@ skip_238:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_239
+	JMP   found_255
 
-skip_240:
+skip_256:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4247,20 +4525,20 @@ skip_240:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_239:
+found_255:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_243:
+next_tap_259:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_241
+	JLT  rest_257
 
-unrolled_244:
+unrolled_260:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y6
@@ -4287,6 +4565,8 @@ unrolled_244:
 	VBROADCASTSS 4(R12)(BX*4), Y5
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS 8(R8)(BX*4), Y5
 	VFMADD231PS  Y6, Y5, Y0
@@ -4313,13 +4593,13 @@ unrolled_244:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_244
+	JGE          unrolled_260
 
-rest_241:
+rest_257:
 	ADDQ $0x04, CX
-	JZ   tap_done_242
+	JZ   tap_done_258
 
-single_245:
+single_261:
 	VMOVUPS      (DX), Y6
 	VBROADCASTSS (R8)(BX*4), Y5
 	VFMADD231PS  Y6, Y5, Y0
@@ -4334,15 +4614,15 @@ single_245:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_245
+	JNZ          single_261
 
-tap_done_242:
+tap_done_258:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_243
+	JNZ     next_tap_259
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_246
+	JZ      skip_262
 	VMOVUPS (DX), Y5
 	VMULPS  Y5, Y0, Y0
 	VMULPS  Y5, Y1, Y1
@@ -4350,10 +4630,10 @@ tap_done_242:
 	VMULPS  Y5, Y3, Y3
 	VMULPS  Y5, Y4, Y4
 
-skip_246:
+skip_262:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_247
+	JZ      skip_263
 	VMOVUPS (DX), Y5
 	VADDPS  Y5, Y0, Y0
 	VADDPS  Y5, Y1, Y1
@@ -4361,10 +4641,10 @@ skip_246:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y5, Y4, Y4
 
-skip_247:
+skip_263:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_248
+	JZ     skip_264
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	ADDQ   CX, DX
@@ -4378,10 +4658,10 @@ skip_247:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_248:
+skip_264:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_249
+	JZ           skip_265
 	VBROADCASTSS call_low+0(AX), Y5
 	VBROADCASTSS call_high+0(AX), Y6
 	VMAXPS       Y0, Y5, Y0
@@ -4395,7 +4675,7 @@ skip_248:
 	VMAXPS       Y4, Y5, Y4
 	VMINPS       Y4, Y6, Y4
 
-skip_249:
+skip_265:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -4410,16 +4690,43 @@ skip_249:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x05, 8(SP)
-	JMP     next_tile_225
+	JMP     next_tile_237
 
-tile_222:
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
+tile_234:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_266
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_266:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_267
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_267:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_250
+	JZ      skip_268
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -4431,11 +4738,11 @@ tile_222:
 	VMOVUPS (DX), Y3
 	ADDQ    CX, DX
 
-skip_250:
+skip_268:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_252
+	JZ    skip_270
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -4445,9 +4752,9 @@ skip_250:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_251
+	JMP   found_269
 
-skip_252:
+skip_270:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4459,20 +4766,20 @@ skip_252:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_251:
+found_269:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_255:
+next_tap_273:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_253
+	JLT  rest_271
 
-unrolled_256:
+unrolled_274:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y5
@@ -4495,6 +4802,8 @@ unrolled_256:
 	VBROADCASTSS 4(R11)(BX*4), Y4
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y5
 	VBROADCASTSS 8(R8)(BX*4), Y4
 	VFMADD231PS  Y5, Y4, Y0
@@ -4517,13 +4826,13 @@ unrolled_256:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_256
+	JGE          unrolled_274
 
-rest_253:
+rest_271:
 	ADDQ $0x04, CX
-	JZ   tap_done_254
+	JZ   tap_done_272
 
-single_257:
+single_275:
 	VMOVUPS      (DX), Y5
 	VBROADCASTSS (R8)(BX*4), Y4
 	VFMADD231PS  Y5, Y4, Y0
@@ -4536,35 +4845,35 @@ single_257:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_257
+	JNZ          single_275
 
-tap_done_254:
+tap_done_272:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_255
+	JNZ     next_tap_273
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_258
+	JZ      skip_276
 	VMOVUPS (DX), Y4
 	VMULPS  Y4, Y0, Y0
 	VMULPS  Y4, Y1, Y1
 	VMULPS  Y4, Y2, Y2
 	VMULPS  Y4, Y3, Y3
 
-skip_258:
+skip_276:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_259
+	JZ      skip_277
 	VMOVUPS (DX), Y4
 	VADDPS  Y4, Y0, Y0
 	VADDPS  Y4, Y1, Y1
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y4, Y3, Y3
 
-skip_259:
+skip_277:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_260
+	JZ     skip_278
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	ADDQ   CX, DX
@@ -4576,10 +4885,10 @@ skip_259:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_260:
+skip_278:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_261
+	JZ           skip_279
 	VBROADCASTSS call_low+0(AX), Y4
 	VBROADCASTSS call_high+0(AX), Y5
 	VMAXPS       Y0, Y4, Y0
@@ -4591,7 +4900,7 @@ skip_260:
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y5, Y3
 
-skip_261:
+skip_279:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -4604,15 +4913,15 @@ skip_261:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x04, 8(SP)
-	JMP     next_tile_225
+	JMP     next_tile_237
 
-tile_221:
+tile_233:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_262
+	JZ      skip_280
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -4622,11 +4931,11 @@ tile_221:
 	VMOVUPS (DX), Y2
 	ADDQ    CX, DX
 
-skip_262:
+skip_280:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_264
+	JZ    skip_282
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -4634,9 +4943,9 @@ skip_262:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_263
+	JMP   found_281
 
-skip_264:
+skip_282:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4646,20 +4955,20 @@ skip_264:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_263:
+found_281:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_267:
+next_tap_285:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_265
+	JLT  rest_283
 
-unrolled_268:
+unrolled_286:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y4
@@ -4678,6 +4987,8 @@ unrolled_268:
 	VBROADCASTSS 4(R10)(BX*4), Y3
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y4
 	VBROADCASTSS 8(R8)(BX*4), Y3
 	VFMADD231PS  Y4, Y3, Y0
@@ -4696,13 +5007,13 @@ unrolled_268:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_268
+	JGE          unrolled_286
 
-rest_265:
+rest_283:
 	ADDQ $0x04, CX
-	JZ   tap_done_266
+	JZ   tap_done_284
 
-single_269:
+single_287:
 	VMOVUPS      (DX), Y4
 	VBROADCASTSS (R8)(BX*4), Y3
 	VFMADD231PS  Y4, Y3, Y0
@@ -4713,33 +5024,33 @@ single_269:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_269
+	JNZ          single_287
 
-tap_done_266:
+tap_done_284:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_267
+	JNZ     next_tap_285
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_270
+	JZ      skip_288
 	VMOVUPS (DX), Y3
 	VMULPS  Y3, Y0, Y0
 	VMULPS  Y3, Y1, Y1
 	VMULPS  Y3, Y2, Y2
 
-skip_270:
+skip_288:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_271
+	JZ      skip_289
 	VMOVUPS (DX), Y3
 	VADDPS  Y3, Y0, Y0
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y3, Y2, Y2
 
-skip_271:
+skip_289:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_272
+	JZ     skip_290
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	ADDQ   CX, DX
@@ -4749,10 +5060,10 @@ skip_271:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_272:
+skip_290:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_273
+	JZ           skip_291
 	VBROADCASTSS call_low+0(AX), Y3
 	VBROADCASTSS call_high+0(AX), Y4
 	VMAXPS       Y0, Y3, Y0
@@ -4762,7 +5073,7 @@ skip_272:
 	VMAXPS       Y2, Y3, Y2
 	VMINPS       Y2, Y4, Y2
 
-skip_273:
+skip_291:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -4773,14 +5084,14 @@ skip_273:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_225
+	JMP     next_tile_237
 
-tile_220:
+tile_232:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_274
+	JZ      skip_292
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
@@ -4788,19 +5099,19 @@ tile_220:
 	VMOVUPS (DX), Y1
 	ADDQ    CX, DX
 
-skip_274:
+skip_292:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_276
+	JZ    skip_294
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_275
+	JMP   found_293
 
-skip_276:
+skip_294:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4808,20 +5119,20 @@ skip_276:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_275:
+found_293:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_279:
+next_tap_297:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_277
+	JLT  rest_295
 
-unrolled_280:
+unrolled_298:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y3
@@ -4836,6 +5147,8 @@ unrolled_280:
 	VBROADCASTSS 4(R9)(BX*4), Y2
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y3
 	VBROADCASTSS 8(R8)(BX*4), Y2
 	VFMADD231PS  Y3, Y2, Y0
@@ -4850,13 +5163,13 @@ unrolled_280:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_280
+	JGE          unrolled_298
 
-rest_277:
+rest_295:
 	ADDQ $0x04, CX
-	JZ   tap_done_278
+	JZ   tap_done_296
 
-single_281:
+single_299:
 	VMOVUPS      (DX), Y3
 	VBROADCASTSS (R8)(BX*4), Y2
 	VFMADD231PS  Y3, Y2, Y0
@@ -4865,31 +5178,31 @@ single_281:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_281
+	JNZ          single_299
 
-tap_done_278:
+tap_done_296:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_279
+	JNZ     next_tap_297
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_282
+	JZ      skip_300
 	VMOVUPS (DX), Y2
 	VMULPS  Y2, Y0, Y0
 	VMULPS  Y2, Y1, Y1
 
-skip_282:
+skip_300:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_283
+	JZ      skip_301
 	VMOVUPS (DX), Y2
 	VADDPS  Y2, Y0, Y0
 	VADDPS  Y2, Y1, Y1
 
-skip_283:
+skip_301:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_284
+	JZ     skip_302
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	ADDQ   CX, DX
@@ -4897,10 +5210,10 @@ skip_283:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_284:
+skip_302:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_285
+	JZ           skip_303
 	VBROADCASTSS call_low+0(AX), Y2
 	VBROADCASTSS call_high+0(AX), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -4908,7 +5221,7 @@ skip_284:
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 
-skip_285:
+skip_303:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
@@ -4917,48 +5230,48 @@ skip_285:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_225
+	JMP     next_tile_237
 
-tile_219:
+tile_231:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_286
+	JZ      skip_304
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Y0
 	ADDQ    CX, DX
 
-skip_286:
+skip_304:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_288
+	JZ    skip_306
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_287
+	JMP   found_305
 
-skip_288:
+skip_306:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_287:
+found_305:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_291:
+next_tap_309:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_289
+	JLT  rest_307
 
-unrolled_292:
+unrolled_310:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Y2
@@ -4969,6 +5282,8 @@ unrolled_292:
 	VBROADCASTSS 4(R8)(BX*4), Y1
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Y2
 	VBROADCASTSS 8(R8)(BX*4), Y1
 	VFMADD231PS  Y2, Y1, Y0
@@ -4979,101 +5294,136 @@ unrolled_292:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_292
+	JGE          unrolled_310
 
-rest_289:
+rest_307:
 	ADDQ $0x04, CX
-	JZ   tap_done_290
+	JZ   tap_done_308
 
-single_293:
+single_311:
 	VMOVUPS      (DX), Y2
 	VBROADCASTSS (R8)(BX*4), Y1
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_293
+	JNZ          single_311
 
-tap_done_290:
+tap_done_308:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_291
+	JNZ     next_tap_309
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_294
+	JZ      skip_312
 	VMOVUPS (DX), Y1
 	VMULPS  Y1, Y0, Y0
 
-skip_294:
+skip_312:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_295
+	JZ      skip_313
 	VMOVUPS (DX), Y1
 	VADDPS  Y1, Y0, Y0
 
-skip_295:
+skip_313:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_296
+	JZ     skip_314
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Y0, Y0
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_296:
+skip_314:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_297
+	JZ           skip_315
 	VBROADCASTSS call_low+0(AX), Y1
 	VBROADCASTSS call_high+0(AX), Y2
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y2, Y0
 
-skip_297:
+skip_315:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Y0, (DX)
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_225
+	JMP     next_tile_237
 
-other_width_218:
+other_width_230:
 	CMPQ    call_vectors+0(AX), $0x01
-	JNE     other_width_298
+	JNE     other_width_316
 	MOVQ    call_laneMask+0(AX), CX
 	VMOVUPS (CX), Y15
 
-next_tile_305:
+next_tile_323:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_304
+	JGT  tile_322
 	CMPQ CX, $0x06
-	JGT  tile_302
+	JGT  tile_320
 	CMPQ CX, $0x06
-	JGE  tile_304
+	JGE  tile_322
 	CMPQ CX, $0x05
-	JGE  tile_303
+	JGE  tile_321
 	CMPQ CX, $0x04
-	JGE  tile_302
+	JGE  tile_320
 	CMPQ CX, $0x03
-	JGE  tile_301
+	JGE  tile_319
 	CMPQ CX, $0x02
-	JGE  tile_300
+	JGE  tile_318
 	CMPQ CX, $0x01
-	JGE  tile_299
+	JGE  tile_317
 	JMP  done_1
 
-tile_304:
+tile_322:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_324
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_324:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_325
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_325:
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
-	JZ         skip_306
+	JZ         skip_326
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS (DX), Y15, Y0
@@ -5089,11 +5439,11 @@ tile_304:
 	VMASKMOVPS (DX), Y15, Y5
 	ADDQ       CX, DX
 
-skip_306:
+skip_326:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_308
+	JZ    skip_328
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -5107,9 +5457,9 @@ skip_306:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_307
+	JMP   found_327
 
-skip_308:
+skip_328:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -5125,20 +5475,20 @@ skip_308:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_307:
+found_327:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_311:
+next_tap_331:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_309
+	JLT  rest_329
 
-unrolled_312:
+unrolled_332:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMASKMOVPS   (DX), Y15, Y7
@@ -5169,6 +5519,8 @@ unrolled_312:
 	VBROADCASTSS 4(R13)(BX*4), Y6
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMASKMOVPS   (DX), Y15, Y7
 	VBROADCASTSS 8(R8)(BX*4), Y6
 	VFMADD231PS  Y7, Y6, Y0
@@ -5199,13 +5551,13 @@ unrolled_312:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_312
+	JGE          unrolled_332
 
-rest_309:
+rest_329:
 	ADDQ $0x04, CX
-	JZ   tap_done_310
+	JZ   tap_done_330
 
-single_313:
+single_333:
 	VMASKMOVPS   (DX), Y15, Y7
 	VBROADCASTSS (R8)(BX*4), Y6
 	VFMADD231PS  Y7, Y6, Y0
@@ -5222,15 +5574,15 @@ single_313:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_313
+	JNZ          single_333
 
-tap_done_310:
+tap_done_330:
 	ADDQ       $0x08, R14
 	DECQ       48(SP)
-	JNZ        next_tap_311
+	JNZ        next_tap_331
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_314
+	JZ         skip_334
 	VMASKMOVPS (DX), Y15, Y6
 	VMULPS     Y6, Y0, Y0
 	VMULPS     Y6, Y1, Y1
@@ -5239,10 +5591,10 @@ tap_done_310:
 	VMULPS     Y6, Y4, Y4
 	VMULPS     Y6, Y5, Y5
 
-skip_314:
+skip_334:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_315
+	JZ         skip_335
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
 	VADDPS     Y6, Y1, Y1
@@ -5251,10 +5603,10 @@ skip_314:
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-skip_315:
+skip_335:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
-	JZ         skip_316
+	JZ         skip_336
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS (DX), Y15, Y6
 	VADDPS     Y6, Y0, Y0
@@ -5276,10 +5628,10 @@ skip_315:
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
-skip_316:
+skip_336:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_317
+	JZ           skip_337
 	VBROADCASTSS call_low+0(AX), Y6
 	VBROADCASTSS call_high+0(AX), Y7
 	VMAXPS       Y0, Y6, Y0
@@ -5295,7 +5647,7 @@ skip_316:
 	VMAXPS       Y5, Y6, Y5
 	VMINPS       Y5, Y7, Y5
 
-skip_317:
+skip_337:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS Y0, Y15, (DX)
@@ -5312,17 +5664,48 @@ skip_317:
 	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x06, 8(SP)
-	JMP        next_tile_305
+	JMP        next_tile_323
 
-tile_303:
+tile_321:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_338
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_338:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_339
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_339:
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
-	JZ         skip_318
+	JZ         skip_340
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS (DX), Y15, Y0
@@ -5336,11 +5719,11 @@ tile_303:
 	VMASKMOVPS (DX), Y15, Y4
 	ADDQ       CX, DX
 
-skip_318:
+skip_340:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_320
+	JZ    skip_342
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -5352,9 +5735,9 @@ skip_318:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_319
+	JMP   found_341
 
-skip_320:
+skip_342:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -5368,20 +5751,20 @@ skip_320:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_319:
+found_341:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_323:
+next_tap_345:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_321
+	JLT  rest_343
 
-unrolled_324:
+unrolled_346:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMASKMOVPS   (DX), Y15, Y6
@@ -5408,6 +5791,8 @@ unrolled_324:
 	VBROADCASTSS 4(R12)(BX*4), Y5
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMASKMOVPS   (DX), Y15, Y6
 	VBROADCASTSS 8(R8)(BX*4), Y5
 	VFMADD231PS  Y6, Y5, Y0
@@ -5434,13 +5819,13 @@ unrolled_324:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_324
+	JGE          unrolled_346
 
-rest_321:
+rest_343:
 	ADDQ $0x04, CX
-	JZ   tap_done_322
+	JZ   tap_done_344
 
-single_325:
+single_347:
 	VMASKMOVPS   (DX), Y15, Y6
 	VBROADCASTSS (R8)(BX*4), Y5
 	VFMADD231PS  Y6, Y5, Y0
@@ -5455,15 +5840,15 @@ single_325:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_325
+	JNZ          single_347
 
-tap_done_322:
+tap_done_344:
 	ADDQ       $0x08, R14
 	DECQ       48(SP)
-	JNZ        next_tap_323
+	JNZ        next_tap_345
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_326
+	JZ         skip_348
 	VMASKMOVPS (DX), Y15, Y5
 	VMULPS     Y5, Y0, Y0
 	VMULPS     Y5, Y1, Y1
@@ -5471,10 +5856,10 @@ tap_done_322:
 	VMULPS     Y5, Y3, Y3
 	VMULPS     Y5, Y4, Y4
 
-skip_326:
+skip_348:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
-	JZ         skip_327
+	JZ         skip_349
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
 	VADDPS     Y5, Y1, Y1
@@ -5482,10 +5867,10 @@ skip_326:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-skip_327:
+skip_349:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
-	JZ         skip_328
+	JZ         skip_350
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS (DX), Y15, Y5
 	VADDPS     Y5, Y0, Y0
@@ -5504,10 +5889,10 @@ skip_327:
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
-skip_328:
+skip_350:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_329
+	JZ           skip_351
 	VBROADCASTSS call_low+0(AX), Y5
 	VBROADCASTSS call_high+0(AX), Y6
 	VMAXPS       Y0, Y5, Y0
@@ -5521,7 +5906,7 @@ skip_328:
 	VMAXPS       Y4, Y5, Y4
 	VMINPS       Y4, Y6, Y4
 
-skip_329:
+skip_351:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS Y0, Y15, (DX)
@@ -5536,381 +5921,40 @@ skip_329:
 	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x05, 8(SP)
-	JMP        next_tile_305
+	JMP        next_tile_323
 
-tile_302:
+tile_320:
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
 	VXORPS     Y3, Y3, Y3
-	MOVQ       call_accumulate+0(AX), CX
-	TESTQ      CX, CX
-	JZ         skip_330
-	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS (DX), Y15, Y0
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y1
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y2
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y3
-	ADDQ       CX, DX
-
-skip_330:
-	MOVQ  16(SP), DX
-	MOVQ  24(SP), CX
-	TESTQ CX, CX
-	JZ    skip_332
-	MOVQ  (CX), R8
-	LEAQ  (DX)(R8*4), R8
-	MOVQ  8(CX), R9
-	LEAQ  (DX)(R9*4), R9
-	MOVQ  16(CX), R10
-	LEAQ  (DX)(R10*4), R10
-	MOVQ  24(CX), R11
-	LEAQ  (DX)(R11*4), R11
-	ADDQ  $0x20, 24(SP)
-	JMP   found_331
-
-skip_332:
-	MOVQ call_leftStep+0(AX), CX
-	MOVQ DX, R8
-	ADDQ CX, DX
-	MOVQ DX, R9
-	ADDQ CX, DX
-	MOVQ DX, R10
-	ADDQ CX, DX
-	MOVQ DX, R11
-	ADDQ CX, DX
-	MOVQ DX, 16(SP)
-
-found_331:
-	MOVQ call_right+0(AX), DX
-	MOVQ call_taps+0(AX), R14
-	MOVQ call_tapCount+0(AX), CX
-	MOVQ CX, 48(SP)
-
-next_tap_335:
-	MOVQ (R14), BX
-	ADDQ call_skipped+0(AX), BX
-	MOVQ call_depth+0(AX), CX
-	SUBQ $0x04, CX
-	JLT  rest_333
-
-unrolled_336:
-	PREFETCHT1   (DI)
-	ADDQ         R15, DI
-	VMASKMOVPS   (DX), Y15, Y5
-	VBROADCASTSS (R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS (R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS (R10)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS (R11)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VBROADCASTSS 4(R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS 4(R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS 4(R10)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS 4(R11)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VBROADCASTSS 8(R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS 8(R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS 8(R10)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS 8(R11)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y5
-	VBROADCASTSS 12(R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS 12(R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS 12(R10)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS 12(R11)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         SI, DX
-	ADDQ         $0x04, BX
-	SUBQ         $0x04, CX
-	JGE          unrolled_336
-
-rest_333:
-	ADDQ $0x04, CX
-	JZ   tap_done_334
-
-single_337:
-	VMASKMOVPS   (DX), Y15, Y5
-	VBROADCASTSS (R8)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y0
-	VBROADCASTSS (R9)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y1
-	VBROADCASTSS (R10)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y2
-	VBROADCASTSS (R11)(BX*4), Y4
-	VFMADD231PS  Y5, Y4, Y3
-	ADDQ         SI, DX
-	INCQ         BX
-	DECQ         CX
-	JNZ          single_337
-
-tap_done_334:
-	ADDQ       $0x08, R14
-	DECQ       48(SP)
-	JNZ        next_tap_335
-	MOVQ       call_scale+0(AX), DX
-	TESTQ      DX, DX
-	JZ         skip_338
-	VMASKMOVPS (DX), Y15, Y4
-	VMULPS     Y4, Y0, Y0
-	VMULPS     Y4, Y1, Y1
-	VMULPS     Y4, Y2, Y2
-	VMULPS     Y4, Y3, Y3
-
-skip_338:
-	MOVQ       call_shift+0(AX), DX
-	TESTQ      DX, DX
-	JZ         skip_339
-	VMASKMOVPS (DX), Y15, Y4
-	VADDPS     Y4, Y0, Y0
-	VADDPS     Y4, Y1, Y1
-	VADDPS     Y4, Y2, Y2
-	VADDPS     Y4, Y3, Y3
-
-skip_339:
-	MOVQ       40(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_340
-	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS (DX), Y15, Y4
-	VADDPS     Y4, Y0, Y0
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y4
-	VADDPS     Y4, Y1, Y1
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y4
-	VADDPS     Y4, Y2, Y2
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y4
-	VADDPS     Y4, Y3, Y3
-	ADDQ       CX, DX
-	MOVQ       DX, 40(SP)
-
-skip_340:
-	MOVQ         call_clamp+0(AX), DX
-	TESTQ        DX, DX
-	JZ           skip_341
-	VBROADCASTSS call_low+0(AX), Y4
-	VBROADCASTSS call_high+0(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-skip_341:
-	MOVQ       32(SP), DX
-	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS Y0, Y15, (DX)
-	ADDQ       CX, DX
-	VMASKMOVPS Y1, Y15, (DX)
-	ADDQ       CX, DX
-	VMASKMOVPS Y2, Y15, (DX)
-	ADDQ       CX, DX
-	VMASKMOVPS Y3, Y15, (DX)
-	ADDQ       CX, DX
-	MOVQ       DX, 32(SP)
-	SUBQ       $0x04, 8(SP)
-	JMP        next_tile_305
-
-tile_301:
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	MOVQ       call_accumulate+0(AX), CX
-	TESTQ      CX, CX
-	JZ         skip_342
-	MOVQ       32(SP), DX
-	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS (DX), Y15, Y0
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y1
-	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y2
-	ADDQ       CX, DX
-
-skip_342:
-	MOVQ  16(SP), DX
-	MOVQ  24(SP), CX
-	TESTQ CX, CX
-	JZ    skip_344
-	MOVQ  (CX), R8
-	LEAQ  (DX)(R8*4), R8
-	MOVQ  8(CX), R9
-	LEAQ  (DX)(R9*4), R9
-	MOVQ  16(CX), R10
-	LEAQ  (DX)(R10*4), R10
-	ADDQ  $0x18, 24(SP)
-	JMP   found_343
-
-skip_344:
-	MOVQ call_leftStep+0(AX), CX
-	MOVQ DX, R8
-	ADDQ CX, DX
-	MOVQ DX, R9
-	ADDQ CX, DX
-	MOVQ DX, R10
-	ADDQ CX, DX
-	MOVQ DX, 16(SP)
-
-found_343:
-	MOVQ call_right+0(AX), DX
-	MOVQ call_taps+0(AX), R14
-	MOVQ call_tapCount+0(AX), CX
-	MOVQ CX, 48(SP)
-
-next_tap_347:
-	MOVQ (R14), BX
-	ADDQ call_skipped+0(AX), BX
-	MOVQ call_depth+0(AX), CX
-	SUBQ $0x04, CX
-	JLT  rest_345
-
-unrolled_348:
-	PREFETCHT1   (DI)
-	ADDQ         R15, DI
-	VMASKMOVPS   (DX), Y15, Y4
-	VBROADCASTSS (R8)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS (R9)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS (R10)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VBROADCASTSS 4(R8)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS 4(R9)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS 4(R10)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VBROADCASTSS 8(R8)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS 8(R9)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS 8(R10)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y4
-	VBROADCASTSS 12(R8)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS 12(R9)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS 12(R10)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         SI, DX
-	ADDQ         $0x04, BX
-	SUBQ         $0x04, CX
-	JGE          unrolled_348
-
-rest_345:
-	ADDQ $0x04, CX
-	JZ   tap_done_346
-
-single_349:
-	VMASKMOVPS   (DX), Y15, Y4
-	VBROADCASTSS (R8)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y0
-	VBROADCASTSS (R9)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y1
-	VBROADCASTSS (R10)(BX*4), Y3
-	VFMADD231PS  Y4, Y3, Y2
-	ADDQ         SI, DX
-	INCQ         BX
-	DECQ         CX
-	JNZ          single_349
-
-tap_done_346:
-	ADDQ       $0x08, R14
-	DECQ       48(SP)
-	JNZ        next_tap_347
-	MOVQ       call_scale+0(AX), DX
-	TESTQ      DX, DX
-	JZ         skip_350
-	VMASKMOVPS (DX), Y15, Y3
-	VMULPS     Y3, Y0, Y0
-	VMULPS     Y3, Y1, Y1
-	VMULPS     Y3, Y2, Y2
-
-skip_350:
-	MOVQ       call_shift+0(AX), DX
-	TESTQ      DX, DX
-	JZ         skip_351
-	VMASKMOVPS (DX), Y15, Y3
-	VADDPS     Y3, Y0, Y0
-	VADDPS     Y3, Y1, Y1
-	VADDPS     Y3, Y2, Y2
-
-skip_351:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
 	JZ         skip_352
-	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS (DX), Y15, Y3
-	VADDPS     Y3, Y0, Y0
+	PREFETCHT0 (DX)
 	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y3
-	VADDPS     Y3, Y1, Y1
+	PREFETCHT0 (DX)
 	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y3
-	VADDPS     Y3, Y2, Y2
+	PREFETCHT0 (DX)
 	ADDQ       CX, DX
-	MOVQ       DX, 40(SP)
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
 
 skip_352:
-	MOVQ         call_clamp+0(AX), DX
-	TESTQ        DX, DX
-	JZ           skip_353
-	VBROADCASTSS call_low+0(AX), Y3
-	VBROADCASTSS call_high+0(AX), Y4
-	VMAXPS       Y0, Y3, Y0
-	VMINPS       Y0, Y4, Y0
-	VMAXPS       Y1, Y3, Y1
-	VMINPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y3, Y2
-	VMINPS       Y2, Y4, Y2
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_353
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
 
 skip_353:
-	MOVQ       32(SP), DX
-	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS Y0, Y15, (DX)
-	ADDQ       CX, DX
-	VMASKMOVPS Y1, Y15, (DX)
-	ADDQ       CX, DX
-	VMASKMOVPS Y2, Y15, (DX)
-	ADDQ       CX, DX
-	MOVQ       DX, 32(SP)
-	SUBQ       $0x03, 8(SP)
-	JMP        next_tile_305
-
-tile_300:
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
 	JZ         skip_354
@@ -5919,6 +5963,10 @@ tile_300:
 	VMASKMOVPS (DX), Y15, Y0
 	ADDQ       CX, DX
 	VMASKMOVPS (DX), Y15, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
 	ADDQ       CX, DX
 
 skip_354:
@@ -5930,7 +5978,11 @@ skip_354:
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
-	ADDQ  $0x10, 24(SP)
+	MOVQ  16(CX), R10
+	LEAQ  (DX)(R10*4), R10
+	MOVQ  24(CX), R11
+	LEAQ  (DX)(R11*4), R11
+	ADDQ  $0x20, 24(SP)
 	JMP   found_355
 
 skip_356:
@@ -5938,6 +5990,10 @@ skip_356:
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, R9
+	ADDQ CX, DX
+	MOVQ DX, R10
+	ADDQ CX, DX
+	MOVQ DX, R11
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
@@ -5957,29 +6013,47 @@ next_tap_359:
 unrolled_360:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
-	VMASKMOVPS   (DX), Y15, Y3
-	VBROADCASTSS (R8)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS (R9)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y1
+	VMASKMOVPS   (DX), Y15, Y5
+	VBROADCASTSS (R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (R10)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (R11)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y3
-	VBROADCASTSS 4(R8)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS 4(R9)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y1
+	VMASKMOVPS   (DX), Y15, Y5
+	VBROADCASTSS 4(R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS 4(R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 4(R10)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS 4(R11)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y3
-	VBROADCASTSS 8(R8)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS 8(R9)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y1
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMASKMOVPS   (DX), Y15, Y5
+	VBROADCASTSS 8(R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS 8(R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 8(R10)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS 8(R11)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y3
-	VBROADCASTSS 12(R8)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS 12(R9)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y1
+	VMASKMOVPS   (DX), Y15, Y5
+	VBROADCASTSS 12(R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS 12(R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 12(R10)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS 12(R11)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
@@ -5990,11 +6064,15 @@ rest_357:
 	JZ   tap_done_358
 
 single_361:
-	VMASKMOVPS   (DX), Y15, Y3
-	VBROADCASTSS (R8)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y0
-	VBROADCASTSS (R9)(BX*4), Y2
-	VFMADD231PS  Y3, Y2, Y1
+	VMASKMOVPS   (DX), Y15, Y5
+	VBROADCASTSS (R8)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS (R9)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS (R10)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS (R11)(BX*4), Y4
+	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
@@ -6007,28 +6085,38 @@ tap_done_358:
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
 	JZ         skip_362
-	VMASKMOVPS (DX), Y15, Y2
-	VMULPS     Y2, Y0, Y0
-	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS (DX), Y15, Y4
+	VMULPS     Y4, Y0, Y0
+	VMULPS     Y4, Y1, Y1
+	VMULPS     Y4, Y2, Y2
+	VMULPS     Y4, Y3, Y3
 
 skip_362:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
 	JZ         skip_363
-	VMASKMOVPS (DX), Y15, Y2
-	VADDPS     Y2, Y0, Y0
-	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y4, Y3, Y3
 
 skip_363:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
 	JZ         skip_364
 	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS (DX), Y15, Y2
-	VADDPS     Y2, Y0, Y0
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y0, Y0
 	ADDQ       CX, DX
-	VMASKMOVPS (DX), Y15, Y2
-	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y2, Y2
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y4
+	VADDPS     Y4, Y3, Y3
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
@@ -6036,12 +6124,16 @@ skip_364:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
 	JZ           skip_365
-	VBROADCASTSS call_low+0(AX), Y2
-	VBROADCASTSS call_high+0(AX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS call_low+0(AX), Y4
+	VBROADCASTSS call_high+0(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
 
 skip_365:
 	MOVQ       32(SP), DX
@@ -6050,18 +6142,28 @@ skip_365:
 	ADDQ       CX, DX
 	VMASKMOVPS Y1, Y15, (DX)
 	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y3, Y15, (DX)
+	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
-	SUBQ       $0x02, 8(SP)
-	JMP        next_tile_305
+	SUBQ       $0x04, 8(SP)
+	JMP        next_tile_323
 
-tile_299:
+tile_319:
 	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
 	MOVQ       call_accumulate+0(AX), CX
 	TESTQ      CX, CX
 	JZ         skip_366
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS (DX), Y15, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
 	ADDQ       CX, DX
 
 skip_366:
@@ -6071,12 +6173,20 @@ skip_366:
 	JZ    skip_368
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
-	ADDQ  $0x08, 24(SP)
+	MOVQ  8(CX), R9
+	LEAQ  (DX)(R9*4), R9
+	MOVQ  16(CX), R10
+	LEAQ  (DX)(R10*4), R10
+	ADDQ  $0x18, 24(SP)
 	JMP   found_367
 
 skip_368:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
+	ADDQ CX, DX
+	MOVQ DX, R9
+	ADDQ CX, DX
+	MOVQ DX, R10
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
@@ -6096,21 +6206,39 @@ next_tap_371:
 unrolled_372:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
-	VMASKMOVPS   (DX), Y15, Y2
-	VBROADCASTSS (R8)(BX*4), Y1
-	VFMADD231PS  Y2, Y1, Y0
+	VMASKMOVPS   (DX), Y15, Y4
+	VBROADCASTSS (R8)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS (R9)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS (R10)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y2
-	VBROADCASTSS 4(R8)(BX*4), Y1
-	VFMADD231PS  Y2, Y1, Y0
+	VMASKMOVPS   (DX), Y15, Y4
+	VBROADCASTSS 4(R8)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS 4(R9)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS 4(R10)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y2
-	VBROADCASTSS 8(R8)(BX*4), Y1
-	VFMADD231PS  Y2, Y1, Y0
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMASKMOVPS   (DX), Y15, Y4
+	VBROADCASTSS 8(R8)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS 8(R9)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS 8(R10)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         SI, DX
-	VMASKMOVPS   (DX), Y15, Y2
-	VBROADCASTSS 12(R8)(BX*4), Y1
-	VFMADD231PS  Y2, Y1, Y0
+	VMASKMOVPS   (DX), Y15, Y4
+	VBROADCASTSS 12(R8)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS 12(R9)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS 12(R10)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
@@ -6121,9 +6249,13 @@ rest_369:
 	JZ   tap_done_370
 
 single_373:
-	VMASKMOVPS   (DX), Y15, Y2
-	VBROADCASTSS (R8)(BX*4), Y1
-	VFMADD231PS  Y2, Y1, Y0
+	VMASKMOVPS   (DX), Y15, Y4
+	VBROADCASTSS (R8)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y0
+	VBROADCASTSS (R9)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y1
+	VBROADCASTSS (R10)(BX*4), Y3
+	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
@@ -6136,23 +6268,33 @@ tap_done_370:
 	MOVQ       call_scale+0(AX), DX
 	TESTQ      DX, DX
 	JZ         skip_374
-	VMASKMOVPS (DX), Y15, Y1
-	VMULPS     Y1, Y0, Y0
+	VMASKMOVPS (DX), Y15, Y3
+	VMULPS     Y3, Y0, Y0
+	VMULPS     Y3, Y1, Y1
+	VMULPS     Y3, Y2, Y2
 
 skip_374:
 	MOVQ       call_shift+0(AX), DX
 	TESTQ      DX, DX
 	JZ         skip_375
-	VMASKMOVPS (DX), Y15, Y1
-	VADDPS     Y1, Y0, Y0
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	VADDPS     Y3, Y2, Y2
 
 skip_375:
 	MOVQ       40(SP), DX
 	TESTQ      DX, DX
 	JZ         skip_376
 	MOVQ       call_outputStep+0(AX), CX
-	VMASKMOVPS (DX), Y15, Y1
-	VADDPS     Y1, Y0, Y0
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y1, Y1
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y3
+	VADDPS     Y3, Y2, Y2
 	ADDQ       CX, DX
 	MOVQ       DX, 40(SP)
 
@@ -6160,21 +6302,299 @@ skip_376:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
 	JZ           skip_377
-	VBROADCASTSS call_low+0(AX), Y1
-	VBROADCASTSS call_high+0(AX), Y2
-	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
+	VBROADCASTSS call_low+0(AX), Y3
+	VBROADCASTSS call_high+0(AX), Y4
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
 
 skip_377:
 	MOVQ       32(SP), DX
 	MOVQ       call_outputStep+0(AX), CX
 	VMASKMOVPS Y0, Y15, (DX)
 	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y2, Y15, (DX)
+	ADDQ       CX, DX
+	MOVQ       DX, 32(SP)
+	SUBQ       $0x03, 8(SP)
+	JMP        next_tile_323
+
+tile_318:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       call_accumulate+0(AX), CX
+	TESTQ      CX, CX
+	JZ         skip_378
+	MOVQ       32(SP), DX
+	MOVQ       call_outputStep+0(AX), CX
+	VMASKMOVPS (DX), Y15, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y1
+	ADDQ       CX, DX
+
+skip_378:
+	MOVQ  16(SP), DX
+	MOVQ  24(SP), CX
+	TESTQ CX, CX
+	JZ    skip_380
+	MOVQ  (CX), R8
+	LEAQ  (DX)(R8*4), R8
+	MOVQ  8(CX), R9
+	LEAQ  (DX)(R9*4), R9
+	ADDQ  $0x10, 24(SP)
+	JMP   found_379
+
+skip_380:
+	MOVQ call_leftStep+0(AX), CX
+	MOVQ DX, R8
+	ADDQ CX, DX
+	MOVQ DX, R9
+	ADDQ CX, DX
+	MOVQ DX, 16(SP)
+
+found_379:
+	MOVQ call_right+0(AX), DX
+	MOVQ call_taps+0(AX), R14
+	MOVQ call_tapCount+0(AX), CX
+	MOVQ CX, 48(SP)
+
+next_tap_383:
+	MOVQ (R14), BX
+	ADDQ call_skipped+0(AX), BX
+	MOVQ call_depth+0(AX), CX
+	SUBQ $0x04, CX
+	JLT  rest_381
+
+unrolled_384:
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMASKMOVPS   (DX), Y15, Y3
+	VBROADCASTSS (R8)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (R9)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         SI, DX
+	VMASKMOVPS   (DX), Y15, Y3
+	VBROADCASTSS 4(R8)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS 4(R9)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMASKMOVPS   (DX), Y15, Y3
+	VBROADCASTSS 8(R8)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS 8(R9)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         SI, DX
+	VMASKMOVPS   (DX), Y15, Y3
+	VBROADCASTSS 12(R8)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS 12(R9)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         SI, DX
+	ADDQ         $0x04, BX
+	SUBQ         $0x04, CX
+	JGE          unrolled_384
+
+rest_381:
+	ADDQ $0x04, CX
+	JZ   tap_done_382
+
+single_385:
+	VMASKMOVPS   (DX), Y15, Y3
+	VBROADCASTSS (R8)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y0
+	VBROADCASTSS (R9)(BX*4), Y2
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         SI, DX
+	INCQ         BX
+	DECQ         CX
+	JNZ          single_385
+
+tap_done_382:
+	ADDQ       $0x08, R14
+	DECQ       48(SP)
+	JNZ        next_tap_383
+	MOVQ       call_scale+0(AX), DX
+	TESTQ      DX, DX
+	JZ         skip_386
+	VMASKMOVPS (DX), Y15, Y2
+	VMULPS     Y2, Y0, Y0
+	VMULPS     Y2, Y1, Y1
+
+skip_386:
+	MOVQ       call_shift+0(AX), DX
+	TESTQ      DX, DX
+	JZ         skip_387
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y2, Y1, Y1
+
+skip_387:
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_388
+	MOVQ       call_outputStep+0(AX), CX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y0, Y0
+	ADDQ       CX, DX
+	VMASKMOVPS (DX), Y15, Y2
+	VADDPS     Y2, Y1, Y1
+	ADDQ       CX, DX
+	MOVQ       DX, 40(SP)
+
+skip_388:
+	MOVQ         call_clamp+0(AX), DX
+	TESTQ        DX, DX
+	JZ           skip_389
+	VBROADCASTSS call_low+0(AX), Y2
+	VBROADCASTSS call_high+0(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+skip_389:
+	MOVQ       32(SP), DX
+	MOVQ       call_outputStep+0(AX), CX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
+	VMASKMOVPS Y1, Y15, (DX)
+	ADDQ       CX, DX
+	MOVQ       DX, 32(SP)
+	SUBQ       $0x02, 8(SP)
+	JMP        next_tile_323
+
+tile_317:
+	VXORPS     Y0, Y0, Y0
+	MOVQ       call_accumulate+0(AX), CX
+	TESTQ      CX, CX
+	JZ         skip_390
+	MOVQ       32(SP), DX
+	MOVQ       call_outputStep+0(AX), CX
+	VMASKMOVPS (DX), Y15, Y0
+	ADDQ       CX, DX
+
+skip_390:
+	MOVQ  16(SP), DX
+	MOVQ  24(SP), CX
+	TESTQ CX, CX
+	JZ    skip_392
+	MOVQ  (CX), R8
+	LEAQ  (DX)(R8*4), R8
+	ADDQ  $0x08, 24(SP)
+	JMP   found_391
+
+skip_392:
+	MOVQ call_leftStep+0(AX), CX
+	MOVQ DX, R8
+	ADDQ CX, DX
+	MOVQ DX, 16(SP)
+
+found_391:
+	MOVQ call_right+0(AX), DX
+	MOVQ call_taps+0(AX), R14
+	MOVQ call_tapCount+0(AX), CX
+	MOVQ CX, 48(SP)
+
+next_tap_395:
+	MOVQ (R14), BX
+	ADDQ call_skipped+0(AX), BX
+	MOVQ call_depth+0(AX), CX
+	SUBQ $0x04, CX
+	JLT  rest_393
+
+unrolled_396:
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMASKMOVPS   (DX), Y15, Y2
+	VBROADCASTSS (R8)(BX*4), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         SI, DX
+	VMASKMOVPS   (DX), Y15, Y2
+	VBROADCASTSS 4(R8)(BX*4), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
+	VMASKMOVPS   (DX), Y15, Y2
+	VBROADCASTSS 8(R8)(BX*4), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         SI, DX
+	VMASKMOVPS   (DX), Y15, Y2
+	VBROADCASTSS 12(R8)(BX*4), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         SI, DX
+	ADDQ         $0x04, BX
+	SUBQ         $0x04, CX
+	JGE          unrolled_396
+
+rest_393:
+	ADDQ $0x04, CX
+	JZ   tap_done_394
+
+single_397:
+	VMASKMOVPS   (DX), Y15, Y2
+	VBROADCASTSS (R8)(BX*4), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         SI, DX
+	INCQ         BX
+	DECQ         CX
+	JNZ          single_397
+
+tap_done_394:
+	ADDQ       $0x08, R14
+	DECQ       48(SP)
+	JNZ        next_tap_395
+	MOVQ       call_scale+0(AX), DX
+	TESTQ      DX, DX
+	JZ         skip_398
+	VMASKMOVPS (DX), Y15, Y1
+	VMULPS     Y1, Y0, Y0
+
+skip_398:
+	MOVQ       call_shift+0(AX), DX
+	TESTQ      DX, DX
+	JZ         skip_399
+	VMASKMOVPS (DX), Y15, Y1
+	VADDPS     Y1, Y0, Y0
+
+skip_399:
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_400
+	MOVQ       call_outputStep+0(AX), CX
+	VMASKMOVPS (DX), Y15, Y1
+	VADDPS     Y1, Y0, Y0
+	ADDQ       CX, DX
+	MOVQ       DX, 40(SP)
+
+skip_400:
+	MOVQ         call_clamp+0(AX), DX
+	TESTQ        DX, DX
+	JZ           skip_401
+	VBROADCASTSS call_low+0(AX), Y1
+	VBROADCASTSS call_high+0(AX), Y2
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+
+skip_401:
+	MOVQ       32(SP), DX
+	MOVQ       call_outputStep+0(AX), CX
+	VMASKMOVPS Y0, Y15, (DX)
+	ADDQ       CX, DX
 	MOVQ       DX, 32(SP)
 	SUBQ       $0x01, 8(SP)
-	JMP        next_tile_305
+	JMP        next_tile_323
 
-other_width_298:
+other_width_316:
 done_1:
 	LDMXCSR (SP)
 	VZEROUPPER

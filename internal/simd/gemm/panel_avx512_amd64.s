@@ -53,33 +53,104 @@ next_tile_9:
 	JMP  done_1
 
 tile_8:
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	VXORPS  Z6, Z6, Z6
-	VXORPS  Z7, Z7, Z7
-	VXORPS  Z8, Z8, Z8
-	VXORPS  Z9, Z9, Z9
-	VXORPS  Z10, Z10, Z10
-	VXORPS  Z11, Z11, Z11
-	VXORPS  Z12, Z12, Z12
-	VXORPS  Z13, Z13, Z13
-	VXORPS  Z14, Z14, Z14
-	VXORPS  Z15, Z15, Z15
-	VXORPS  Z16, Z16, Z16
-	VXORPS  Z17, Z17, Z17
-	VXORPS  Z18, Z18, Z18
-	VXORPS  Z19, Z19, Z19
-	VXORPS  Z20, Z20, Z20
-	VXORPS  Z21, Z21, Z21
-	VXORPS  Z22, Z22, Z22
-	VXORPS  Z23, Z23, Z23
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_10
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_10:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_11
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_11:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_10
+	JZ      skip_12
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -113,11 +184,11 @@ tile_8:
 	VMOVUPS 192(DX), Z23
 	ADDQ    CX, DX
 
-skip_10:
+skip_12:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_12
+	JZ    skip_14
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -131,9 +202,9 @@ skip_10:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_11
+	JMP   found_13
 
-skip_12:
+skip_14:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -149,20 +220,20 @@ skip_12:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_11:
+found_13:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_15:
+next_tap_17:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_13
+	JLT  rest_15
 
-unrolled_16:
+unrolled_18:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
@@ -200,6 +271,8 @@ unrolled_16:
 	VFMADD231PS  Z27, Z24, Z22
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
 	VMOVUPS      128(DX), Z27
@@ -272,6 +345,8 @@ unrolled_16:
 	VFMADD231PS  Z27, Z24, Z22
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
 	VMOVUPS      128(DX), Z27
@@ -309,13 +384,13 @@ unrolled_16:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_16
+	JGE          unrolled_18
 
-rest_13:
+rest_15:
 	ADDQ $0x04, CX
-	JZ   tap_done_14
+	JZ   tap_done_16
 
-single_17:
+single_19:
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
 	VMOVUPS      128(DX), Z27
@@ -353,15 +428,15 @@ single_17:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_17
+	JNZ          single_19
 
-tap_done_14:
+tap_done_16:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_15
+	JNZ     next_tap_17
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_18
+	JZ      skip_20
 	VMOVUPS (DX), Z24
 	VMULPS  Z24, Z0, Z0
 	VMULPS  Z24, Z4, Z4
@@ -391,10 +466,10 @@ tap_done_14:
 	VMULPS  Z24, Z19, Z19
 	VMULPS  Z24, Z23, Z23
 
-skip_18:
+skip_20:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_19
+	JZ      skip_21
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VADDPS  Z24, Z4, Z4
@@ -424,10 +499,10 @@ skip_18:
 	VADDPS  Z24, Z19, Z19
 	VADDPS  Z24, Z23, Z23
 
-skip_19:
+skip_21:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_20
+	JZ     skip_22
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -461,10 +536,10 @@ skip_19:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_20:
+skip_22:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_21
+	JZ           skip_23
 	VBROADCASTSS call_low+0(AX), Z24
 	VBROADCASTSS call_high+0(AX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -516,7 +591,7 @@ skip_20:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip_21:
+skip_23:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -554,29 +629,90 @@ skip_21:
 	JMP     next_tile_9
 
 tile_7:
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	VXORPS  Z6, Z6, Z6
-	VXORPS  Z7, Z7, Z7
-	VXORPS  Z8, Z8, Z8
-	VXORPS  Z9, Z9, Z9
-	VXORPS  Z10, Z10, Z10
-	VXORPS  Z11, Z11, Z11
-	VXORPS  Z12, Z12, Z12
-	VXORPS  Z13, Z13, Z13
-	VXORPS  Z14, Z14, Z14
-	VXORPS  Z15, Z15, Z15
-	VXORPS  Z16, Z16, Z16
-	VXORPS  Z17, Z17, Z17
-	VXORPS  Z18, Z18, Z18
-	VXORPS  Z19, Z19, Z19
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_24
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_24:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_25
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_25:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_22
+	JZ      skip_26
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -605,11 +741,11 @@ tile_7:
 	VMOVUPS 192(DX), Z19
 	ADDQ    CX, DX
 
-skip_22:
+skip_26:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_24
+	JZ    skip_28
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -621,9 +757,9 @@ skip_22:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_23
+	JMP   found_27
 
-skip_24:
+skip_28:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -637,20 +773,20 @@ skip_24:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_23:
+found_27:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_27:
+next_tap_31:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_25
+	JLT  rest_29
 
-unrolled_28:
+unrolled_32:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
@@ -683,6 +819,8 @@ unrolled_28:
 	VFMADD231PS  Z23, Z20, Z18
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
 	VMOVUPS      128(DX), Z23
@@ -745,6 +883,8 @@ unrolled_28:
 	VFMADD231PS  Z23, Z20, Z18
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
 	VMOVUPS      128(DX), Z23
@@ -777,13 +917,13 @@ unrolled_28:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_28
+	JGE          unrolled_32
 
-rest_25:
+rest_29:
 	ADDQ $0x04, CX
-	JZ   tap_done_26
+	JZ   tap_done_30
 
-single_29:
+single_33:
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
 	VMOVUPS      128(DX), Z23
@@ -816,15 +956,15 @@ single_29:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_29
+	JNZ          single_33
 
-tap_done_26:
+tap_done_30:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_27
+	JNZ     next_tap_31
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_30
+	JZ      skip_34
 	VMOVUPS (DX), Z20
 	VMULPS  Z20, Z0, Z0
 	VMULPS  Z20, Z4, Z4
@@ -850,10 +990,10 @@ tap_done_26:
 	VMULPS  Z20, Z15, Z15
 	VMULPS  Z20, Z19, Z19
 
-skip_30:
+skip_34:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_31
+	JZ      skip_35
 	VMOVUPS (DX), Z20
 	VADDPS  Z20, Z0, Z0
 	VADDPS  Z20, Z4, Z4
@@ -879,10 +1019,10 @@ skip_30:
 	VADDPS  Z20, Z15, Z15
 	VADDPS  Z20, Z19, Z19
 
-skip_31:
+skip_35:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_32
+	JZ     skip_36
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -911,10 +1051,10 @@ skip_31:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_32:
+skip_36:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_33
+	JZ           skip_37
 	VBROADCASTSS call_low+0(AX), Z20
 	VBROADCASTSS call_high+0(AX), Z21
 	VMAXPS       Z0, Z20, Z0
@@ -958,7 +1098,7 @@ skip_32:
 	VMAXPS       Z19, Z20, Z19
 	VMINPS       Z19, Z21, Z19
 
-skip_33:
+skip_37:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -991,25 +1131,76 @@ skip_33:
 	JMP     next_tile_9
 
 tile_6:
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	VXORPS  Z6, Z6, Z6
-	VXORPS  Z7, Z7, Z7
-	VXORPS  Z8, Z8, Z8
-	VXORPS  Z9, Z9, Z9
-	VXORPS  Z10, Z10, Z10
-	VXORPS  Z11, Z11, Z11
-	VXORPS  Z12, Z12, Z12
-	VXORPS  Z13, Z13, Z13
-	VXORPS  Z14, Z14, Z14
-	VXORPS  Z15, Z15, Z15
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_38
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_38:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_39
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_39:
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_34
+	JZ      skip_40
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -1033,11 +1224,11 @@ tile_6:
 	VMOVUPS 192(DX), Z15
 	ADDQ    CX, DX
 
-skip_34:
+skip_40:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_36
+	JZ    skip_42
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -1047,9 +1238,9 @@ skip_34:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_35
+	JMP   found_41
 
-skip_36:
+skip_42:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -1061,20 +1252,20 @@ skip_36:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_35:
+found_41:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_39:
+next_tap_45:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_37
+	JLT  rest_43
 
-unrolled_40:
+unrolled_46:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
@@ -1102,6 +1293,8 @@ unrolled_40:
 	VFMADD231PS  Z19, Z16, Z14
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
 	VMOVUPS      128(DX), Z19
@@ -1154,6 +1347,8 @@ unrolled_40:
 	VFMADD231PS  Z19, Z16, Z14
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
 	VMOVUPS      128(DX), Z19
@@ -1181,13 +1376,13 @@ unrolled_40:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_40
+	JGE          unrolled_46
 
-rest_37:
+rest_43:
 	ADDQ $0x04, CX
-	JZ   tap_done_38
+	JZ   tap_done_44
 
-single_41:
+single_47:
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
 	VMOVUPS      128(DX), Z19
@@ -1215,15 +1410,15 @@ single_41:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_41
+	JNZ          single_47
 
-tap_done_38:
+tap_done_44:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_39
+	JNZ     next_tap_45
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_42
+	JZ      skip_48
 	VMOVUPS (DX), Z16
 	VMULPS  Z16, Z0, Z0
 	VMULPS  Z16, Z4, Z4
@@ -1245,10 +1440,10 @@ tap_done_38:
 	VMULPS  Z16, Z11, Z11
 	VMULPS  Z16, Z15, Z15
 
-skip_42:
+skip_48:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_43
+	JZ      skip_49
 	VMOVUPS (DX), Z16
 	VADDPS  Z16, Z0, Z0
 	VADDPS  Z16, Z4, Z4
@@ -1270,10 +1465,10 @@ skip_42:
 	VADDPS  Z16, Z11, Z11
 	VADDPS  Z16, Z15, Z15
 
-skip_43:
+skip_49:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_44
+	JZ     skip_50
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -1297,10 +1492,10 @@ skip_43:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_44:
+skip_50:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_45
+	JZ           skip_51
 	VBROADCASTSS call_low+0(AX), Z16
 	VBROADCASTSS call_high+0(AX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -1336,7 +1531,7 @@ skip_44:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip_45:
+skip_51:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -1378,7 +1573,7 @@ tile_5:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_46
+	JZ      skip_52
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -1397,11 +1592,11 @@ tile_5:
 	VMOVUPS 192(DX), Z11
 	ADDQ    CX, DX
 
-skip_46:
+skip_52:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_48
+	JZ    skip_54
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -1409,9 +1604,9 @@ skip_46:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_47
+	JMP   found_53
 
-skip_48:
+skip_54:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -1421,20 +1616,20 @@ skip_48:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_47:
+found_53:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_51:
+next_tap_57:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_49
+	JLT  rest_55
 
-unrolled_52:
+unrolled_58:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
@@ -1457,6 +1652,8 @@ unrolled_52:
 	VFMADD231PS  Z15, Z12, Z10
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS      128(DX), Z15
@@ -1499,6 +1696,8 @@ unrolled_52:
 	VFMADD231PS  Z15, Z12, Z10
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS      128(DX), Z15
@@ -1521,13 +1720,13 @@ unrolled_52:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_52
+	JGE          unrolled_58
 
-rest_49:
+rest_55:
 	ADDQ $0x04, CX
-	JZ   tap_done_50
+	JZ   tap_done_56
 
-single_53:
+single_59:
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS      128(DX), Z15
@@ -1550,15 +1749,15 @@ single_53:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_53
+	JNZ          single_59
 
-tap_done_50:
+tap_done_56:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_51
+	JNZ     next_tap_57
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_54
+	JZ      skip_60
 	VMOVUPS (DX), Z12
 	VMULPS  Z12, Z0, Z0
 	VMULPS  Z12, Z4, Z4
@@ -1576,10 +1775,10 @@ tap_done_50:
 	VMULPS  Z12, Z7, Z7
 	VMULPS  Z12, Z11, Z11
 
-skip_54:
+skip_60:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_55
+	JZ      skip_61
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VADDPS  Z12, Z4, Z4
@@ -1597,10 +1796,10 @@ skip_54:
 	VADDPS  Z12, Z7, Z7
 	VADDPS  Z12, Z11, Z11
 
-skip_55:
+skip_61:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_56
+	JZ     skip_62
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -1619,10 +1818,10 @@ skip_55:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_56:
+skip_62:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_57
+	JZ           skip_63
 	VBROADCASTSS call_low+0(AX), Z12
 	VBROADCASTSS call_high+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -1650,7 +1849,7 @@ skip_56:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip_57:
+skip_63:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -1683,7 +1882,7 @@ tile_4:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_58
+	JZ      skip_64
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -1697,19 +1896,19 @@ tile_4:
 	VMOVUPS 192(DX), Z7
 	ADDQ    CX, DX
 
-skip_58:
+skip_64:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_60
+	JZ    skip_66
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_59
+	JMP   found_65
 
-skip_60:
+skip_66:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -1717,20 +1916,20 @@ skip_60:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_59:
+found_65:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_63:
+next_tap_69:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_61
+	JLT  rest_67
 
-unrolled_64:
+unrolled_70:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
@@ -1748,6 +1947,8 @@ unrolled_64:
 	VFMADD231PS  Z11, Z8, Z6
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
 	VMOVUPS      128(DX), Z11
@@ -1780,6 +1981,8 @@ unrolled_64:
 	VFMADD231PS  Z11, Z8, Z6
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
 	VMOVUPS      128(DX), Z11
@@ -1797,13 +2000,13 @@ unrolled_64:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_64
+	JGE          unrolled_70
 
-rest_61:
+rest_67:
 	ADDQ $0x04, CX
-	JZ   tap_done_62
+	JZ   tap_done_68
 
-single_65:
+single_71:
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
 	VMOVUPS      128(DX), Z11
@@ -1821,15 +2024,15 @@ single_65:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_65
+	JNZ          single_71
 
-tap_done_62:
+tap_done_68:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_63
+	JNZ     next_tap_69
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_66
+	JZ      skip_72
 	VMOVUPS (DX), Z8
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z4, Z4
@@ -1843,10 +2046,10 @@ tap_done_62:
 	VMULPS  Z8, Z3, Z3
 	VMULPS  Z8, Z7, Z7
 
-skip_66:
+skip_72:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_67
+	JZ      skip_73
 	VMOVUPS (DX), Z8
 	VADDPS  Z8, Z0, Z0
 	VADDPS  Z8, Z4, Z4
@@ -1860,10 +2063,10 @@ skip_66:
 	VADDPS  Z8, Z3, Z3
 	VADDPS  Z8, Z7, Z7
 
-skip_67:
+skip_73:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_68
+	JZ     skip_74
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -1877,10 +2080,10 @@ skip_67:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_68:
+skip_74:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_69
+	JZ           skip_75
 	VBROADCASTSS call_low+0(AX), Z8
 	VBROADCASTSS call_high+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -1900,7 +2103,7 @@ skip_68:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip_69:
+skip_75:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -1924,7 +2127,7 @@ tile_3:
 	VXORPS  Z3, Z3, Z3
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_70
+	JZ      skip_76
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -1933,36 +2136,36 @@ tile_3:
 	VMOVUPS 192(DX), Z3
 	ADDQ    CX, DX
 
-skip_70:
+skip_76:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_72
+	JZ    skip_78
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_71
+	JMP   found_77
 
-skip_72:
+skip_78:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_71:
+found_77:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_75:
+next_tap_81:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_73
+	JLT  rest_79
 
-unrolled_76:
+unrolled_82:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
@@ -1975,6 +2178,8 @@ unrolled_76:
 	VFMADD231PS  Z7, Z4, Z2
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
 	VMOVUPS      128(DX), Z7
@@ -1997,6 +2202,8 @@ unrolled_76:
 	VFMADD231PS  Z7, Z4, Z2
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
 	VMOVUPS      128(DX), Z7
@@ -2009,13 +2216,13 @@ unrolled_76:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_76
+	JGE          unrolled_82
 
-rest_73:
+rest_79:
 	ADDQ $0x04, CX
-	JZ   tap_done_74
+	JZ   tap_done_80
 
-single_77:
+single_83:
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
 	VMOVUPS      128(DX), Z7
@@ -2028,15 +2235,15 @@ single_77:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_77
+	JNZ          single_83
 
-tap_done_74:
+tap_done_80:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_75
+	JNZ     next_tap_81
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_78
+	JZ      skip_84
 	VMOVUPS (DX), Z4
 	VMULPS  Z4, Z0, Z0
 	VMOVUPS 64(DX), Z4
@@ -2046,10 +2253,10 @@ tap_done_74:
 	VMOVUPS 192(DX), Z4
 	VMULPS  Z4, Z3, Z3
 
-skip_78:
+skip_84:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_79
+	JZ      skip_85
 	VMOVUPS (DX), Z4
 	VADDPS  Z4, Z0, Z0
 	VMOVUPS 64(DX), Z4
@@ -2059,10 +2266,10 @@ skip_78:
 	VMOVUPS 192(DX), Z4
 	VADDPS  Z4, Z3, Z3
 
-skip_79:
+skip_85:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_80
+	JZ     skip_86
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -2071,10 +2278,10 @@ skip_79:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_80:
+skip_86:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_81
+	JZ           skip_87
 	VBROADCASTSS call_low+0(AX), Z4
 	VBROADCASTSS call_high+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -2086,7 +2293,7 @@ skip_80:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip_81:
+skip_87:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -2100,17 +2307,17 @@ skip_81:
 
 other_width_2:
 	CMPQ call_vectors+0(AX), $0x10
-	JNE  other_width_82
+	JNE  other_width_88
 	CMPQ call_laneBits+0(AX), $0x00
-	JNE  other_width_82
+	JNE  other_width_88
 
-next_tile_84:
+next_tile_90:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x01
-	JGE  tile_83
+	JGE  tile_89
 	JMP  done_1
 
-tile_83:
+tile_89:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -2129,7 +2336,7 @@ tile_83:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_85
+	JZ      skip_91
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -2150,23 +2357,23 @@ tile_83:
 	VMOVUPS 960(DX), Z15
 	ADDQ    CX, DX
 
-skip_85:
+skip_91:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_87
+	JZ    skip_93
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_86
+	JMP   found_92
 
-skip_87:
+skip_93:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_86:
+found_92:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -2174,14 +2381,14 @@ found_86:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_90:
+next_tap_96:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_88
+	JLT  rest_94
 
-unrolled_91:
+unrolled_97:
 	VBROADCASTSS (R8)(BX*4), Z17
 	VMOVUPS      (DX), Z16
 	VFMADD231PS  Z16, Z17, Z0
@@ -2320,13 +2527,13 @@ unrolled_91:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_91
+	JGE          unrolled_97
 
-rest_88:
+rest_94:
 	ADDQ $0x04, CX
-	JZ   tap_done_89
+	JZ   tap_done_95
 
-single_92:
+single_98:
 	VBROADCASTSS (R8)(BX*4), Z17
 	VMOVUPS      (DX), Z16
 	VFMADD231PS  Z16, Z17, Z0
@@ -2363,15 +2570,15 @@ single_92:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_92
+	JNZ          single_98
 
-tap_done_89:
+tap_done_95:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_90
+	JNZ     next_tap_96
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_93
+	JZ      skip_99
 	VMOVUPS (DX), Z16
 	VMULPS  Z16, Z0, Z0
 	VMOVUPS 64(DX), Z16
@@ -2405,10 +2612,10 @@ tap_done_89:
 	VMOVUPS 960(DX), Z16
 	VMULPS  Z16, Z15, Z15
 
-skip_93:
+skip_99:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_94
+	JZ      skip_100
 	VMOVUPS (DX), Z16
 	VADDPS  Z16, Z0, Z0
 	VMOVUPS 64(DX), Z16
@@ -2442,10 +2649,10 @@ skip_93:
 	VMOVUPS 960(DX), Z16
 	VADDPS  Z16, Z15, Z15
 
-skip_94:
+skip_100:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_95
+	JZ     skip_101
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -2466,10 +2673,10 @@ skip_94:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_95:
+skip_101:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_96
+	JZ           skip_102
 	VBROADCASTSS call_low+0(AX), Z16
 	VBROADCASTSS call_high+0(AX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -2505,7 +2712,7 @@ skip_95:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip_96:
+skip_102:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -2527,25 +2734,25 @@ skip_96:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_84
+	JMP     next_tile_90
 
-other_width_82:
+other_width_88:
 	CMPQ call_vectors+0(AX), $0x08
-	JNE  other_width_97
+	JNE  other_width_103
 	CMPQ call_laneBits+0(AX), $0x00
-	JNE  other_width_97
+	JNE  other_width_103
 
-next_tile_101:
+next_tile_107:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x03
-	JGE  tile_100
+	JGE  tile_106
 	CMPQ CX, $0x02
-	JGE  tile_99
+	JGE  tile_105
 	CMPQ CX, $0x01
-	JGE  tile_98
+	JGE  tile_104
 	JMP  done_1
 
-tile_100:
+tile_106:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -2572,7 +2779,7 @@ tile_100:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_102
+	JZ      skip_108
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -2603,11 +2810,11 @@ tile_100:
 	VMOVUPS 448(DX), Z23
 	ADDQ    CX, DX
 
-skip_102:
+skip_108:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_104
+	JZ    skip_110
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -2615,9 +2822,9 @@ skip_102:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_103
+	JMP   found_109
 
-skip_104:
+skip_110:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -2627,7 +2834,7 @@ skip_104:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_103:
+found_109:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -2635,14 +2842,14 @@ found_103:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_107:
+next_tap_113:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_105
+	JLT  rest_111
 
-unrolled_108:
+unrolled_114:
 	VBROADCASTSS (R8)(BX*4), Z25
 	VBROADCASTSS (R9)(BX*4), Z26
 	VBROADCASTSS (R10)(BX*4), Z27
@@ -2789,13 +2996,13 @@ unrolled_108:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_108
+	JGE          unrolled_114
 
-rest_105:
+rest_111:
 	ADDQ $0x04, CX
-	JZ   tap_done_106
+	JZ   tap_done_112
 
-single_109:
+single_115:
 	VBROADCASTSS (R8)(BX*4), Z25
 	VBROADCASTSS (R9)(BX*4), Z26
 	VBROADCASTSS (R10)(BX*4), Z27
@@ -2834,15 +3041,15 @@ single_109:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_109
+	JNZ          single_115
 
-tap_done_106:
+tap_done_112:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_107
+	JNZ     next_tap_113
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_110
+	JZ      skip_116
 	VMOVUPS (DX), Z24
 	VMULPS  Z24, Z0, Z0
 	VMULPS  Z24, Z8, Z8
@@ -2876,10 +3083,10 @@ tap_done_106:
 	VMULPS  Z24, Z15, Z15
 	VMULPS  Z24, Z23, Z23
 
-skip_110:
+skip_116:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_111
+	JZ      skip_117
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VADDPS  Z24, Z8, Z8
@@ -2913,10 +3120,10 @@ skip_110:
 	VADDPS  Z24, Z15, Z15
 	VADDPS  Z24, Z23, Z23
 
-skip_111:
+skip_117:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_112
+	JZ     skip_118
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -2947,10 +3154,10 @@ skip_111:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_112:
+skip_118:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_113
+	JZ           skip_119
 	VBROADCASTSS call_low+0(AX), Z24
 	VBROADCASTSS call_high+0(AX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -3002,7 +3209,7 @@ skip_112:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip_113:
+skip_119:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -3034,9 +3241,9 @@ skip_113:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_101
+	JMP     next_tile_107
 
-tile_99:
+tile_105:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -3055,7 +3262,7 @@ tile_99:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_114
+	JZ      skip_120
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -3077,19 +3284,19 @@ tile_99:
 	VMOVUPS 448(DX), Z15
 	ADDQ    CX, DX
 
-skip_114:
+skip_120:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_116
+	JZ    skip_122
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_115
+	JMP   found_121
 
-skip_116:
+skip_122:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -3097,7 +3304,7 @@ skip_116:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_115:
+found_121:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -3105,14 +3312,14 @@ found_115:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_119:
+next_tap_125:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_117
+	JLT  rest_123
 
-unrolled_120:
+unrolled_126:
 	VBROADCASTSS (R8)(BX*4), Z17
 	VBROADCASTSS (R9)(BX*4), Z18
 	VMOVUPS      (DX), Z16
@@ -3223,13 +3430,13 @@ unrolled_120:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_120
+	JGE          unrolled_126
 
-rest_117:
+rest_123:
 	ADDQ $0x04, CX
-	JZ   tap_done_118
+	JZ   tap_done_124
 
-single_121:
+single_127:
 	VBROADCASTSS (R8)(BX*4), Z17
 	VBROADCASTSS (R9)(BX*4), Z18
 	VMOVUPS      (DX), Z16
@@ -3259,15 +3466,15 @@ single_121:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_121
+	JNZ          single_127
 
-tap_done_118:
+tap_done_124:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_119
+	JNZ     next_tap_125
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_122
+	JZ      skip_128
 	VMOVUPS (DX), Z16
 	VMULPS  Z16, Z0, Z0
 	VMULPS  Z16, Z8, Z8
@@ -3293,10 +3500,10 @@ tap_done_118:
 	VMULPS  Z16, Z7, Z7
 	VMULPS  Z16, Z15, Z15
 
-skip_122:
+skip_128:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_123
+	JZ      skip_129
 	VMOVUPS (DX), Z16
 	VADDPS  Z16, Z0, Z0
 	VADDPS  Z16, Z8, Z8
@@ -3322,10 +3529,10 @@ skip_122:
 	VADDPS  Z16, Z7, Z7
 	VADDPS  Z16, Z15, Z15
 
-skip_123:
+skip_129:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_124
+	JZ     skip_130
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -3347,10 +3554,10 @@ skip_123:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_124:
+skip_130:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_125
+	JZ           skip_131
 	VBROADCASTSS call_low+0(AX), Z16
 	VBROADCASTSS call_high+0(AX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -3386,7 +3593,7 @@ skip_124:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip_125:
+skip_131:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -3409,9 +3616,9 @@ skip_125:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_101
+	JMP     next_tile_107
 
-tile_98:
+tile_104:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -3422,7 +3629,7 @@ tile_98:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    call_accumulate+0(AX), CX
 	TESTQ   CX, CX
-	JZ      skip_126
+	JZ      skip_132
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS (DX), Z0
@@ -3435,23 +3642,23 @@ tile_98:
 	VMOVUPS 448(DX), Z7
 	ADDQ    CX, DX
 
-skip_126:
+skip_132:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_128
+	JZ    skip_134
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_127
+	JMP   found_133
 
-skip_128:
+skip_134:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_127:
+found_133:
 	MOVQ call_panelStep+0(AX), R12
 	LEAQ (R12)(R12*2), R13
 	MOVQ call_right+0(AX), DX
@@ -3459,14 +3666,14 @@ found_127:
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_131:
+next_tap_137:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_129
+	JLT  rest_135
 
-unrolled_132:
+unrolled_138:
 	VBROADCASTSS (R8)(BX*4), Z9
 	VMOVUPS      (DX), Z8
 	VFMADD231PS  Z8, Z9, Z0
@@ -3541,13 +3748,13 @@ unrolled_132:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_132
+	JGE          unrolled_138
 
-rest_129:
+rest_135:
 	ADDQ $0x04, CX
-	JZ   tap_done_130
+	JZ   tap_done_136
 
-single_133:
+single_139:
 	VBROADCASTSS (R8)(BX*4), Z9
 	VMOVUPS      (DX), Z8
 	VFMADD231PS  Z8, Z9, Z0
@@ -3568,15 +3775,15 @@ single_133:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_133
+	JNZ          single_139
 
-tap_done_130:
+tap_done_136:
 	ADDQ    $0x08, R14
 	DECQ    48(SP)
-	JNZ     next_tap_131
+	JNZ     next_tap_137
 	MOVQ    call_scale+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_134
+	JZ      skip_140
 	VMOVUPS (DX), Z8
 	VMULPS  Z8, Z0, Z0
 	VMOVUPS 64(DX), Z8
@@ -3594,10 +3801,10 @@ tap_done_130:
 	VMOVUPS 448(DX), Z8
 	VMULPS  Z8, Z7, Z7
 
-skip_134:
+skip_140:
 	MOVQ    call_shift+0(AX), DX
 	TESTQ   DX, DX
-	JZ      skip_135
+	JZ      skip_141
 	VMOVUPS (DX), Z8
 	VADDPS  Z8, Z0, Z0
 	VMOVUPS 64(DX), Z8
@@ -3615,10 +3822,10 @@ skip_134:
 	VMOVUPS 448(DX), Z8
 	VADDPS  Z8, Z7, Z7
 
-skip_135:
+skip_141:
 	MOVQ   40(SP), DX
 	TESTQ  DX, DX
-	JZ     skip_136
+	JZ     skip_142
 	MOVQ   call_outputStep+0(AX), CX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
@@ -3631,10 +3838,10 @@ skip_135:
 	ADDQ   CX, DX
 	MOVQ   DX, 40(SP)
 
-skip_136:
+skip_142:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_137
+	JZ           skip_143
 	VBROADCASTSS call_low+0(AX), Z8
 	VBROADCASTSS call_high+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -3654,7 +3861,7 @@ skip_136:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip_137:
+skip_143:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -3668,66 +3875,137 @@ skip_137:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_101
+	JMP     next_tile_107
 
-other_width_97:
+other_width_103:
 	CMPQ   call_vectors+0(AX), $0x04
-	JNE    other_width_138
+	JNE    other_width_144
 	KXNORW K1, K1, K1
 	MOVQ   call_laneBits+0(AX), CX
 	TESTQ  CX, CX
-	JZ     skip_139
+	JZ     skip_145
 	KMOVW  CX, K1
 
-skip_139:
-next_tile_146:
+skip_145:
+next_tile_152:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_145
+	JGT  tile_151
 	CMPQ CX, $0x06
-	JGT  tile_143
+	JGT  tile_149
 	CMPQ CX, $0x06
-	JGE  tile_145
+	JGE  tile_151
 	CMPQ CX, $0x05
-	JGE  tile_144
+	JGE  tile_150
 	CMPQ CX, $0x04
-	JGE  tile_143
+	JGE  tile_149
 	CMPQ CX, $0x03
-	JGE  tile_142
+	JGE  tile_148
 	CMPQ CX, $0x02
-	JGE  tile_141
+	JGE  tile_147
 	CMPQ CX, $0x01
-	JGE  tile_140
+	JGE  tile_146
 	JMP  done_1
 
-tile_145:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
-	VXORPS    Z12, Z12, Z12
-	VXORPS    Z13, Z13, Z13
-	VXORPS    Z14, Z14, Z14
-	VXORPS    Z15, Z15, Z15
-	VXORPS    Z16, Z16, Z16
-	VXORPS    Z17, Z17, Z17
-	VXORPS    Z18, Z18, Z18
-	VXORPS    Z19, Z19, Z19
-	VXORPS    Z20, Z20, Z20
-	VXORPS    Z21, Z21, Z21
-	VXORPS    Z22, Z22, Z22
-	VXORPS    Z23, Z23, Z23
+tile_151:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_153
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_153:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_154
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_154:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_147
+	JZ        skip_155
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -3761,11 +4039,11 @@ tile_145:
 	VMOVUPS.Z 192(DX), K1, Z23
 	ADDQ      CX, DX
 
-skip_147:
+skip_155:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_149
+	JZ    skip_157
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -3779,9 +4057,9 @@ skip_147:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_148
+	JMP   found_156
 
-skip_149:
+skip_157:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -3797,20 +4075,20 @@ skip_149:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_148:
+found_156:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_152:
+next_tap_160:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_150
+	JLT  rest_158
 
-unrolled_153:
+unrolled_161:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
@@ -3848,6 +4126,8 @@ unrolled_153:
 	VFMADD231PS  Z27, Z24, Z22
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
 	VMOVUPS      128(DX), Z27
@@ -3920,6 +4200,8 @@ unrolled_153:
 	VFMADD231PS  Z27, Z24, Z22
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
 	VMOVUPS      128(DX), Z27
@@ -3957,13 +4239,13 @@ unrolled_153:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_153
+	JGE          unrolled_161
 
-rest_150:
+rest_158:
 	ADDQ $0x04, CX
-	JZ   tap_done_151
+	JZ   tap_done_159
 
-single_154:
+single_162:
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
 	VMOVUPS      128(DX), Z27
@@ -4001,15 +4283,15 @@ single_154:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_154
+	JNZ          single_162
 
-tap_done_151:
+tap_done_159:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_152
+	JNZ       next_tap_160
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_155
+	JZ        skip_163
 	VMOVUPS   (DX), Z24
 	VMULPS    Z24, Z0, Z0
 	VMULPS    Z24, Z4, Z4
@@ -4039,10 +4321,10 @@ tap_done_151:
 	VMULPS    Z24, Z19, Z19
 	VMULPS    Z24, Z23, Z23
 
-skip_155:
+skip_163:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_156
+	JZ        skip_164
 	VMOVUPS   (DX), Z24
 	VADDPS    Z24, Z0, Z0
 	VADDPS    Z24, Z4, Z4
@@ -4072,10 +4354,10 @@ skip_155:
 	VADDPS    Z24, Z19, Z19
 	VADDPS    Z24, Z23, Z23
 
-skip_156:
+skip_164:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_157
+	JZ        skip_165
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4115,10 +4397,10 @@ skip_156:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_157:
+skip_165:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_158
+	JZ           skip_166
 	VBROADCASTSS call_low+0(AX), Z24
 	VBROADCASTSS call_high+0(AX), Z25
 	VMAXPS       Z0, Z24, Z0
@@ -4170,7 +4452,7 @@ skip_157:
 	VMAXPS       Z23, Z24, Z23
 	VMINPS       Z23, Z25, Z23
 
-skip_158:
+skip_166:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -4205,32 +4487,93 @@ skip_158:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x06, 8(SP)
-	JMP     next_tile_146
+	JMP     next_tile_152
 
-tile_144:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
-	VXORPS    Z12, Z12, Z12
-	VXORPS    Z13, Z13, Z13
-	VXORPS    Z14, Z14, Z14
-	VXORPS    Z15, Z15, Z15
-	VXORPS    Z16, Z16, Z16
-	VXORPS    Z17, Z17, Z17
-	VXORPS    Z18, Z18, Z18
-	VXORPS    Z19, Z19, Z19
+tile_150:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_167
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_167:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_168
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_168:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_159
+	JZ        skip_169
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -4259,11 +4602,11 @@ tile_144:
 	VMOVUPS.Z 192(DX), K1, Z19
 	ADDQ      CX, DX
 
-skip_159:
+skip_169:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_161
+	JZ    skip_171
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -4275,9 +4618,9 @@ skip_159:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_160
+	JMP   found_170
 
-skip_161:
+skip_171:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4291,20 +4634,20 @@ skip_161:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_160:
+found_170:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_164:
+next_tap_174:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_162
+	JLT  rest_172
 
-unrolled_165:
+unrolled_175:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
@@ -4337,6 +4680,8 @@ unrolled_165:
 	VFMADD231PS  Z23, Z20, Z18
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
 	VMOVUPS      128(DX), Z23
@@ -4399,6 +4744,8 @@ unrolled_165:
 	VFMADD231PS  Z23, Z20, Z18
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
 	VMOVUPS      128(DX), Z23
@@ -4431,13 +4778,13 @@ unrolled_165:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_165
+	JGE          unrolled_175
 
-rest_162:
+rest_172:
 	ADDQ $0x04, CX
-	JZ   tap_done_163
+	JZ   tap_done_173
 
-single_166:
+single_176:
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
 	VMOVUPS      128(DX), Z23
@@ -4470,15 +4817,15 @@ single_166:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_166
+	JNZ          single_176
 
-tap_done_163:
+tap_done_173:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_164
+	JNZ       next_tap_174
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_167
+	JZ        skip_177
 	VMOVUPS   (DX), Z20
 	VMULPS    Z20, Z0, Z0
 	VMULPS    Z20, Z4, Z4
@@ -4504,10 +4851,10 @@ tap_done_163:
 	VMULPS    Z20, Z15, Z15
 	VMULPS    Z20, Z19, Z19
 
-skip_167:
+skip_177:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_168
+	JZ        skip_178
 	VMOVUPS   (DX), Z20
 	VADDPS    Z20, Z0, Z0
 	VADDPS    Z20, Z4, Z4
@@ -4533,10 +4880,10 @@ skip_167:
 	VADDPS    Z20, Z15, Z15
 	VADDPS    Z20, Z19, Z19
 
-skip_168:
+skip_178:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_169
+	JZ        skip_179
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4570,10 +4917,10 @@ skip_168:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_169:
+skip_179:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_170
+	JZ           skip_180
 	VBROADCASTSS call_low+0(AX), Z20
 	VBROADCASTSS call_high+0(AX), Z21
 	VMAXPS       Z0, Z20, Z0
@@ -4617,7 +4964,7 @@ skip_169:
 	VMAXPS       Z19, Z20, Z19
 	VMINPS       Z19, Z21, Z19
 
-skip_170:
+skip_180:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -4647,28 +4994,79 @@ skip_170:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x05, 8(SP)
-	JMP     next_tile_146
+	JMP     next_tile_152
 
-tile_143:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
-	VXORPS    Z12, Z12, Z12
-	VXORPS    Z13, Z13, Z13
-	VXORPS    Z14, Z14, Z14
-	VXORPS    Z15, Z15, Z15
+tile_149:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_181
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_181:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_182
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       CX, DX
+
+skip_182:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_171
+	JZ        skip_183
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -4692,11 +5090,11 @@ tile_143:
 	VMOVUPS.Z 192(DX), K1, Z15
 	ADDQ      CX, DX
 
-skip_171:
+skip_183:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_173
+	JZ    skip_185
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -4706,9 +5104,9 @@ skip_171:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_172
+	JMP   found_184
 
-skip_173:
+skip_185:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -4720,20 +5118,20 @@ skip_173:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_172:
+found_184:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_176:
+next_tap_188:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_174
+	JLT  rest_186
 
-unrolled_177:
+unrolled_189:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
@@ -4761,6 +5159,8 @@ unrolled_177:
 	VFMADD231PS  Z19, Z16, Z14
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
 	VMOVUPS      128(DX), Z19
@@ -4813,6 +5213,8 @@ unrolled_177:
 	VFMADD231PS  Z19, Z16, Z14
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
 	VMOVUPS      128(DX), Z19
@@ -4840,13 +5242,13 @@ unrolled_177:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_177
+	JGE          unrolled_189
 
-rest_174:
+rest_186:
 	ADDQ $0x04, CX
-	JZ   tap_done_175
+	JZ   tap_done_187
 
-single_178:
+single_190:
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
 	VMOVUPS      128(DX), Z19
@@ -4874,15 +5276,15 @@ single_178:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_178
+	JNZ          single_190
 
-tap_done_175:
+tap_done_187:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_176
+	JNZ       next_tap_188
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_179
+	JZ        skip_191
 	VMOVUPS   (DX), Z16
 	VMULPS    Z16, Z0, Z0
 	VMULPS    Z16, Z4, Z4
@@ -4904,10 +5306,10 @@ tap_done_175:
 	VMULPS    Z16, Z11, Z11
 	VMULPS    Z16, Z15, Z15
 
-skip_179:
+skip_191:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_180
+	JZ        skip_192
 	VMOVUPS   (DX), Z16
 	VADDPS    Z16, Z0, Z0
 	VADDPS    Z16, Z4, Z4
@@ -4929,10 +5331,10 @@ skip_179:
 	VADDPS    Z16, Z11, Z11
 	VADDPS    Z16, Z15, Z15
 
-skip_180:
+skip_192:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_181
+	JZ        skip_193
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -4960,10 +5362,10 @@ skip_180:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_181:
+skip_193:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_182
+	JZ           skip_194
 	VBROADCASTSS call_low+0(AX), Z16
 	VBROADCASTSS call_high+0(AX), Z17
 	VMAXPS       Z0, Z16, Z0
@@ -4999,7 +5401,7 @@ skip_181:
 	VMAXPS       Z15, Z16, Z15
 	VMINPS       Z15, Z17, Z15
 
-skip_182:
+skip_194:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -5024,9 +5426,9 @@ skip_182:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x04, 8(SP)
-	JMP     next_tile_146
+	JMP     next_tile_152
 
-tile_142:
+tile_148:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -5041,7 +5443,7 @@ tile_142:
 	VXORPS    Z11, Z11, Z11
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_183
+	JZ        skip_195
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -5060,11 +5462,11 @@ tile_142:
 	VMOVUPS.Z 192(DX), K1, Z11
 	ADDQ      CX, DX
 
-skip_183:
+skip_195:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_185
+	JZ    skip_197
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -5072,9 +5474,9 @@ skip_183:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_184
+	JMP   found_196
 
-skip_185:
+skip_197:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -5084,20 +5486,20 @@ skip_185:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_184:
+found_196:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_188:
+next_tap_200:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_186
+	JLT  rest_198
 
-unrolled_189:
+unrolled_201:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
@@ -5120,6 +5522,8 @@ unrolled_189:
 	VFMADD231PS  Z15, Z12, Z10
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS      128(DX), Z15
@@ -5162,6 +5566,8 @@ unrolled_189:
 	VFMADD231PS  Z15, Z12, Z10
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS      128(DX), Z15
@@ -5184,13 +5590,13 @@ unrolled_189:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_189
+	JGE          unrolled_201
 
-rest_186:
+rest_198:
 	ADDQ $0x04, CX
-	JZ   tap_done_187
+	JZ   tap_done_199
 
-single_190:
+single_202:
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS      128(DX), Z15
@@ -5213,15 +5619,15 @@ single_190:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_190
+	JNZ          single_202
 
-tap_done_187:
+tap_done_199:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_188
+	JNZ       next_tap_200
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_191
+	JZ        skip_203
 	VMOVUPS   (DX), Z12
 	VMULPS    Z12, Z0, Z0
 	VMULPS    Z12, Z4, Z4
@@ -5239,10 +5645,10 @@ tap_done_187:
 	VMULPS    Z12, Z7, Z7
 	VMULPS    Z12, Z11, Z11
 
-skip_191:
+skip_203:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_192
+	JZ        skip_204
 	VMOVUPS   (DX), Z12
 	VADDPS    Z12, Z0, Z0
 	VADDPS    Z12, Z4, Z4
@@ -5260,10 +5666,10 @@ skip_191:
 	VADDPS    Z12, Z7, Z7
 	VADDPS    Z12, Z11, Z11
 
-skip_192:
+skip_204:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_193
+	JZ        skip_205
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5285,10 +5691,10 @@ skip_192:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_193:
+skip_205:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_194
+	JZ           skip_206
 	VBROADCASTSS call_low+0(AX), Z12
 	VBROADCASTSS call_high+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -5316,7 +5722,7 @@ skip_193:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip_194:
+skip_206:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -5336,9 +5742,9 @@ skip_194:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_146
+	JMP     next_tile_152
 
-tile_141:
+tile_147:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -5349,7 +5755,7 @@ tile_141:
 	VXORPS    Z7, Z7, Z7
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_195
+	JZ        skip_207
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -5363,19 +5769,19 @@ tile_141:
 	VMOVUPS.Z 192(DX), K1, Z7
 	ADDQ      CX, DX
 
-skip_195:
+skip_207:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_197
+	JZ    skip_209
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_196
+	JMP   found_208
 
-skip_197:
+skip_209:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -5383,20 +5789,20 @@ skip_197:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_196:
+found_208:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_200:
+next_tap_212:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_198
+	JLT  rest_210
 
-unrolled_201:
+unrolled_213:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
@@ -5414,6 +5820,8 @@ unrolled_201:
 	VFMADD231PS  Z11, Z8, Z6
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
 	VMOVUPS      128(DX), Z11
@@ -5446,6 +5854,8 @@ unrolled_201:
 	VFMADD231PS  Z11, Z8, Z6
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
 	VMOVUPS      128(DX), Z11
@@ -5463,13 +5873,13 @@ unrolled_201:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_201
+	JGE          unrolled_213
 
-rest_198:
+rest_210:
 	ADDQ $0x04, CX
-	JZ   tap_done_199
+	JZ   tap_done_211
 
-single_202:
+single_214:
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
 	VMOVUPS      128(DX), Z11
@@ -5487,15 +5897,15 @@ single_202:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_202
+	JNZ          single_214
 
-tap_done_199:
+tap_done_211:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_200
+	JNZ       next_tap_212
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_203
+	JZ        skip_215
 	VMOVUPS   (DX), Z8
 	VMULPS    Z8, Z0, Z0
 	VMULPS    Z8, Z4, Z4
@@ -5509,10 +5919,10 @@ tap_done_199:
 	VMULPS    Z8, Z3, Z3
 	VMULPS    Z8, Z7, Z7
 
-skip_203:
+skip_215:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_204
+	JZ        skip_216
 	VMOVUPS   (DX), Z8
 	VADDPS    Z8, Z0, Z0
 	VADDPS    Z8, Z4, Z4
@@ -5526,10 +5936,10 @@ skip_203:
 	VADDPS    Z8, Z3, Z3
 	VADDPS    Z8, Z7, Z7
 
-skip_204:
+skip_216:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_205
+	JZ        skip_217
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5545,10 +5955,10 @@ skip_204:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_205:
+skip_217:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_206
+	JZ           skip_218
 	VBROADCASTSS call_low+0(AX), Z8
 	VBROADCASTSS call_high+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -5568,7 +5978,7 @@ skip_205:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip_206:
+skip_218:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -5583,16 +5993,16 @@ skip_206:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_146
+	JMP     next_tile_152
 
-tile_140:
+tile_146:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	VXORPS    Z3, Z3, Z3
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_207
+	JZ        skip_219
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -5601,36 +6011,36 @@ tile_140:
 	VMOVUPS.Z 192(DX), K1, Z3
 	ADDQ      CX, DX
 
-skip_207:
+skip_219:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_209
+	JZ    skip_221
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_208
+	JMP   found_220
 
-skip_209:
+skip_221:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_208:
+found_220:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_212:
+next_tap_224:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_210
+	JLT  rest_222
 
-unrolled_213:
+unrolled_225:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
@@ -5643,6 +6053,8 @@ unrolled_213:
 	VFMADD231PS  Z7, Z4, Z2
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
 	VMOVUPS      128(DX), Z7
@@ -5665,6 +6077,8 @@ unrolled_213:
 	VFMADD231PS  Z7, Z4, Z2
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
 	VMOVUPS      128(DX), Z7
@@ -5677,13 +6091,13 @@ unrolled_213:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_213
+	JGE          unrolled_225
 
-rest_210:
+rest_222:
 	ADDQ $0x04, CX
-	JZ   tap_done_211
+	JZ   tap_done_223
 
-single_214:
+single_226:
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
 	VMOVUPS      128(DX), Z7
@@ -5696,15 +6110,15 @@ single_214:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_214
+	JNZ          single_226
 
-tap_done_211:
+tap_done_223:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_212
+	JNZ       next_tap_224
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_215
+	JZ        skip_227
 	VMOVUPS   (DX), Z4
 	VMULPS    Z4, Z0, Z0
 	VMOVUPS   64(DX), Z4
@@ -5714,10 +6128,10 @@ tap_done_211:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VMULPS    Z4, Z3, Z3
 
-skip_215:
+skip_227:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_216
+	JZ        skip_228
 	VMOVUPS   (DX), Z4
 	VADDPS    Z4, Z0, Z0
 	VMOVUPS   64(DX), Z4
@@ -5727,10 +6141,10 @@ skip_215:
 	VMOVUPS.Z 192(DX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-skip_216:
+skip_228:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_217
+	JZ        skip_229
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -5740,10 +6154,10 @@ skip_216:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_217:
+skip_229:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_218
+	JZ           skip_230
 	VBROADCASTSS call_low+0(AX), Z4
 	VBROADCASTSS call_high+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -5755,7 +6169,7 @@ skip_217:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip_218:
+skip_230:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -5765,60 +6179,119 @@ skip_218:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_146
+	JMP     next_tile_152
 
-other_width_138:
+other_width_144:
 	CMPQ   call_vectors+0(AX), $0x03
-	JNE    other_width_219
+	JNE    other_width_231
 	KXNORW K1, K1, K1
 	MOVQ   call_laneBits+0(AX), CX
 	TESTQ  CX, CX
-	JZ     skip_220
+	JZ     skip_232
 	KMOVW  CX, K1
 
-skip_220:
-next_tile_227:
+skip_232:
+next_tile_239:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_226
+	JGT  tile_238
 	CMPQ CX, $0x06
-	JGT  tile_224
+	JGT  tile_236
 	CMPQ CX, $0x06
-	JGE  tile_226
+	JGE  tile_238
 	CMPQ CX, $0x05
-	JGE  tile_225
+	JGE  tile_237
 	CMPQ CX, $0x04
-	JGE  tile_224
+	JGE  tile_236
 	CMPQ CX, $0x03
-	JGE  tile_223
+	JGE  tile_235
 	CMPQ CX, $0x02
-	JGE  tile_222
+	JGE  tile_234
 	CMPQ CX, $0x01
-	JGE  tile_221
+	JGE  tile_233
 	JMP  done_1
 
-tile_226:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
-	VXORPS    Z12, Z12, Z12
-	VXORPS    Z13, Z13, Z13
-	VXORPS    Z14, Z14, Z14
-	VXORPS    Z15, Z15, Z15
-	VXORPS    Z16, Z16, Z16
-	VXORPS    Z17, Z17, Z17
+tile_238:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_240
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+
+skip_240:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_241
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+
+skip_241:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_228
+	JZ        skip_242
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -5846,11 +6319,11 @@ tile_226:
 	VMOVUPS.Z 128(DX), K1, Z17
 	ADDQ      CX, DX
 
-skip_228:
+skip_242:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_230
+	JZ    skip_244
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -5864,9 +6337,9 @@ skip_228:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_229
+	JMP   found_243
 
-skip_230:
+skip_244:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -5882,20 +6355,20 @@ skip_230:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_229:
+found_243:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_233:
+next_tap_247:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_231
+	JLT  rest_245
 
-unrolled_234:
+unrolled_248:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
@@ -5926,6 +6399,8 @@ unrolled_234:
 	VFMADD231PS  Z20, Z18, Z16
 	VFMADD231PS  Z21, Z18, Z17
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
 	VMOVUPS.Z    128(DX), K1, Z21
@@ -5984,6 +6459,8 @@ unrolled_234:
 	VFMADD231PS  Z20, Z18, Z16
 	VFMADD231PS  Z21, Z18, Z17
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
 	VMOVUPS.Z    128(DX), K1, Z21
@@ -6014,13 +6491,13 @@ unrolled_234:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_234
+	JGE          unrolled_248
 
-rest_231:
+rest_245:
 	ADDQ $0x04, CX
-	JZ   tap_done_232
+	JZ   tap_done_246
 
-single_235:
+single_249:
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
 	VMOVUPS.Z    128(DX), K1, Z21
@@ -6051,15 +6528,15 @@ single_235:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_235
+	JNZ          single_249
 
-tap_done_232:
+tap_done_246:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_233
+	JNZ       next_tap_247
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_236
+	JZ        skip_250
 	VMOVUPS   (DX), Z18
 	VMULPS    Z18, Z0, Z0
 	VMULPS    Z18, Z3, Z3
@@ -6082,10 +6559,10 @@ tap_done_232:
 	VMULPS    Z18, Z14, Z14
 	VMULPS    Z18, Z17, Z17
 
-skip_236:
+skip_250:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_237
+	JZ        skip_251
 	VMOVUPS   (DX), Z18
 	VADDPS    Z18, Z0, Z0
 	VADDPS    Z18, Z3, Z3
@@ -6108,10 +6585,10 @@ skip_236:
 	VADDPS    Z18, Z14, Z14
 	VADDPS    Z18, Z17, Z17
 
-skip_237:
+skip_251:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_238
+	JZ        skip_252
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -6145,10 +6622,10 @@ skip_237:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_238:
+skip_252:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_239
+	JZ           skip_253
 	VBROADCASTSS call_low+0(AX), Z18
 	VBROADCASTSS call_high+0(AX), Z19
 	VMAXPS       Z0, Z18, Z0
@@ -6188,7 +6665,7 @@ skip_238:
 	VMAXPS       Z17, Z18, Z17
 	VMINPS       Z17, Z19, Z17
 
-skip_239:
+skip_253:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -6217,27 +6694,78 @@ skip_239:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x06, 8(SP)
-	JMP     next_tile_227
+	JMP     next_tile_239
 
-tile_225:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
-	VXORPS    Z12, Z12, Z12
-	VXORPS    Z13, Z13, Z13
-	VXORPS    Z14, Z14, Z14
+tile_237:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_254
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+
+skip_254:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_255
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+
+skip_255:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_240
+	JZ        skip_256
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -6261,11 +6789,11 @@ tile_225:
 	VMOVUPS.Z 128(DX), K1, Z14
 	ADDQ      CX, DX
 
-skip_240:
+skip_256:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_242
+	JZ    skip_258
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -6277,9 +6805,9 @@ skip_240:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_241
+	JMP   found_257
 
-skip_242:
+skip_258:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -6293,20 +6821,20 @@ skip_242:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_241:
+found_257:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_245:
+next_tap_261:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_243
+	JLT  rest_259
 
-unrolled_246:
+unrolled_262:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
@@ -6333,6 +6861,8 @@ unrolled_246:
 	VFMADD231PS  Z17, Z15, Z13
 	VFMADD231PS  Z18, Z15, Z14
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
 	VMOVUPS.Z    128(DX), K1, Z18
@@ -6383,6 +6913,8 @@ unrolled_246:
 	VFMADD231PS  Z17, Z15, Z13
 	VFMADD231PS  Z18, Z15, Z14
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
 	VMOVUPS.Z    128(DX), K1, Z18
@@ -6409,13 +6941,13 @@ unrolled_246:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_246
+	JGE          unrolled_262
 
-rest_243:
+rest_259:
 	ADDQ $0x04, CX
-	JZ   tap_done_244
+	JZ   tap_done_260
 
-single_247:
+single_263:
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
 	VMOVUPS.Z    128(DX), K1, Z18
@@ -6442,15 +6974,15 @@ single_247:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_247
+	JNZ          single_263
 
-tap_done_244:
+tap_done_260:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_245
+	JNZ       next_tap_261
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_248
+	JZ        skip_264
 	VMOVUPS   (DX), Z15
 	VMULPS    Z15, Z0, Z0
 	VMULPS    Z15, Z3, Z3
@@ -6470,10 +7002,10 @@ tap_done_244:
 	VMULPS    Z15, Z11, Z11
 	VMULPS    Z15, Z14, Z14
 
-skip_248:
+skip_264:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_249
+	JZ        skip_265
 	VMOVUPS   (DX), Z15
 	VADDPS    Z15, Z0, Z0
 	VADDPS    Z15, Z3, Z3
@@ -6493,10 +7025,10 @@ skip_248:
 	VADDPS    Z15, Z11, Z11
 	VADDPS    Z15, Z14, Z14
 
-skip_249:
+skip_265:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_250
+	JZ        skip_266
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -6525,10 +7057,10 @@ skip_249:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_250:
+skip_266:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_251
+	JZ           skip_267
 	VBROADCASTSS call_low+0(AX), Z15
 	VBROADCASTSS call_high+0(AX), Z16
 	VMAXPS       Z0, Z15, Z0
@@ -6562,7 +7094,7 @@ skip_250:
 	VMAXPS       Z14, Z15, Z14
 	VMINPS       Z14, Z16, Z14
 
-skip_251:
+skip_267:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -6587,24 +7119,67 @@ skip_251:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x05, 8(SP)
-	JMP     next_tile_227
+	JMP     next_tile_239
 
-tile_224:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
+tile_236:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_268
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+
+skip_268:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_269
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       CX, DX
+
+skip_269:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_252
+	JZ        skip_270
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -6624,11 +7199,11 @@ tile_224:
 	VMOVUPS.Z 128(DX), K1, Z11
 	ADDQ      CX, DX
 
-skip_252:
+skip_270:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_254
+	JZ    skip_272
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -6638,9 +7213,9 @@ skip_252:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_253
+	JMP   found_271
 
-skip_254:
+skip_272:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -6652,20 +7227,20 @@ skip_254:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_253:
+found_271:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_257:
+next_tap_275:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_255
+	JLT  rest_273
 
-unrolled_258:
+unrolled_276:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
@@ -6688,6 +7263,8 @@ unrolled_258:
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z15, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS.Z    128(DX), K1, Z15
@@ -6730,6 +7307,8 @@ unrolled_258:
 	VFMADD231PS  Z14, Z12, Z10
 	VFMADD231PS  Z15, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS.Z    128(DX), K1, Z15
@@ -6752,13 +7331,13 @@ unrolled_258:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_258
+	JGE          unrolled_276
 
-rest_255:
+rest_273:
 	ADDQ $0x04, CX
-	JZ   tap_done_256
+	JZ   tap_done_274
 
-single_259:
+single_277:
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
 	VMOVUPS.Z    128(DX), K1, Z15
@@ -6781,15 +7360,15 @@ single_259:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_259
+	JNZ          single_277
 
-tap_done_256:
+tap_done_274:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_257
+	JNZ       next_tap_275
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_260
+	JZ        skip_278
 	VMOVUPS   (DX), Z12
 	VMULPS    Z12, Z0, Z0
 	VMULPS    Z12, Z3, Z3
@@ -6806,10 +7385,10 @@ tap_done_256:
 	VMULPS    Z12, Z8, Z8
 	VMULPS    Z12, Z11, Z11
 
-skip_260:
+skip_278:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_261
+	JZ        skip_279
 	VMOVUPS   (DX), Z12
 	VADDPS    Z12, Z0, Z0
 	VADDPS    Z12, Z3, Z3
@@ -6826,10 +7405,10 @@ skip_260:
 	VADDPS    Z12, Z8, Z8
 	VADDPS    Z12, Z11, Z11
 
-skip_261:
+skip_279:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_262
+	JZ        skip_280
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -6853,10 +7432,10 @@ skip_261:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_262:
+skip_280:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_263
+	JZ           skip_281
 	VBROADCASTSS call_low+0(AX), Z12
 	VBROADCASTSS call_high+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -6884,7 +7463,7 @@ skip_262:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip_263:
+skip_281:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -6905,9 +7484,9 @@ skip_263:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x04, 8(SP)
-	JMP     next_tile_227
+	JMP     next_tile_239
 
-tile_223:
+tile_235:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -6919,7 +7498,7 @@ tile_223:
 	VXORPS    Z8, Z8, Z8
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_264
+	JZ        skip_282
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -6935,11 +7514,11 @@ tile_223:
 	VMOVUPS.Z 128(DX), K1, Z8
 	ADDQ      CX, DX
 
-skip_264:
+skip_282:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_266
+	JZ    skip_284
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -6947,9 +7526,9 @@ skip_264:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_265
+	JMP   found_283
 
-skip_266:
+skip_284:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -6959,20 +7538,20 @@ skip_266:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_265:
+found_283:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_269:
+next_tap_287:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_267
+	JLT  rest_285
 
-unrolled_270:
+unrolled_288:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
@@ -6991,6 +7570,8 @@ unrolled_270:
 	VFMADD231PS  Z11, Z9, Z7
 	VFMADD231PS  Z12, Z9, Z8
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VMOVUPS.Z    128(DX), K1, Z12
@@ -7025,6 +7606,8 @@ unrolled_270:
 	VFMADD231PS  Z11, Z9, Z7
 	VFMADD231PS  Z12, Z9, Z8
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VMOVUPS.Z    128(DX), K1, Z12
@@ -7043,13 +7626,13 @@ unrolled_270:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_270
+	JGE          unrolled_288
 
-rest_267:
+rest_285:
 	ADDQ $0x04, CX
-	JZ   tap_done_268
+	JZ   tap_done_286
 
-single_271:
+single_289:
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
 	VMOVUPS.Z    128(DX), K1, Z12
@@ -7068,15 +7651,15 @@ single_271:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_271
+	JNZ          single_289
 
-tap_done_268:
+tap_done_286:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_269
+	JNZ       next_tap_287
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_272
+	JZ        skip_290
 	VMOVUPS   (DX), Z9
 	VMULPS    Z9, Z0, Z0
 	VMULPS    Z9, Z3, Z3
@@ -7090,10 +7673,10 @@ tap_done_268:
 	VMULPS    Z9, Z5, Z5
 	VMULPS    Z9, Z8, Z8
 
-skip_272:
+skip_290:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_273
+	JZ        skip_291
 	VMOVUPS   (DX), Z9
 	VADDPS    Z9, Z0, Z0
 	VADDPS    Z9, Z3, Z3
@@ -7107,10 +7690,10 @@ skip_272:
 	VADDPS    Z9, Z5, Z5
 	VADDPS    Z9, Z8, Z8
 
-skip_273:
+skip_291:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_274
+	JZ        skip_292
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -7129,10 +7712,10 @@ skip_273:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_274:
+skip_292:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_275
+	JZ           skip_293
 	VBROADCASTSS call_low+0(AX), Z9
 	VBROADCASTSS call_high+0(AX), Z10
 	VMAXPS       Z0, Z9, Z0
@@ -7154,7 +7737,7 @@ skip_274:
 	VMAXPS       Z8, Z9, Z8
 	VMINPS       Z8, Z10, Z8
 
-skip_275:
+skip_293:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -7171,9 +7754,9 @@ skip_275:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_227
+	JMP     next_tile_239
 
-tile_222:
+tile_234:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -7182,7 +7765,7 @@ tile_222:
 	VXORPS    Z5, Z5, Z5
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_276
+	JZ        skip_294
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -7194,19 +7777,19 @@ tile_222:
 	VMOVUPS.Z 128(DX), K1, Z5
 	ADDQ      CX, DX
 
-skip_276:
+skip_294:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_278
+	JZ    skip_296
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_277
+	JMP   found_295
 
-skip_278:
+skip_296:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -7214,20 +7797,20 @@ skip_278:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_277:
+found_295:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_281:
+next_tap_299:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_279
+	JLT  rest_297
 
-unrolled_282:
+unrolled_300:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
@@ -7242,6 +7825,8 @@ unrolled_282:
 	VFMADD231PS  Z8, Z6, Z4
 	VFMADD231PS  Z9, Z6, Z5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
 	VMOVUPS.Z    128(DX), K1, Z9
@@ -7268,6 +7853,8 @@ unrolled_282:
 	VFMADD231PS  Z8, Z6, Z4
 	VFMADD231PS  Z9, Z6, Z5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
 	VMOVUPS.Z    128(DX), K1, Z9
@@ -7282,13 +7869,13 @@ unrolled_282:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_282
+	JGE          unrolled_300
 
-rest_279:
+rest_297:
 	ADDQ $0x04, CX
-	JZ   tap_done_280
+	JZ   tap_done_298
 
-single_283:
+single_301:
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
 	VMOVUPS.Z    128(DX), K1, Z9
@@ -7303,15 +7890,15 @@ single_283:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_283
+	JNZ          single_301
 
-tap_done_280:
+tap_done_298:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_281
+	JNZ       next_tap_299
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_284
+	JZ        skip_302
 	VMOVUPS   (DX), Z6
 	VMULPS    Z6, Z0, Z0
 	VMULPS    Z6, Z3, Z3
@@ -7322,10 +7909,10 @@ tap_done_280:
 	VMULPS    Z6, Z2, Z2
 	VMULPS    Z6, Z5, Z5
 
-skip_284:
+skip_302:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_285
+	JZ        skip_303
 	VMOVUPS   (DX), Z6
 	VADDPS    Z6, Z0, Z0
 	VADDPS    Z6, Z3, Z3
@@ -7336,10 +7923,10 @@ skip_284:
 	VADDPS    Z6, Z2, Z2
 	VADDPS    Z6, Z5, Z5
 
-skip_285:
+skip_303:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_286
+	JZ        skip_304
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -7353,10 +7940,10 @@ skip_285:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_286:
+skip_304:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_287
+	JZ           skip_305
 	VBROADCASTSS call_low+0(AX), Z6
 	VBROADCASTSS call_high+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -7372,7 +7959,7 @@ skip_286:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip_287:
+skip_305:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -7385,15 +7972,15 @@ skip_287:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_227
+	JMP     next_tile_239
 
-tile_221:
+tile_233:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_288
+	JZ        skip_306
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -7401,36 +7988,36 @@ tile_221:
 	VMOVUPS.Z 128(DX), K1, Z2
 	ADDQ      CX, DX
 
-skip_288:
+skip_306:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_290
+	JZ    skip_308
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_289
+	JMP   found_307
 
-skip_290:
+skip_308:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_289:
+found_307:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_293:
+next_tap_311:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_291
+	JLT  rest_309
 
-unrolled_294:
+unrolled_312:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
@@ -7441,6 +8028,8 @@ unrolled_294:
 	VFMADD231PS  Z5, Z3, Z1
 	VFMADD231PS  Z6, Z3, Z2
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS.Z    128(DX), K1, Z6
@@ -7459,6 +8048,8 @@ unrolled_294:
 	VFMADD231PS  Z5, Z3, Z1
 	VFMADD231PS  Z6, Z3, Z2
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS.Z    128(DX), K1, Z6
@@ -7469,13 +8060,13 @@ unrolled_294:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_294
+	JGE          unrolled_312
 
-rest_291:
+rest_309:
 	ADDQ $0x04, CX
-	JZ   tap_done_292
+	JZ   tap_done_310
 
-single_295:
+single_313:
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
 	VMOVUPS.Z    128(DX), K1, Z6
@@ -7486,15 +8077,15 @@ single_295:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_295
+	JNZ          single_313
 
-tap_done_292:
+tap_done_310:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_293
+	JNZ       next_tap_311
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_296
+	JZ        skip_314
 	VMOVUPS   (DX), Z3
 	VMULPS    Z3, Z0, Z0
 	VMOVUPS   64(DX), Z3
@@ -7502,10 +8093,10 @@ tap_done_292:
 	VMOVUPS.Z 128(DX), K1, Z3
 	VMULPS    Z3, Z2, Z2
 
-skip_296:
+skip_314:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_297
+	JZ        skip_315
 	VMOVUPS   (DX), Z3
 	VADDPS    Z3, Z0, Z0
 	VMOVUPS   64(DX), Z3
@@ -7513,10 +8104,10 @@ skip_296:
 	VMOVUPS.Z 128(DX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-skip_297:
+skip_315:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_298
+	JZ        skip_316
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VADDPS    64(DX), Z1, Z1
@@ -7525,10 +8116,10 @@ skip_297:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_298:
+skip_316:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_299
+	JZ           skip_317
 	VBROADCASTSS call_low+0(AX), Z3
 	VBROADCASTSS call_high+0(AX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -7538,7 +8129,7 @@ skip_298:
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
 
-skip_299:
+skip_317:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -7547,54 +8138,101 @@ skip_299:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_227
+	JMP     next_tile_239
 
-other_width_219:
+other_width_231:
 	CMPQ   call_vectors+0(AX), $0x02
-	JNE    other_width_300
+	JNE    other_width_318
 	KXNORW K1, K1, K1
 	MOVQ   call_laneBits+0(AX), CX
 	TESTQ  CX, CX
-	JZ     skip_301
+	JZ     skip_319
 	KMOVW  CX, K1
 
-skip_301:
-next_tile_308:
+skip_319:
+next_tile_326:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_307
+	JGT  tile_325
 	CMPQ CX, $0x06
-	JGT  tile_305
+	JGT  tile_323
 	CMPQ CX, $0x06
-	JGE  tile_307
+	JGE  tile_325
 	CMPQ CX, $0x05
-	JGE  tile_306
+	JGE  tile_324
 	CMPQ CX, $0x04
-	JGE  tile_305
+	JGE  tile_323
 	CMPQ CX, $0x03
-	JGE  tile_304
+	JGE  tile_322
 	CMPQ CX, $0x02
-	JGE  tile_303
+	JGE  tile_321
 	CMPQ CX, $0x01
-	JGE  tile_302
+	JGE  tile_320
 	JMP  done_1
 
-tile_307:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
-	VXORPS    Z10, Z10, Z10
-	VXORPS    Z11, Z11, Z11
+tile_325:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_327
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+
+skip_327:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_328
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+
+skip_328:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_309
+	JZ        skip_329
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -7616,11 +8254,11 @@ tile_307:
 	VMOVUPS.Z 64(DX), K1, Z11
 	ADDQ      CX, DX
 
-skip_309:
+skip_329:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_311
+	JZ    skip_331
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -7634,9 +8272,9 @@ skip_309:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_310
+	JMP   found_330
 
-skip_311:
+skip_331:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -7652,20 +8290,20 @@ skip_311:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_310:
+found_330:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_314:
+next_tap_334:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_312
+	JLT  rest_332
 
-unrolled_315:
+unrolled_335:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
@@ -7689,6 +8327,8 @@ unrolled_315:
 	VFMADD231PS  Z13, Z12, Z10
 	VFMADD231PS  Z14, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS.Z    64(DX), K1, Z14
 	VBROADCASTSS 4(R8)(BX*4), Z12
@@ -7733,6 +8373,8 @@ unrolled_315:
 	VFMADD231PS  Z13, Z12, Z10
 	VFMADD231PS  Z14, Z12, Z11
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS.Z    64(DX), K1, Z14
 	VBROADCASTSS 12(R8)(BX*4), Z12
@@ -7756,13 +8398,13 @@ unrolled_315:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_315
+	JGE          unrolled_335
 
-rest_312:
+rest_332:
 	ADDQ $0x04, CX
-	JZ   tap_done_313
+	JZ   tap_done_333
 
-single_316:
+single_336:
 	VMOVUPS      (DX), Z13
 	VMOVUPS.Z    64(DX), K1, Z14
 	VBROADCASTSS (R8)(BX*4), Z12
@@ -7786,15 +8428,15 @@ single_316:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_316
+	JNZ          single_336
 
-tap_done_313:
+tap_done_333:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_314
+	JNZ       next_tap_334
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_317
+	JZ        skip_337
 	VMOVUPS   (DX), Z12
 	VMULPS    Z12, Z0, Z0
 	VMULPS    Z12, Z2, Z2
@@ -7810,10 +8452,10 @@ tap_done_313:
 	VMULPS    Z12, Z9, Z9
 	VMULPS    Z12, Z11, Z11
 
-skip_317:
+skip_337:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_318
+	JZ        skip_338
 	VMOVUPS   (DX), Z12
 	VADDPS    Z12, Z0, Z0
 	VADDPS    Z12, Z2, Z2
@@ -7829,10 +8471,10 @@ skip_317:
 	VADDPS    Z12, Z9, Z9
 	VADDPS    Z12, Z11, Z11
 
-skip_318:
+skip_338:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_319
+	JZ        skip_339
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z12
@@ -7860,10 +8502,10 @@ skip_318:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_319:
+skip_339:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_320
+	JZ           skip_340
 	VBROADCASTSS call_low+0(AX), Z12
 	VBROADCASTSS call_high+0(AX), Z13
 	VMAXPS       Z0, Z12, Z0
@@ -7891,7 +8533,7 @@ skip_319:
 	VMAXPS       Z11, Z12, Z11
 	VMINPS       Z11, Z13, Z11
 
-skip_320:
+skip_340:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -7914,22 +8556,63 @@ skip_320:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x06, 8(SP)
-	JMP     next_tile_308
+	JMP     next_tile_326
 
-tile_306:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
-	VXORPS    Z8, Z8, Z8
-	VXORPS    Z9, Z9, Z9
+tile_324:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_341
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+
+skip_341:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_342
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+
+skip_342:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_321
+	JZ        skip_343
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -7948,11 +8631,11 @@ tile_306:
 	VMOVUPS.Z 64(DX), K1, Z9
 	ADDQ      CX, DX
 
-skip_321:
+skip_343:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_323
+	JZ    skip_345
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -7964,9 +8647,9 @@ skip_321:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_322
+	JMP   found_344
 
-skip_323:
+skip_345:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -7980,20 +8663,20 @@ skip_323:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_322:
+found_344:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_326:
+next_tap_348:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_324
+	JLT  rest_346
 
-unrolled_327:
+unrolled_349:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z11
@@ -8014,6 +8697,8 @@ unrolled_327:
 	VFMADD231PS  Z11, Z10, Z8
 	VFMADD231PS  Z12, Z10, Z9
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z11
 	VMOVUPS.Z    64(DX), K1, Z12
 	VBROADCASTSS 4(R8)(BX*4), Z10
@@ -8052,6 +8737,8 @@ unrolled_327:
 	VFMADD231PS  Z11, Z10, Z8
 	VFMADD231PS  Z12, Z10, Z9
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z11
 	VMOVUPS.Z    64(DX), K1, Z12
 	VBROADCASTSS 12(R8)(BX*4), Z10
@@ -8072,13 +8759,13 @@ unrolled_327:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_327
+	JGE          unrolled_349
 
-rest_324:
+rest_346:
 	ADDQ $0x04, CX
-	JZ   tap_done_325
+	JZ   tap_done_347
 
-single_328:
+single_350:
 	VMOVUPS      (DX), Z11
 	VMOVUPS.Z    64(DX), K1, Z12
 	VBROADCASTSS (R8)(BX*4), Z10
@@ -8099,15 +8786,15 @@ single_328:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_328
+	JNZ          single_350
 
-tap_done_325:
+tap_done_347:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_326
+	JNZ       next_tap_348
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_329
+	JZ        skip_351
 	VMOVUPS   (DX), Z10
 	VMULPS    Z10, Z0, Z0
 	VMULPS    Z10, Z2, Z2
@@ -8121,10 +8808,10 @@ tap_done_325:
 	VMULPS    Z10, Z7, Z7
 	VMULPS    Z10, Z9, Z9
 
-skip_329:
+skip_351:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_330
+	JZ        skip_352
 	VMOVUPS   (DX), Z10
 	VADDPS    Z10, Z0, Z0
 	VADDPS    Z10, Z2, Z2
@@ -8138,10 +8825,10 @@ skip_329:
 	VADDPS    Z10, Z7, Z7
 	VADDPS    Z10, Z9, Z9
 
-skip_330:
+skip_352:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_331
+	JZ        skip_353
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z10
@@ -8165,10 +8852,10 @@ skip_330:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_331:
+skip_353:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_332
+	JZ           skip_354
 	VBROADCASTSS call_low+0(AX), Z10
 	VBROADCASTSS call_high+0(AX), Z11
 	VMAXPS       Z0, Z10, Z0
@@ -8192,7 +8879,7 @@ skip_331:
 	VMAXPS       Z9, Z10, Z9
 	VMINPS       Z9, Z11, Z9
 
-skip_332:
+skip_354:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -8212,20 +8899,55 @@ skip_332:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x05, 8(SP)
-	JMP     next_tile_308
+	JMP     next_tile_326
 
-tile_305:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
-	VXORPS    Z6, Z6, Z6
-	VXORPS    Z7, Z7, Z7
+tile_323:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_355
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+
+skip_355:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_356
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       CX, DX
+
+skip_356:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_333
+	JZ        skip_357
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -8241,11 +8963,11 @@ tile_305:
 	VMOVUPS.Z 64(DX), K1, Z7
 	ADDQ      CX, DX
 
-skip_333:
+skip_357:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_335
+	JZ    skip_359
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -8255,9 +8977,9 @@ skip_333:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_334
+	JMP   found_358
 
-skip_335:
+skip_359:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -8269,20 +8991,20 @@ skip_335:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_334:
+found_358:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_338:
+next_tap_362:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_336
+	JLT  rest_360
 
-unrolled_339:
+unrolled_363:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
@@ -8300,6 +9022,8 @@ unrolled_339:
 	VFMADD231PS  Z9, Z8, Z6
 	VFMADD231PS  Z10, Z8, Z7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS.Z    64(DX), K1, Z10
 	VBROADCASTSS 4(R8)(BX*4), Z8
@@ -8332,6 +9056,8 @@ unrolled_339:
 	VFMADD231PS  Z9, Z8, Z6
 	VFMADD231PS  Z10, Z8, Z7
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS.Z    64(DX), K1, Z10
 	VBROADCASTSS 12(R8)(BX*4), Z8
@@ -8349,13 +9075,13 @@ unrolled_339:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_339
+	JGE          unrolled_363
 
-rest_336:
+rest_360:
 	ADDQ $0x04, CX
-	JZ   tap_done_337
+	JZ   tap_done_361
 
-single_340:
+single_364:
 	VMOVUPS      (DX), Z9
 	VMOVUPS.Z    64(DX), K1, Z10
 	VBROADCASTSS (R8)(BX*4), Z8
@@ -8373,15 +9099,15 @@ single_340:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_340
+	JNZ          single_364
 
-tap_done_337:
+tap_done_361:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_338
+	JNZ       next_tap_362
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_341
+	JZ        skip_365
 	VMOVUPS   (DX), Z8
 	VMULPS    Z8, Z0, Z0
 	VMULPS    Z8, Z2, Z2
@@ -8393,10 +9119,10 @@ tap_done_337:
 	VMULPS    Z8, Z5, Z5
 	VMULPS    Z8, Z7, Z7
 
-skip_341:
+skip_365:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_342
+	JZ        skip_366
 	VMOVUPS   (DX), Z8
 	VADDPS    Z8, Z0, Z0
 	VADDPS    Z8, Z2, Z2
@@ -8408,10 +9134,10 @@ skip_341:
 	VADDPS    Z8, Z5, Z5
 	VADDPS    Z8, Z7, Z7
 
-skip_342:
+skip_366:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_343
+	JZ        skip_367
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z8
@@ -8431,10 +9157,10 @@ skip_342:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_343:
+skip_367:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_344
+	JZ           skip_368
 	VBROADCASTSS call_low+0(AX), Z8
 	VBROADCASTSS call_high+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -8454,7 +9180,7 @@ skip_343:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip_344:
+skip_368:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -8471,9 +9197,9 @@ skip_344:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x04, 8(SP)
-	JMP     next_tile_308
+	JMP     next_tile_326
 
-tile_304:
+tile_322:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -8482,7 +9208,7 @@ tile_304:
 	VXORPS    Z5, Z5, Z5
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_345
+	JZ        skip_369
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -8495,11 +9221,11 @@ tile_304:
 	VMOVUPS.Z 64(DX), K1, Z5
 	ADDQ      CX, DX
 
-skip_345:
+skip_369:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_347
+	JZ    skip_371
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -8507,9 +9233,9 @@ skip_345:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_346
+	JMP   found_370
 
-skip_347:
+skip_371:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -8519,20 +9245,20 @@ skip_347:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_346:
+found_370:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_350:
+next_tap_374:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_348
+	JLT  rest_372
 
-unrolled_351:
+unrolled_375:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
@@ -8547,6 +9273,8 @@ unrolled_351:
 	VFMADD231PS  Z7, Z6, Z4
 	VFMADD231PS  Z8, Z6, Z5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS.Z    64(DX), K1, Z8
 	VBROADCASTSS 4(R8)(BX*4), Z6
@@ -8573,6 +9301,8 @@ unrolled_351:
 	VFMADD231PS  Z7, Z6, Z4
 	VFMADD231PS  Z8, Z6, Z5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS.Z    64(DX), K1, Z8
 	VBROADCASTSS 12(R8)(BX*4), Z6
@@ -8587,13 +9317,13 @@ unrolled_351:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_351
+	JGE          unrolled_375
 
-rest_348:
+rest_372:
 	ADDQ $0x04, CX
-	JZ   tap_done_349
+	JZ   tap_done_373
 
-single_352:
+single_376:
 	VMOVUPS      (DX), Z7
 	VMOVUPS.Z    64(DX), K1, Z8
 	VBROADCASTSS (R8)(BX*4), Z6
@@ -8608,15 +9338,15 @@ single_352:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_352
+	JNZ          single_376
 
-tap_done_349:
+tap_done_373:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_350
+	JNZ       next_tap_374
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_353
+	JZ        skip_377
 	VMOVUPS   (DX), Z6
 	VMULPS    Z6, Z0, Z0
 	VMULPS    Z6, Z2, Z2
@@ -8626,10 +9356,10 @@ tap_done_349:
 	VMULPS    Z6, Z3, Z3
 	VMULPS    Z6, Z5, Z5
 
-skip_353:
+skip_377:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_354
+	JZ        skip_378
 	VMOVUPS   (DX), Z6
 	VADDPS    Z6, Z0, Z0
 	VADDPS    Z6, Z2, Z2
@@ -8639,10 +9369,10 @@ skip_353:
 	VADDPS    Z6, Z3, Z3
 	VADDPS    Z6, Z5, Z5
 
-skip_354:
+skip_378:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_355
+	JZ        skip_379
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z6
@@ -8658,10 +9388,10 @@ skip_354:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_355:
+skip_379:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_356
+	JZ           skip_380
 	VBROADCASTSS call_low+0(AX), Z6
 	VBROADCASTSS call_high+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -8677,7 +9407,7 @@ skip_355:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip_356:
+skip_380:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -8691,16 +9421,16 @@ skip_356:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_308
+	JMP     next_tile_326
 
-tile_303:
+tile_321:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	VXORPS    Z3, Z3, Z3
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_357
+	JZ        skip_381
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
@@ -8710,19 +9440,19 @@ tile_303:
 	VMOVUPS.Z 64(DX), K1, Z3
 	ADDQ      CX, DX
 
-skip_357:
+skip_381:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_359
+	JZ    skip_383
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_358
+	JMP   found_382
 
-skip_359:
+skip_383:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -8730,20 +9460,20 @@ skip_359:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_358:
+found_382:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_362:
+next_tap_386:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_360
+	JLT  rest_384
 
-unrolled_363:
+unrolled_387:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
@@ -8755,6 +9485,8 @@ unrolled_363:
 	VFMADD231PS  Z5, Z4, Z2
 	VFMADD231PS  Z6, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS.Z    64(DX), K1, Z6
 	VBROADCASTSS 4(R8)(BX*4), Z4
@@ -8775,6 +9507,8 @@ unrolled_363:
 	VFMADD231PS  Z5, Z4, Z2
 	VFMADD231PS  Z6, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS.Z    64(DX), K1, Z6
 	VBROADCASTSS 12(R8)(BX*4), Z4
@@ -8786,13 +9520,13 @@ unrolled_363:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_363
+	JGE          unrolled_387
 
-rest_360:
+rest_384:
 	ADDQ $0x04, CX
-	JZ   tap_done_361
+	JZ   tap_done_385
 
-single_364:
+single_388:
 	VMOVUPS      (DX), Z5
 	VMOVUPS.Z    64(DX), K1, Z6
 	VBROADCASTSS (R8)(BX*4), Z4
@@ -8804,15 +9538,15 @@ single_364:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_364
+	JNZ          single_388
 
-tap_done_361:
+tap_done_385:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_362
+	JNZ       next_tap_386
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_365
+	JZ        skip_389
 	VMOVUPS   (DX), Z4
 	VMULPS    Z4, Z0, Z0
 	VMULPS    Z4, Z2, Z2
@@ -8820,10 +9554,10 @@ tap_done_361:
 	VMULPS    Z4, Z1, Z1
 	VMULPS    Z4, Z3, Z3
 
-skip_365:
+skip_389:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_366
+	JZ        skip_390
 	VMOVUPS   (DX), Z4
 	VADDPS    Z4, Z0, Z0
 	VADDPS    Z4, Z2, Z2
@@ -8831,10 +9565,10 @@ skip_365:
 	VADDPS    Z4, Z1, Z1
 	VADDPS    Z4, Z3, Z3
 
-skip_366:
+skip_390:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_367
+	JZ        skip_391
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z4
@@ -8846,10 +9580,10 @@ skip_366:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_367:
+skip_391:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_368
+	JZ           skip_392
 	VBROADCASTSS call_low+0(AX), Z4
 	VBROADCASTSS call_high+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -8861,7 +9595,7 @@ skip_367:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip_368:
+skip_392:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -8872,50 +9606,50 @@ skip_368:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_308
+	JMP     next_tile_326
 
-tile_302:
+tile_320:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_369
+	JZ        skip_393
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS   (DX), Z0
 	VMOVUPS.Z 64(DX), K1, Z1
 	ADDQ      CX, DX
 
-skip_369:
+skip_393:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_371
+	JZ    skip_395
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_370
+	JMP   found_394
 
-skip_371:
+skip_395:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_370:
+found_394:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_374:
+next_tap_398:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_372
+	JLT  rest_396
 
-unrolled_375:
+unrolled_399:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z3
@@ -8924,6 +9658,8 @@ unrolled_375:
 	VFMADD231PS  Z3, Z2, Z0
 	VFMADD231PS  Z4, Z2, Z1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z3
 	VMOVUPS.Z    64(DX), K1, Z4
 	VBROADCASTSS 4(R8)(BX*4), Z2
@@ -8938,6 +9674,8 @@ unrolled_375:
 	VFMADD231PS  Z3, Z2, Z0
 	VFMADD231PS  Z4, Z2, Z1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS      (DX), Z3
 	VMOVUPS.Z    64(DX), K1, Z4
 	VBROADCASTSS 12(R8)(BX*4), Z2
@@ -8946,13 +9684,13 @@ unrolled_375:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_375
+	JGE          unrolled_399
 
-rest_372:
+rest_396:
 	ADDQ $0x04, CX
-	JZ   tap_done_373
+	JZ   tap_done_397
 
-single_376:
+single_400:
 	VMOVUPS      (DX), Z3
 	VMOVUPS.Z    64(DX), K1, Z4
 	VBROADCASTSS (R8)(BX*4), Z2
@@ -8961,33 +9699,33 @@ single_376:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_376
+	JNZ          single_400
 
-tap_done_373:
+tap_done_397:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_374
+	JNZ       next_tap_398
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_377
+	JZ        skip_401
 	VMOVUPS   (DX), Z2
 	VMULPS    Z2, Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VMULPS    Z2, Z1, Z1
 
-skip_377:
+skip_401:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_378
+	JZ        skip_402
 	VMOVUPS   (DX), Z2
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-skip_378:
+skip_402:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_379
+	JZ        skip_403
 	MOVQ      call_outputStep+0(AX), CX
 	VADDPS    (DX), Z0, Z0
 	VMOVUPS.Z 64(DX), K1, Z2
@@ -8995,10 +9733,10 @@ skip_378:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_379:
+skip_403:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_380
+	JZ           skip_404
 	VBROADCASTSS call_low+0(AX), Z2
 	VBROADCASTSS call_high+0(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -9006,7 +9744,7 @@ skip_379:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip_380:
+skip_404:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, (DX)
@@ -9014,48 +9752,83 @@ skip_380:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_308
+	JMP     next_tile_326
 
-other_width_300:
+other_width_318:
 	CMPQ   call_vectors+0(AX), $0x01
-	JNE    other_width_381
+	JNE    other_width_405
 	KXNORW K1, K1, K1
 	MOVQ   call_laneBits+0(AX), CX
 	TESTQ  CX, CX
-	JZ     skip_382
+	JZ     skip_406
 	KMOVW  CX, K1
 
-skip_382:
-next_tile_389:
+skip_406:
+next_tile_413:
 	MOVQ 8(SP), CX
 	CMPQ CX, $0x08
-	JGT  tile_388
+	JGT  tile_412
 	CMPQ CX, $0x06
-	JGT  tile_386
+	JGT  tile_410
 	CMPQ CX, $0x06
-	JGE  tile_388
+	JGE  tile_412
 	CMPQ CX, $0x05
-	JGE  tile_387
+	JGE  tile_411
 	CMPQ CX, $0x04
-	JGE  tile_386
+	JGE  tile_410
 	CMPQ CX, $0x03
-	JGE  tile_385
+	JGE  tile_409
 	CMPQ CX, $0x02
-	JGE  tile_384
+	JGE  tile_408
 	CMPQ CX, $0x01
-	JGE  tile_383
+	JGE  tile_407
 	JMP  done_1
 
-tile_388:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
-	VXORPS    Z5, Z5, Z5
+tile_412:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_414
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_414:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_415
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_415:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_390
+	JZ        skip_416
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z0
@@ -9071,11 +9844,11 @@ tile_388:
 	VMOVUPS.Z (DX), K1, Z5
 	ADDQ      CX, DX
 
-skip_390:
+skip_416:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_392
+	JZ    skip_418
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -9089,9 +9862,9 @@ skip_390:
 	MOVQ  40(CX), R13
 	LEAQ  (DX)(R13*4), R13
 	ADDQ  $0x30, 24(SP)
-	JMP   found_391
+	JMP   found_417
 
-skip_392:
+skip_418:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -9107,20 +9880,20 @@ skip_392:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_391:
+found_417:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_395:
+next_tap_421:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_393
+	JLT  rest_419
 
-unrolled_396:
+unrolled_422:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z7
@@ -9137,6 +9910,8 @@ unrolled_396:
 	VBROADCASTSS (R13)(BX*4), Z6
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z7
 	VBROADCASTSS 4(R8)(BX*4), Z6
 	VFMADD231PS  Z7, Z6, Z0
@@ -9167,6 +9942,8 @@ unrolled_396:
 	VBROADCASTSS 8(R13)(BX*4), Z6
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z7
 	VBROADCASTSS 12(R8)(BX*4), Z6
 	VFMADD231PS  Z7, Z6, Z0
@@ -9183,13 +9960,13 @@ unrolled_396:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_396
+	JGE          unrolled_422
 
-rest_393:
+rest_419:
 	ADDQ $0x04, CX
-	JZ   tap_done_394
+	JZ   tap_done_420
 
-single_397:
+single_423:
 	VMOVUPS.Z    (DX), K1, Z7
 	VBROADCASTSS (R8)(BX*4), Z6
 	VFMADD231PS  Z7, Z6, Z0
@@ -9206,15 +9983,15 @@ single_397:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_397
+	JNZ          single_423
 
-tap_done_394:
+tap_done_420:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_395
+	JNZ       next_tap_421
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_398
+	JZ        skip_424
 	VMOVUPS.Z (DX), K1, Z6
 	VMULPS    Z6, Z0, Z0
 	VMULPS    Z6, Z1, Z1
@@ -9223,10 +10000,10 @@ tap_done_394:
 	VMULPS    Z6, Z4, Z4
 	VMULPS    Z6, Z5, Z5
 
-skip_398:
+skip_424:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_399
+	JZ        skip_425
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VADDPS    Z6, Z1, Z1
@@ -9235,10 +10012,10 @@ skip_398:
 	VADDPS    Z6, Z4, Z4
 	VADDPS    Z6, Z5, Z5
 
-skip_399:
+skip_425:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_400
+	JZ        skip_426
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z6
 	VADDPS    Z6, Z0, Z0
@@ -9260,10 +10037,10 @@ skip_399:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_400:
+skip_426:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_401
+	JZ           skip_427
 	VBROADCASTSS call_low+0(AX), Z6
 	VBROADCASTSS call_high+0(AX), Z7
 	VMAXPS       Z0, Z6, Z0
@@ -9279,7 +10056,7 @@ skip_400:
 	VMAXPS       Z5, Z6, Z5
 	VMINPS       Z5, Z7, Z5
 
-skip_401:
+skip_427:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, K1, (DX)
@@ -9296,17 +10073,48 @@ skip_401:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x06, 8(SP)
-	JMP     next_tile_389
+	JMP     next_tile_413
 
-tile_387:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
-	VXORPS    Z4, Z4, Z4
+tile_411:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_428
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_428:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_429
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_429:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_402
+	JZ        skip_430
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z0
@@ -9320,11 +10128,11 @@ tile_387:
 	VMOVUPS.Z (DX), K1, Z4
 	ADDQ      CX, DX
 
-skip_402:
+skip_430:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_404
+	JZ    skip_432
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -9336,9 +10144,9 @@ skip_402:
 	MOVQ  32(CX), R12
 	LEAQ  (DX)(R12*4), R12
 	ADDQ  $0x28, 24(SP)
-	JMP   found_403
+	JMP   found_431
 
-skip_404:
+skip_432:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -9352,20 +10160,20 @@ skip_404:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_403:
+found_431:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_407:
+next_tap_435:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_405
+	JLT  rest_433
 
-unrolled_408:
+unrolled_436:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z6
@@ -9380,6 +10188,8 @@ unrolled_408:
 	VBROADCASTSS (R12)(BX*4), Z5
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z6
 	VBROADCASTSS 4(R8)(BX*4), Z5
 	VFMADD231PS  Z6, Z5, Z0
@@ -9406,6 +10216,8 @@ unrolled_408:
 	VBROADCASTSS 8(R12)(BX*4), Z5
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z6
 	VBROADCASTSS 12(R8)(BX*4), Z5
 	VFMADD231PS  Z6, Z5, Z0
@@ -9420,13 +10232,13 @@ unrolled_408:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_408
+	JGE          unrolled_436
 
-rest_405:
+rest_433:
 	ADDQ $0x04, CX
-	JZ   tap_done_406
+	JZ   tap_done_434
 
-single_409:
+single_437:
 	VMOVUPS.Z    (DX), K1, Z6
 	VBROADCASTSS (R8)(BX*4), Z5
 	VFMADD231PS  Z6, Z5, Z0
@@ -9441,15 +10253,15 @@ single_409:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_409
+	JNZ          single_437
 
-tap_done_406:
+tap_done_434:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_407
+	JNZ       next_tap_435
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_410
+	JZ        skip_438
 	VMOVUPS.Z (DX), K1, Z5
 	VMULPS    Z5, Z0, Z0
 	VMULPS    Z5, Z1, Z1
@@ -9457,10 +10269,10 @@ tap_done_406:
 	VMULPS    Z5, Z3, Z3
 	VMULPS    Z5, Z4, Z4
 
-skip_410:
+skip_438:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_411
+	JZ        skip_439
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
 	VADDPS    Z5, Z1, Z1
@@ -9468,10 +10280,10 @@ skip_410:
 	VADDPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z4
 
-skip_411:
+skip_439:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_412
+	JZ        skip_440
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z5
 	VADDPS    Z5, Z0, Z0
@@ -9490,10 +10302,10 @@ skip_411:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_412:
+skip_440:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_413
+	JZ           skip_441
 	VBROADCASTSS call_low+0(AX), Z5
 	VBROADCASTSS call_high+0(AX), Z6
 	VMAXPS       Z0, Z5, Z0
@@ -9507,7 +10319,7 @@ skip_412:
 	VMAXPS       Z4, Z5, Z4
 	VMINPS       Z4, Z6, Z4
 
-skip_413:
+skip_441:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, K1, (DX)
@@ -9522,16 +10334,43 @@ skip_413:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x05, 8(SP)
-	JMP     next_tile_389
+	JMP     next_tile_413
 
-tile_386:
-	VXORPS    Z0, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VXORPS    Z3, Z3, Z3
+tile_410:
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	MOVQ       call_outputStep+0(AX), CX
+	MOVQ       40(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_442
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_442:
+	MOVQ       32(SP), DX
+	TESTQ      DX, DX
+	JZ         skip_443
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+	PREFETCHT0 (DX)
+	ADDQ       CX, DX
+
+skip_443:
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_414
+	JZ        skip_444
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z0
@@ -9543,11 +10382,11 @@ tile_386:
 	VMOVUPS.Z (DX), K1, Z3
 	ADDQ      CX, DX
 
-skip_414:
+skip_444:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_416
+	JZ    skip_446
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -9557,9 +10396,9 @@ skip_414:
 	MOVQ  24(CX), R11
 	LEAQ  (DX)(R11*4), R11
 	ADDQ  $0x20, 24(SP)
-	JMP   found_415
+	JMP   found_445
 
-skip_416:
+skip_446:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -9571,20 +10410,20 @@ skip_416:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_415:
+found_445:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_419:
+next_tap_449:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_417
+	JLT  rest_447
 
-unrolled_420:
+unrolled_450:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z5
@@ -9597,6 +10436,8 @@ unrolled_420:
 	VBROADCASTSS (R11)(BX*4), Z4
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z5
 	VBROADCASTSS 4(R8)(BX*4), Z4
 	VFMADD231PS  Z5, Z4, Z0
@@ -9619,6 +10460,8 @@ unrolled_420:
 	VBROADCASTSS 8(R11)(BX*4), Z4
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z5
 	VBROADCASTSS 12(R8)(BX*4), Z4
 	VFMADD231PS  Z5, Z4, Z0
@@ -9631,13 +10474,13 @@ unrolled_420:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_420
+	JGE          unrolled_450
 
-rest_417:
+rest_447:
 	ADDQ $0x04, CX
-	JZ   tap_done_418
+	JZ   tap_done_448
 
-single_421:
+single_451:
 	VMOVUPS.Z    (DX), K1, Z5
 	VBROADCASTSS (R8)(BX*4), Z4
 	VFMADD231PS  Z5, Z4, Z0
@@ -9650,35 +10493,35 @@ single_421:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_421
+	JNZ          single_451
 
-tap_done_418:
+tap_done_448:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_419
+	JNZ       next_tap_449
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_422
+	JZ        skip_452
 	VMOVUPS.Z (DX), K1, Z4
 	VMULPS    Z4, Z0, Z0
 	VMULPS    Z4, Z1, Z1
 	VMULPS    Z4, Z2, Z2
 	VMULPS    Z4, Z3, Z3
 
-skip_422:
+skip_452:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_423
+	JZ        skip_453
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VADDPS    Z4, Z1, Z1
 	VADDPS    Z4, Z2, Z2
 	VADDPS    Z4, Z3, Z3
 
-skip_423:
+skip_453:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_424
+	JZ        skip_454
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z4
 	VADDPS    Z4, Z0, Z0
@@ -9694,10 +10537,10 @@ skip_423:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_424:
+skip_454:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_425
+	JZ           skip_455
 	VBROADCASTSS call_low+0(AX), Z4
 	VBROADCASTSS call_high+0(AX), Z5
 	VMAXPS       Z0, Z4, Z0
@@ -9709,7 +10552,7 @@ skip_424:
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z5, Z3
 
-skip_425:
+skip_455:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, K1, (DX)
@@ -9722,15 +10565,15 @@ skip_425:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x04, 8(SP)
-	JMP     next_tile_389
+	JMP     next_tile_413
 
-tile_385:
+tile_409:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_426
+	JZ        skip_456
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z0
@@ -9740,11 +10583,11 @@ tile_385:
 	VMOVUPS.Z (DX), K1, Z2
 	ADDQ      CX, DX
 
-skip_426:
+skip_456:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_428
+	JZ    skip_458
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
@@ -9752,9 +10595,9 @@ skip_426:
 	MOVQ  16(CX), R10
 	LEAQ  (DX)(R10*4), R10
 	ADDQ  $0x18, 24(SP)
-	JMP   found_427
+	JMP   found_457
 
-skip_428:
+skip_458:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -9764,20 +10607,20 @@ skip_428:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_427:
+found_457:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_431:
+next_tap_461:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_429
+	JLT  rest_459
 
-unrolled_432:
+unrolled_462:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z4
@@ -9788,6 +10631,8 @@ unrolled_432:
 	VBROADCASTSS (R10)(BX*4), Z3
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z4
 	VBROADCASTSS 4(R8)(BX*4), Z3
 	VFMADD231PS  Z4, Z3, Z0
@@ -9806,6 +10651,8 @@ unrolled_432:
 	VBROADCASTSS 8(R10)(BX*4), Z3
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z4
 	VBROADCASTSS 12(R8)(BX*4), Z3
 	VFMADD231PS  Z4, Z3, Z0
@@ -9816,13 +10663,13 @@ unrolled_432:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_432
+	JGE          unrolled_462
 
-rest_429:
+rest_459:
 	ADDQ $0x04, CX
-	JZ   tap_done_430
+	JZ   tap_done_460
 
-single_433:
+single_463:
 	VMOVUPS.Z    (DX), K1, Z4
 	VBROADCASTSS (R8)(BX*4), Z3
 	VFMADD231PS  Z4, Z3, Z0
@@ -9833,33 +10680,33 @@ single_433:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_433
+	JNZ          single_463
 
-tap_done_430:
+tap_done_460:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_431
+	JNZ       next_tap_461
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_434
+	JZ        skip_464
 	VMOVUPS.Z (DX), K1, Z3
 	VMULPS    Z3, Z0, Z0
 	VMULPS    Z3, Z1, Z1
 	VMULPS    Z3, Z2, Z2
 
-skip_434:
+skip_464:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_435
+	JZ        skip_465
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z3, Z2, Z2
 
-skip_435:
+skip_465:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_436
+	JZ        skip_466
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z3
 	VADDPS    Z3, Z0, Z0
@@ -9872,10 +10719,10 @@ skip_435:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_436:
+skip_466:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_437
+	JZ           skip_467
 	VBROADCASTSS call_low+0(AX), Z3
 	VBROADCASTSS call_high+0(AX), Z4
 	VMAXPS       Z0, Z3, Z0
@@ -9885,7 +10732,7 @@ skip_436:
 	VMAXPS       Z2, Z3, Z2
 	VMINPS       Z2, Z4, Z2
 
-skip_437:
+skip_467:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, K1, (DX)
@@ -9896,14 +10743,14 @@ skip_437:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x03, 8(SP)
-	JMP     next_tile_389
+	JMP     next_tile_413
 
-tile_384:
+tile_408:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_438
+	JZ        skip_468
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z0
@@ -9911,19 +10758,19 @@ tile_384:
 	VMOVUPS.Z (DX), K1, Z1
 	ADDQ      CX, DX
 
-skip_438:
+skip_468:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_440
+	JZ    skip_470
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	MOVQ  8(CX), R9
 	LEAQ  (DX)(R9*4), R9
 	ADDQ  $0x10, 24(SP)
-	JMP   found_439
+	JMP   found_469
 
-skip_440:
+skip_470:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
@@ -9931,20 +10778,20 @@ skip_440:
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_439:
+found_469:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_443:
+next_tap_473:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_441
+	JLT  rest_471
 
-unrolled_444:
+unrolled_474:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z3
@@ -9953,6 +10800,8 @@ unrolled_444:
 	VBROADCASTSS (R9)(BX*4), Z2
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z3
 	VBROADCASTSS 4(R8)(BX*4), Z2
 	VFMADD231PS  Z3, Z2, Z0
@@ -9967,6 +10816,8 @@ unrolled_444:
 	VBROADCASTSS 8(R9)(BX*4), Z2
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z3
 	VBROADCASTSS 12(R8)(BX*4), Z2
 	VFMADD231PS  Z3, Z2, Z0
@@ -9975,13 +10826,13 @@ unrolled_444:
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_444
+	JGE          unrolled_474
 
-rest_441:
+rest_471:
 	ADDQ $0x04, CX
-	JZ   tap_done_442
+	JZ   tap_done_472
 
-single_445:
+single_475:
 	VMOVUPS.Z    (DX), K1, Z3
 	VBROADCASTSS (R8)(BX*4), Z2
 	VFMADD231PS  Z3, Z2, Z0
@@ -9990,31 +10841,31 @@ single_445:
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_445
+	JNZ          single_475
 
-tap_done_442:
+tap_done_472:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_443
+	JNZ       next_tap_473
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_446
+	JZ        skip_476
 	VMOVUPS.Z (DX), K1, Z2
 	VMULPS    Z2, Z0, Z0
 	VMULPS    Z2, Z1, Z1
 
-skip_446:
+skip_476:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_447
+	JZ        skip_477
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z1
 
-skip_447:
+skip_477:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_448
+	JZ        skip_478
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z2
 	VADDPS    Z2, Z0, Z0
@@ -10024,10 +10875,10 @@ skip_447:
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_448:
+skip_478:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_449
+	JZ           skip_479
 	VBROADCASTSS call_low+0(AX), Z2
 	VBROADCASTSS call_high+0(AX), Z3
 	VMAXPS       Z0, Z2, Z0
@@ -10035,7 +10886,7 @@ skip_448:
 	VMAXPS       Z1, Z2, Z1
 	VMINPS       Z1, Z3, Z1
 
-skip_449:
+skip_479:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, K1, (DX)
@@ -10044,54 +10895,56 @@ skip_449:
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x02, 8(SP)
-	JMP     next_tile_389
+	JMP     next_tile_413
 
-tile_383:
+tile_407:
 	VXORPS    Z0, Z0, Z0
 	MOVQ      call_accumulate+0(AX), CX
 	TESTQ     CX, CX
-	JZ        skip_450
+	JZ        skip_480
 	MOVQ      32(SP), DX
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z0
 	ADDQ      CX, DX
 
-skip_450:
+skip_480:
 	MOVQ  16(SP), DX
 	MOVQ  24(SP), CX
 	TESTQ CX, CX
-	JZ    skip_452
+	JZ    skip_482
 	MOVQ  (CX), R8
 	LEAQ  (DX)(R8*4), R8
 	ADDQ  $0x08, 24(SP)
-	JMP   found_451
+	JMP   found_481
 
-skip_452:
+skip_482:
 	MOVQ call_leftStep+0(AX), CX
 	MOVQ DX, R8
 	ADDQ CX, DX
 	MOVQ DX, 16(SP)
 
-found_451:
+found_481:
 	MOVQ call_right+0(AX), DX
 	MOVQ call_taps+0(AX), R14
 	MOVQ call_tapCount+0(AX), CX
 	MOVQ CX, 48(SP)
 
-next_tap_455:
+next_tap_485:
 	MOVQ (R14), BX
 	ADDQ call_skipped+0(AX), BX
 	MOVQ call_depth+0(AX), CX
 	SUBQ $0x04, CX
-	JLT  rest_453
+	JLT  rest_483
 
-unrolled_456:
+unrolled_486:
 	PREFETCHT1   (DI)
 	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z2
 	VBROADCASTSS (R8)(BX*4), Z1
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z2
 	VBROADCASTSS 4(R8)(BX*4), Z1
 	VFMADD231PS  Z2, Z1, Z0
@@ -10102,73 +10955,75 @@ unrolled_456:
 	VBROADCASTSS 8(R8)(BX*4), Z1
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         SI, DX
+	PREFETCHT1   (DI)
+	ADDQ         R15, DI
 	VMOVUPS.Z    (DX), K1, Z2
 	VBROADCASTSS 12(R8)(BX*4), Z1
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         SI, DX
 	ADDQ         $0x04, BX
 	SUBQ         $0x04, CX
-	JGE          unrolled_456
+	JGE          unrolled_486
 
-rest_453:
+rest_483:
 	ADDQ $0x04, CX
-	JZ   tap_done_454
+	JZ   tap_done_484
 
-single_457:
+single_487:
 	VMOVUPS.Z    (DX), K1, Z2
 	VBROADCASTSS (R8)(BX*4), Z1
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         SI, DX
 	INCQ         BX
 	DECQ         CX
-	JNZ          single_457
+	JNZ          single_487
 
-tap_done_454:
+tap_done_484:
 	ADDQ      $0x08, R14
 	DECQ      48(SP)
-	JNZ       next_tap_455
+	JNZ       next_tap_485
 	MOVQ      call_scale+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_458
+	JZ        skip_488
 	VMOVUPS.Z (DX), K1, Z1
 	VMULPS    Z1, Z0, Z0
 
-skip_458:
+skip_488:
 	MOVQ      call_shift+0(AX), DX
 	TESTQ     DX, DX
-	JZ        skip_459
+	JZ        skip_489
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-skip_459:
+skip_489:
 	MOVQ      40(SP), DX
 	TESTQ     DX, DX
-	JZ        skip_460
+	JZ        skip_490
 	MOVQ      call_outputStep+0(AX), CX
 	VMOVUPS.Z (DX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	ADDQ      CX, DX
 	MOVQ      DX, 40(SP)
 
-skip_460:
+skip_490:
 	MOVQ         call_clamp+0(AX), DX
 	TESTQ        DX, DX
-	JZ           skip_461
+	JZ           skip_491
 	VBROADCASTSS call_low+0(AX), Z1
 	VBROADCASTSS call_high+0(AX), Z2
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
 
-skip_461:
+skip_491:
 	MOVQ    32(SP), DX
 	MOVQ    call_outputStep+0(AX), CX
 	VMOVUPS Z0, K1, (DX)
 	ADDQ    CX, DX
 	MOVQ    DX, 32(SP)
 	SUBQ    $0x01, 8(SP)
-	JMP     next_tile_389
+	JMP     next_tile_413
 
-other_width_381:
+other_width_405:
 done_1:
 	LDMXCSR (SP)
 	VZEROUPPER

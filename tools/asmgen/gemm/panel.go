@@ -121,10 +121,30 @@ func (p *panel) start(t tile) {
 	for n := range t.rows * t.vectors {
 		p.zero(p.vector(n))
 	}
+	p.fetchOutputs(t)
 	p.ifSet(p.field("accumulate"), counter, func() {
 		p.MOVQ(p.output, weights)
 		p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.load(m, sum, masked) })
 	})
+}
+
+// fetchOutputs asks for the lines that the epilogue will touch, so that they arrive during the multiplications.
+func (p *panel) fetchOutputs(t tile) {
+	const line = 64
+	if t.rows < 4 {
+		return
+	}
+	p.MOVQ(p.field("outputStep"), counter)
+	for _, matrix := range []Mem{p.residual, p.output} {
+		p.ifSet(matrix, weights, func() {
+			for range t.rows {
+				for offset := 0; offset < t.vectors*p.vectorBytes(); offset += line {
+					p.PREFETCHT0(at(weights, offset))
+				}
+				p.ADDQ(counter, weights)
+			}
+		})
+	}
 }
 
 // findRows points a register at each row, through the table of offsets if there is one.
@@ -168,7 +188,7 @@ func (p *panel) multiply(t tile) {
 	p.JLT(rest)
 	loop := p.here("unrolled")
 	for k := range unroll {
-		if t.vectors <= p.panelVectors && k%(2*unroll/p.panelVectors) == 0 {
+		if t.vectors <= p.panelVectors && k%(unroll/p.panelVectors) == 0 {
 			p.PREFETCHT1(at(ahead, 0))
 			p.ADDQ(aheadStep, ahead)
 		}
