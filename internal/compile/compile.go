@@ -38,5 +38,18 @@ func Generalize(g *ir.Graph, freezer *Freezer, o Options) *ir.Graph {
 // Specialize returns a new graph that does what g does on inputs of the given shapes. An op that can't take them
 // becomes a node that fails.
 func Specialize(g *ir.Graph, inputs []ops.Info, o Options) *ir.Graph {
-	return infer(g, inputs, nil, o)
+	r := rewriter{graph: infer(g, inputs, nil, o), activations: map[*ir.Node]func(dst, src []float32){}}
+	for _, p := range passes {
+		if o.on(p.name) {
+			r.run(p)
+		}
+	}
+	return r.graph
+}
+
+var passes = []pass{
+	{"activation", each(fuseActivation)},
+	{"layer-norm", each(fuseLayerNorm)},
+	{"padding", each(foldPadding)},
+	{"epilogue", fuseEpilogues},
 }
