@@ -89,6 +89,8 @@ func TestResultsWorkedByHand(t *testing.T) {
 		{"OnesLike", nil, operands{dense.Vector(false)}, dense.Vector(true)},
 		{"Empty", ops.Attrs{"dtype": dense.Int32}, operands{ints(2)}, ints(0, 0)},
 		{"Range", nil, operands{one(5), one(-2), one(-3)}, ints(5, 2, -1)},
+		{"Range", nil, operands{floats(nil, .1), floats(nil, .75), floats(nil, .1)},
+			floats(shape{7}, .1, .2, .3, .4, .5, .6, .7)},
 		{"LinSpace", nil, operands{count(), floats(nil, 3), one(3)}, count(3)},
 	} {
 		t.Run(test.op, func(t *testing.T) {

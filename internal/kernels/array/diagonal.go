@@ -95,8 +95,7 @@ func paddingAt(s *ops.Shapes, i int) (int, error) {
 	if i >= s.NumIn() {
 		return fromZero, nil
 	}
-	_, err := s.Dims(i, 0)
-	return i, err
+	return i, checkSingle(s, i)
 }
 
 func matrixDiagPart(n *ops.Node) ops.Kernel {

@@ -109,22 +109,20 @@ func resized(shape dense.Shape, axis, size int) dense.Shape {
 	return shape
 }
 
-// single returns the value of an input that must have one element, and whether it is known yet.
-func single(s *ops.Shapes, i int) (value int, known bool, err error) {
+// checkSingle returns an error unless input i can have one element. Old graphs give a vector of one for a scalar.
+func checkSingle(s *ops.Shapes, i int) error {
 	if !dense.SizesAgree(s.In(i).Len(), 1) {
-		return 0, false, ops.Invalidf("%s must be a single value, and has the shape %v", s.Name(i), s.In(i))
+		return ops.Invalidf("%s must be a single value, and has the shape %v", s.Name(i), s.In(i))
 	}
-	value, known = s.Int(i)
-	return value, known, nil
+	return nil
 }
 
 // axisInput returns the axis that input i names, counted from the front, or Unknown if that is not known yet.
 func axisInput(s *ops.Shapes, i, rank int) (int, error) {
-	axis, known, err := single(s, i)
-	if !known {
-		return dense.Unknown, err
+	if axis, known := s.Int(i); known {
+		return ops.Axis(axis, rank)
 	}
-	return ops.Axis(axis, rank)
+	return dense.Unknown, checkSingle(s, i)
 }
 
 // perAxis returns the values of an input that has one for each axis of a tensor, and whether they are known yet.

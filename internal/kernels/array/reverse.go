@@ -11,8 +11,11 @@ import (
 func reverse(n *ops.Node) ops.Kernel {
 	return ops.Kernel{Shape: func(s *ops.Shapes) error {
 		in := s.In(0)
-		if s.Set(0, in); len(in) == 0 { // TensorFlow doesn't look at the axes of a scalar.
+		if s.Set(0, in); len(in) == 0 || in.Len() == 0 { // TensorFlow doesn't look at the axes of these.
 			return planMoves(n, s, func(m *mover) { m.take(in, 0, 0, strided.View{}) }, in)
+		}
+		if !in.Known() {
+			return nil
 		}
 		flags, known, err := reversedAxes(n, s)
 		if !known {

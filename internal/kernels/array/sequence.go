@@ -24,13 +24,14 @@ func arange(n *ops.Node) ops.Kernel {
 	dtype := n.Out[0]
 	run := halfRange
 	if !dtype.IsHalf() {
-		run = ops.Reals(n, dtype, fillRange[float32], fillRange[float64], fillRange[int8], fillRange[int16],
-			fillRange[int32], fillRange[int64], fillRange[uint8], fillRange[uint16], fillRange[uint32], fillRange[uint64])
+		run = ops.Reals(n, dtype, floatRange[float32], floatRange[float64],
+			integerRange[uint8], integerRange[uint16], integerRange[uint32], integerRange[uint64],
+			integerRange[uint8], integerRange[uint16], integerRange[uint32], integerRange[uint64])
 	}
 	return ops.Kernel{AnyRank: true, Run: run, Shape: func(s *ops.Shapes) error {
 		for i := range 3 {
-			if s.In(i).Rank() > 1 || !dense.SizesAgree(s.In(i).Len(), 1) {
-				return ops.Invalidf("%s must be a scalar, and has the shape %v", s.Name(i), s.In(i))
+			if err := checkSingle(s, i); err != nil {
+				return err
 			}
 		}
 		start, limit, delta := s.Value(0), s.Value(1), s.Value(2)
@@ -65,12 +66,24 @@ func rangeLen(start, limit, delta *dense.Tensor) (int, bool) {
 	return int(count), count <= math.MaxInt
 }
 
-func fillRange[T dense.Real](c *ops.Call) error {
+func integerRange[T dense.Unsigned](c *ops.Call) error {
 	out, start, delta := dense.Data[T](c.Out[0]), dense.Data[T](c.In[0])[0], dense.Data[T](c.In[2])[0]
 	for i := range out {
-		out[i] = start + T(T(i)*delta) // The conversion rules out a fused multiply-add.
+		out[i] = start + T(i)*delta
 	}
 	return nil
+}
+
+func floatRange[T dense.Float](c *ops.Call) error {
+	fillSteps(dense.Data[T](c.Out[0]), dense.Data[T](c.In[0])[0], dense.Data[T](c.In[2])[0])
+	return nil
+}
+
+// fillSteps doesn't round the products, since TensorFlow's builds fuse them with the sums.
+func fillSteps[T dense.Float](out []T, start, step T) {
+	for i := range out {
+		out[i] = T(math.FMA(float64(T(i)), float64(step), float64(start)))
+	}
 }
 
 func halfRange(c *ops.Call) error {
@@ -105,10 +118,7 @@ func linSpace(n *ops.Node) ops.Kernel {
 func fillEvenly[T dense.Float](c *ops.Call) error {
 	out, start, stop := dense.Data[T](c.Out[0]), dense.Data[T](c.In[0])[0], dense.Data[T](c.In[1])[0]
 	last := len(out) - 1
-	step := (stop - start) / T(last)
-	for i := range out {
-		out[i] = start + T(step*T(i))
-	}
+	fillSteps(out, start, (stop-start)/T(last))
 	out[last] = stop
 	out[0] = start
 	return nil

@@ -99,7 +99,7 @@ func reshaped(in dense.Shape, sizes []int) (dense.Shape, error) {
 	if open >= 0 {
 		shape[open] = count / product
 	}
-	if shape.Len() != in.Len() || open >= 0 && count%product != 0 {
+	if shape.Len() != in.Len() {
 		return nil, ops.Invalidf("a tensor of shape %v, with %d elements, can't be reshaped to %v", in, in.Len(), sizes)
 	}
 	return shape, nil

@@ -62,6 +62,7 @@ func TestScatters(t *testing.T) {
 		opstest.Equal(t, h.Run(op, nil, x, at, updates)[0], want)
 		h.Fails(status.InvalidArgument, op, nil, ints(5, 5), at, updates)
 		h.Fails(status.InvalidArgument, op, nil, x, at, ints(1))
+		h.Fails(status.InvalidArgument, op, nil, x, ints(0), ints(1))
 	}
 	opstest.Equal(t, h.Run("ScatterNd", nil, at, updates, ints(3))[0], ints(7, 0, -2))
 	opstest.Equal(t, h.Run("ScatterNd", ops.Attrs{"bad_indices_policy": "IGNORE"}, at, updates, ints(2))[0], ints(7, 0))

@@ -69,6 +69,14 @@ func checkScatter(target, indices, updates dense.Shape) error {
 	return nil
 }
 
+// checkTensorScatter also refuses a vector of indices, which only the ops on variables take.
+func checkTensorScatter(target, indices, updates dense.Shape) error {
+	if len(indices) == 1 && indices[0] > 0 {
+		return ops.Invalidf("indices must be a matrix or more, with a tuple on its last axis, and has the shape %v", indices)
+	}
+	return checkScatter(target, indices, updates)
+}
+
 func scatterNd(n *ops.Node) ops.Kernel {
 	scatter := NewScatter(n, n.Out[0], Add)
 	return ops.Kernel{Shape: func(s *ops.Shapes) error {
@@ -83,7 +91,7 @@ func scatterNd(n *ops.Node) ops.Kernel {
 				return own.Nd(c.Out[0], c.In[0], c.In[1])
 			})
 		}
-		return checkScatter(out, s.In(0), s.In(1))
+		return checkTensorScatter(out, s.In(0), s.In(1))
 	}}
 }
 
@@ -98,7 +106,7 @@ func tensorScatter(how Combine) ops.Builder {
 					return own.Nd(c.Out[0], c.In[1], c.In[2])
 				})
 			}
-			return checkScatter(s.In(0), s.In(1), s.In(2))
+			return checkTensorScatter(s.In(0), s.In(1), s.In(2))
 		}}
 	}
 }
