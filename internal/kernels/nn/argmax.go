@@ -50,7 +50,8 @@ func (find winners) locator(g grid) func(c *ops.Call) []int64 {
 
 // pick sets each element of dst to that of src at a position.
 func pick(dst, src *dense.Tensor, positions []int64) {
-	ops.BySize(dst.DType(), pickOf[uint8], pickOf[uint16], pickOf[uint32], pickOf[uint64], nil, nil, nil)(dst, src, positions)
+	move := ops.BySize(dst.DType(), pickOf[uint8], pickOf[uint16], pickOf[uint32], pickOf[uint64], nil, nil, nil)
+	move(dst, src, positions)
 }
 
 func pickOf[T any](dst, src *dense.Tensor, positions []int64) {

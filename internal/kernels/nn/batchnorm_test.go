@@ -25,7 +25,8 @@ func TestBatchNormTraining(t *testing.T) {
 		c := i % depth
 		return (x.Float(i)-mean[c])/math.Sqrt(variance[c]+epsilon)*float64(c) + float64(c)
 	}, x.Shape()...)
-	for format, pair := range map[string][2]*dense.Tensor{"NHWC": {x, want}, "NCHW": {moveChannels(x), moveChannels(want)}} {
+	layouts := map[string][2]*dense.Tensor{"NHWC": {x, want}, "NCHW": {moveChannels(x), moveChannels(want)}}
+	for format, pair := range layouts {
 		attrs := ops.Attrs{"epsilon": epsilon, "exponential_avg_factor": momentum, "data_format": format}
 		out := h.Run("FusedBatchNormV3", attrs, pair[0], given, given, given, given)
 		opstest.Close(t, out[0], pair[1], 2e-6)
@@ -45,7 +46,8 @@ func TestBatchNormInference(t *testing.T) {
 	x, scale, offset := dense.Of([]float32{1e6 + 2, -3}, 1, 1, 1, 2), dense.Vector[float32](3, 4), ramp(2)
 	mean, variance := dense.Vector[float32](1e6, 1), dense.Vector[float32](3, 15)
 	attrs := ops.Attrs{"epsilon": 1.0, "is_training": false}
-	opstest.Equal(t, h.Run("FusedBatchNorm", attrs, x, scale, offset, mean, variance)[0], dense.Of([]float32{3, -3}, 1, 1, 1, 2))
+	opstest.Equal(t, h.Run("FusedBatchNorm", attrs, x, scale, offset, mean, variance)[0],
+		dense.Of([]float32{3, -3}, 1, 1, 1, 2))
 	h.Fails(status.InvalidArgument, "FusedBatchNormV3", attrs, x, scale, offset, ramp(0), ramp(0))
 	h.Fails(status.InvalidArgument, "FusedBatchNormV3", attrs, ramp(1, 1, 2), scale, offset, mean, variance)
 

@@ -36,7 +36,9 @@ func biasedChannels(s *ops.Shapes, first bool) (channels, error) {
 }
 
 func addBiasFloat32(ch channels) ops.Runner {
-	return ch.overBlocks(1, func(c *ops.Call, b block) { b.apply(vec.Add, b.of(c.Out[0]), b.of(c.In[0]), floats(c.In[1])) })
+	return ch.overBlocks(1, func(c *ops.Call, b block) {
+		b.apply(vec.Add, b.of(c.Out[0]), b.of(c.In[0]), floats(c.In[1]))
+	})
 }
 
 func addBias[T dense.Number](ch channels) ops.Runner {

@@ -39,7 +39,7 @@ func readFrames(c *ops.Call, mismatch status.Code) (frames, error) {
 	f := frames{c.In[0], dims[0], dims[1], dims[2], dense.Data[int32](c.In[len(c.In)-1])}
 	for item, length := range f.lengths {
 		if int(length) > f.steps {
-			return f, status.Errorf(mismatch, "sequence_length[%d] is %d, and inputs has %d steps", item, length, f.steps)
+			return f, status.Errorf(mismatch, "sequence_length[%d] is %d, beyond the %d steps", item, length, f.steps)
 		}
 	}
 	return f, nil

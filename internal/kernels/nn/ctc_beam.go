@@ -48,7 +48,7 @@ func storePaths(c *ops.Call, found [][]*prefix, paths int, merge bool) error {
 	for path := range paths {
 		for item, ranked := range found {
 			if len(ranked) < paths {
-				return ops.Invalidf("item %d of the batch has only %d paths, and top_paths is %d", item, len(ranked), paths)
+				return ops.Invalidf("batch item %d has only %d paths, and top_paths is %d", item, len(ranked), paths)
 			}
 			sequences[item] = ranked[path].labels(merge)
 			c.Out[3*paths].SetFloat(item*paths+path, ranked[path].now.total)

@@ -14,7 +14,9 @@ type aligner struct{ collapse, merge, ignoreLonger bool }
 
 func ctcLoss(n *ops.Node) ops.Kernel {
 	a := aligner{
-		n.Bool("preprocess_collapse_repeated"), n.Bool("ctc_merge_repeated"), n.Bool("ignore_longer_outputs_than_inputs"),
+		collapse:     n.Bool("preprocess_collapse_repeated"),
+		merge:        n.Bool("ctc_merge_repeated"),
+		ignoreLonger: n.Bool("ignore_longer_outputs_than_inputs"),
 	}
 	return ops.Kernel{AnyRank: true, Run: a.run, Shape: func(s *ops.Shapes) error {
 		dims, err := frameDims(s, status.InvalidArgument)
@@ -91,7 +93,7 @@ func (a aligner) states(f *frames, item int, labels []int) ([]int, error) {
 		case label >= blank: // Such a label pads the sequence.
 			ended = true
 		case ended:
-			return nil, ops.Invalidf("in the labels %v, a class follows padding, which is any label from %d", labels, blank)
+			return nil, ops.Invalidf("in the labels %v, a class follows padding (any from %d up)", labels, blank)
 		case !a.collapse || i == 0 || label != labels[i-1]:
 			states = append(states, label, blank)
 		}

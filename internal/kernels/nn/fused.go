@@ -78,7 +78,7 @@ func activate(e *ops.Epilogue, dst, src []float32) {
 func needLengths(s *ops.Shapes, n int, inputs ...int) error {
 	for _, i := range inputs {
 		if i >= 0 && !dense.SizesAgree(s.In(i).Len(), n) {
-			return ops.Invalidf("%s must have %d elements to suit %v, and has the shape %v", s.Name(i), n, s.In(0), s.In(i))
+			return ops.Invalidf("%s must have %d elements, and has the shape %v", s.Name(i), n, s.In(i))
 		}
 	}
 	return nil

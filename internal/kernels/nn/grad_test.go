@@ -18,8 +18,10 @@ func distinct(shape ...int) *dense.Tensor {
 	return tabulate(func(i int) float64 { return 4*float64(order[i])/float64(len(order)) - 1 }, shape...)
 }
 
+type function func(x *dense.Tensor) *dense.Tensor
+
 // checkGradient compares dx with central differences of the sum of dy·f(x).
-func checkGradient(t *testing.T, f func(x *dense.Tensor) *dense.Tensor, x, dy, dx *dense.Tensor) {
+func checkGradient(t *testing.T, f function, x, dy, dx *dense.Tensor) {
 	t.Helper()
 	const step = 1.0 / 256
 	at := func(i int, offset float64) (sum float64) {
@@ -36,7 +38,7 @@ func checkGradient(t *testing.T, f func(x *dense.Tensor) *dense.Tensor, x, dy, d
 }
 
 // varying returns an op's first output as a function of one of its inputs.
-func varying(h *opstest.Harness, op string, attrs ops.Attrs, i int, in ...*dense.Tensor) func(*dense.Tensor) *dense.Tensor {
+func varying(h *opstest.Harness, op string, attrs ops.Attrs, i int, in ...*dense.Tensor) function {
 	return func(x *dense.Tensor) *dense.Tensor {
 		operands := slices.Clone(in)
 		operands[i] = x
@@ -56,8 +58,8 @@ func TestPoolGradients(t *testing.T) {
 		x      *dense.Tensor
 	}{
 		{"", square(3, 2, "SAME"), distinct(2, 4, 5, 2)},
-		{"", ops.Attrs{"ksize": []int{1, 1, 2, 3}, "strides": []int{1, 1, 1, 2}, "padding": "VALID", "data_format": "NCHW"},
-			distinct(2, 2, 3, 6)},
+		{"", ops.Attrs{"ksize": []int{1, 1, 2, 3}, "strides": []int{1, 1, 1, 2}, "padding": "VALID",
+			"data_format": "NCHW"}, distinct(2, 2, 3, 6)},
 		{"3D", ops.Attrs{"ksize": []int{1, 2, 2, 3, 1}, "strides": []int{1, 1, 2, 2, 1}, "padding": "SAME"},
 			distinct(1, 3, 3, 4, 2)},
 	} {
@@ -119,7 +121,8 @@ func TestBiasAddGrad(t *testing.T) {
 	for _, dtype := range []dense.DType{dense.Float32, dense.Int16} {
 		x := as(dtype, ramp(2, 2, 3))
 		opstest.Equal(t, h.Run("BiasAddGrad", nil, x)[0], as(dtype, dense.Vector[int32](18, 22, 26)))
-		opstest.Equal(t, h.Run("BiasAddGrad", ops.Attrs{"data_format": "NCHW"}, x)[0], as(dtype, dense.Vector[int32](24, 42)))
+		opstest.Equal(t, h.Run("BiasAddGrad", ops.Attrs{"data_format": "NCHW"}, x)[0],
+			as(dtype, dense.Vector[int32](24, 42)))
 		opstest.Equal(t, h.Run("BiasAddGrad", nil, as(dtype, ramp(0, 2)))[0], as(dtype, dense.Vector[int32](0, 0)))
 	}
 }

@@ -12,7 +12,9 @@ type responseNorm struct {
 }
 
 func localResponse(n *ops.Node) ops.Kernel {
-	attrs := responseNorm{radius: n.Int("depth_radius"), bias: n.Float("bias"), alpha: n.Float("alpha"), beta: n.Float("beta")}
+	attrs := responseNorm{
+		radius: n.Int("depth_radius"), bias: n.Float("bias"), alpha: n.Float("alpha"), beta: n.Float("beta"),
+	}
 	if attrs.radius < 0 {
 		n.Invalidf("depth_radius must not be negative, and is %d", attrs.radius)
 	}

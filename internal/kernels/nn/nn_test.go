@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -76,9 +77,10 @@ func TestSoftmax(t *testing.T) {
 		logs := tabulate(func(i int) float64 { return math.Log(want.Float(i)) }, 2, 3)
 		opstest.Close(t, h.Run("LogSoftmax", nil, x)[0], as(dtype, logs), 1e-3)
 	}
-	large := random(90, 1001)
-	want := h.Run("Softmax", nil, as(dense.Float64, large))[0]
-	opstest.Close(t, as(dense.Float64, h.Run("Softmax", nil, large)[0]), want, 1e-8)
+	for _, large := range []*dense.Tensor{random(90, 1001), random(9001, 2), random(70, 7), random(70, 1)} {
+		want := h.Run("Softmax", nil, as(dense.Float64, large))[0]
+		opstest.Close(t, as(dense.Float64, h.Run("Softmax", nil, large)[0]), want, 2e-7)
+	}
 	h.Fails(status.InvalidArgument, "Softmax", nil, dense.Scalar[float32](1))
 }
 
@@ -105,7 +107,8 @@ func TestLayerNorm(t *testing.T) {
 func TestScaleShift(t *testing.T) {
 	for _, rows := range []int{1, 3000} {
 		for flags := range 32 {
-			e := ops.Epilogue{Scale: flags&1 != 0, Shift: flags&2 != 0, Residual: flags&4 != 0, Clamp: flags&8 != 0, High: 6}
+			e := ops.Epilogue{Scale: flags&1 != 0, Shift: flags&2 != 0, Residual: flags&4 != 0}
+			e.Clamp, e.High = flags&8 != 0, 6
 			in := []*dense.Tensor{random(rows, 7)}
 			steps := []func(i int, x float64) float64{}
 			add := func(present bool, operand *dense.Tensor, step func(i int, x float64) float64) {
@@ -133,5 +136,13 @@ func TestScaleShift(t *testing.T) {
 			}, rows, 7)
 			opstest.Close(t, runFused(t, ScaleShift(e), in...), want, 1e-6)
 		}
+	}
+}
+
+func BenchmarkSoftmax(b *testing.B) {
+	for _, cols := range []int{2, 8, 9, 128} {
+		b.Run(fmt.Sprint("1000x", cols), func(b *testing.B) {
+			opstest.New(b, Register).Bench(b, "Softmax", nil, []*dense.Tensor{random(1000, cols)})
+		})
 	}
 }

@@ -19,7 +19,8 @@ func extractPatches(n *ops.Node) ops.Kernel {
 
 func copyPatches(g grid) ops.Runner {
 	taps := dense.Shape{g.axes[0].size, g.axes[1].size, g.axes[2].size}.Len()
-	return ops.Parallel(g.batch*g.outputs(), dense.MulSizes(taps, g.channels+scalarCost), func(c *ops.Call, lo, hi int) {
+	cost := dense.MulSizes(taps, g.channels+scalarCost)
+	return ops.Parallel(g.batch*g.outputs(), cost, func(c *ops.Call, lo, hi int) {
 		src, dst, width := c.In[0].Bytes(), c.Out[0].Bytes(), c.In[0].DType().Size()
 		pixel := g.channels * width
 		g.walk(lo, hi, func(out int, inside []tap) {

@@ -61,7 +61,8 @@ func (w window) overChannels(image dense.Shape) (grid, dense.Shape, error) {
 	group, out := w.size[3], image.Clone()
 	if w.size[1] != 1 || w.size[2] != 1 || w.strides[3] != group || image[3] > 0 && image[3]%group != 0 {
 		return grid{}, nil, status.Errorf(status.Unimplemented, "a window over channels must span nothing else, equal "+
-			"its stride and divide the depth; the window is %v, the strides %v and the input %v", w.size, w.strides, image)
+			"its stride and divide the depth; the window is %v, the strides %v and the input %v",
+			w.size, w.strides, image)
 	}
 	if out[3] > 0 {
 		out[3] /= group

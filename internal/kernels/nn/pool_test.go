@@ -23,7 +23,8 @@ func with(attrs ops.Attrs, name string, value any) ops.Attrs {
 func TestPoolsByHand(t *testing.T) {
 	h, x := opstest.New(t, Register), ramp(1, 3, 3, 1)
 	opstest.Equal(t, h.Run("AvgPool", square(2, 2, "SAME"), x)[0], dense.Of([]float32{2, 3.5, 6.5, 8}, 1, 2, 2, 1))
-	opstest.Equal(t, h.Run("MaxPool", square(2, 2, "SAME"), as(dense.Int8, x))[0], dense.Of([]int8{4, 5, 7, 8}, 1, 2, 2, 1))
+	opstest.Equal(t, h.Run("MaxPool", square(2, 2, "SAME"), as(dense.Int8, x))[0],
+		dense.Of([]int8{4, 5, 7, 8}, 1, 2, 2, 1))
 	explicit := with(square(2, 2, "EXPLICIT"), "explicit_paddings", []int{0, 0, 1, 0, 1, 0, 0, 0})
 	opstest.Equal(t, h.Run("MaxPool", explicit, x)[0], dense.Of([]float32{0, 2, 6, 8}, 1, 2, 2, 1))
 	opstest.Equal(t, h.Run("MaxPool", square(4, 1, "VALID"), x)[0], ramp(1, 0, 0, 1))
@@ -34,9 +35,12 @@ func TestPoolsByHand(t *testing.T) {
 
 	gaps := ops.Attrs{"ksize": []int{1, 1, 1, 1, 1}, "strides": []int{1, 1, 1, 4, 1}, "padding": "SAME"}
 	opstest.Equal(t, h.Run("MaxPool3D", gaps, ramp(1, 1, 1, 7, 1))[0], dense.Of([]float32{1, 5}, 1, 1, 1, 2, 1))
+	got = h.Run("AvgPool3DGrad", gaps, dense.Vector[int32](1, 1, 1, 7, 1), dense.Of([]float32{1, 5}, 1, 1, 1, 2, 1))[0]
+	opstest.Equal(t, got, dense.Of([]float32{1, 0, 0, 0, 5, 0, 0}, 1, 1, 1, 7, 1))
 
 	odd := as(dense.Float32, dense.Of([]float64{math.NaN(), 1, 2, math.NaN(), math.Inf(-1), math.Inf(-1)}, 1, 1, 6, 1))
-	opstest.Equal(t, h.Run("MaxPool", square(2, 2, "SAME"), odd)[0], dense.Of([]float32{1, 2, -math.MaxFloat32}, 1, 1, 3, 1))
+	opstest.Equal(t, h.Run("MaxPool", square(2, 2, "SAME"), odd)[0],
+		dense.Of([]float32{1, 2, -math.MaxFloat32}, 1, 1, 3, 1))
 }
 
 func TestVectorPoolsMatchPlainLoops(t *testing.T) {
@@ -86,7 +90,8 @@ func BenchmarkPool(b *testing.B) {
 
 func TestPatches(t *testing.T) {
 	h := opstest.New(t, Register)
-	attrs := ops.Attrs{"ksizes": []int{1, 1, 2, 1}, "strides": []int{1, 1, 1, 1}, "rates": []int{1, 1, 2, 1}, "padding": "SAME"}
+	attrs := ops.Attrs{"ksizes": []int{1, 1, 2, 1}, "strides": []int{1, 1, 1, 1}, "rates": []int{1, 1, 2, 1},
+		"padding": "SAME"}
 	got := h.Run("ExtractImagePatches", attrs, dense.Of([]int16{1, 2, 3, 4, 5, 6}, 1, 1, 3, 2))[0]
 	opstest.Equal(t, got, dense.Of([]int16{0, 0, 3, 4, 1, 2, 5, 6, 3, 4, 0, 0}, 1, 1, 3, 4))
 

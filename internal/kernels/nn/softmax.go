@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
@@ -16,7 +17,7 @@ type rowFunction[T dense.Float] func(dst, src []T, cols int)
 const softmaxCost = 4
 
 func softmax(n *ops.Node) ops.Kernel {
-	plan := ops.Floats(n, n.In[0], overRows(vec.Softmax), overRows(softmaxFloat64))
+	plan := ops.Floats(n, n.In[0], softmaxFloat32, overRows(softmaxFloat64))
 	if n.Op() == "LogSoftmax" {
 		plan = ops.Floats(n, n.In[0], overRows(vec.LogSoftmax), overRows(logSoftmaxFloat64))
 	}
@@ -39,6 +40,30 @@ func overRows[T dense.Float](f rowFunction[T]) channelRunner {
 		})
 	}
 }
+
+// softmaxFloat32 transposes many short rows, such as a detector's scores for each pixel, so that they fill vectors.
+func softmaxFloat32(ch channels) ops.Runner {
+	const shortRow, manyRows = 8, 64
+	if ch.count > shortRow || ch.outer < manyRows {
+		return overRows(vec.Softmax)(ch)
+	}
+	cols := ch.count
+	return ch.overBlocks(2*softmaxCost, func(c *ops.Call, b block) {
+		n := b.to - b.from
+		rows := n / cols
+		scratch := c.Team.Scratch(c.Member, n+rows)
+		turned, perRow := scratch[:n], scratch[n:]
+		vec.Transpose32(words(turned), rows, words(b.of(c.In[0])), cols, rows, cols)
+		vec.MaxColumns(perRow, turned, cols, rows)
+		vec.Sub.MatrixRow(turned, turned, perRow)
+		vec.Exp(turned, turned)
+		vec.SumColumns(perRow, turned, cols, rows)
+		vec.Div.MatrixRow(turned, turned, perRow)
+		vec.Transpose32(words(b.of(c.Out[0])), cols, words(turned), rows, cols, rows)
+	})
+}
+
+func words(x []float32) []uint32 { return unsafe.Slice((*uint32)(unsafe.Pointer(&x[0])), len(x)) }
 
 func softmaxFloat64(dst, src []float64, cols int) {
 	for at := 0; at < len(dst); at += cols {

@@ -15,6 +15,7 @@ type window struct {
 	rank                 int
 	channelsFirst        bool
 	dynamic              bool // The size and strides are operands.
+	centred              bool // SAME padding may be negative, which centres windows that leave gaps.
 	padding              string
 	size, strides, rates []int
 	margins              []int // Two entries for every axis, if padding is EXPLICIT.
@@ -24,7 +25,8 @@ type window struct {
 func readWindow(n *ops.Node) window {
 	w := window{rank: 4, padding: n.String("padding"), channelsFirst: channelsFirst(n)}
 	if strings.Contains(n.Op(), "3D") || strings.Contains(n.Op(), "Volume") {
-		w.rank = 5
+		// TensorFlow centres these ops' windows, but not those of their gradients.
+		w.rank, w.centred = 5, !strings.Contains(n.Op(), "Grad")
 	}
 	w.dynamic = !declares(n, "strides")
 	w.rates = slices.Repeat([]int{1}, w.rank)
@@ -144,7 +146,7 @@ func (w window) slide(dim, in int) (axis, error) {
 	case "SAME":
 		a.out = (in + a.stride - 1) / a.stride
 		a.before = ((a.out-1)*a.stride + reach - in) / 2
-		if w.rank == 4 { // In three dimensions, TensorFlow also centres windows that leave gaps.
+		if !w.centred {
 			a.before = max(a.before, 0)
 		}
 	case "EXPLICIT":
@@ -154,7 +156,7 @@ func (w window) slide(dim, in int) (axis, error) {
 		a.out = (in - reach + a.stride) / a.stride
 	}
 	if a.out < 0 {
-		return a, ops.Invalidf("a window that spans %d doesn't fit axis %d of the input, whose size is %d", reach, dim, in)
+		return a, ops.Invalidf("a window that spans %d doesn't fit axis %d, whose size is %d", reach, dim, in)
 	}
 	return a, nil
 }

@@ -5474,21 +5474,26 @@ skip6:
 
 // func sumWindowsAVX2(dst *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, resume int, divisor float32)
 // Requires: AVX
-TEXT ·sumWindowsAVX2(SB), NOSPLIT, $0-84
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), CX
-	MOVQ    channels+24(FP), DX
-	MOVQ    DX, BX
-	ANDQ    $0x07, BX
-	MOVQ    BX, SI
-	NEGQ    SI
-	LEAQ    masks<>+32(SB), BX
-	VMOVUPS (BX)(SI*4), Y0
-	MOVQ    rowStride+48(FP), BX
-	SHLQ    $0x02, BX
-	MOVQ    colStride+56(FP), SI
-	SHLQ    $0x02, SI
-	MOVQ    outputs+16(FP), DI
+TEXT ·sumWindowsAVX2(SB), NOSPLIT, $8-84
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     src+8(FP), CX
+	MOVQ     channels+24(FP), DX
+	MOVQ     DX, BX
+	ANDQ     $0x07, BX
+	MOVQ     BX, SI
+	NEGQ     SI
+	LEAQ     masks<>+32(SB), BX
+	VMOVUPS  (BX)(SI*4), Y0
+	MOVQ     rowStride+48(FP), BX
+	SHLQ     $0x02, BX
+	MOVQ     colStride+56(FP), SI
+	SHLQ     $0x02, SI
+	MOVQ     outputs+16(FP), DI
 
 repeat1:
 	MOVQ DX, R9
@@ -5616,11 +5621,12 @@ skip15:
 	VMASKMOVPS   Y1, Y0, (AX)(R8*4)
 
 skip12:
-	LEAQ (AX)(DX*4), AX
-	MOVQ step+64(FP), R8
-	LEAQ (CX)(R8*4), CX
-	DECQ DI
-	JNZ  repeat1
+	LEAQ     (AX)(DX*4), AX
+	MOVQ     step+64(FP), R8
+	LEAQ     (CX)(R8*4), CX
+	DECQ     DI
+	JNZ      repeat1
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 

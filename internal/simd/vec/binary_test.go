@@ -79,7 +79,11 @@ func TestScaleShiftAndMixes(t *testing.T) {
 func BenchmarkBinary(b *testing.B) {
 	for _, n := range []int{10, 2048} {
 		x := random(b, n+64, 1, 2)[:n]
-		b.Run(fmt.Sprint("Add/", n), func(b *testing.B) { measure(b, n, func(dst []float32) { Add.Vectors(dst, x, x) }) })
-		b.Run(fmt.Sprint("Mul/", n), func(b *testing.B) { measure(b, n, func(dst []float32) { Mul.Vectors(dst, x, x) }) })
+		b.Run(fmt.Sprint("Add/", n), func(b *testing.B) {
+			measure(b, n, func(dst []float32) { Add.Vectors(dst, x, x) })
+		})
+		b.Run(fmt.Sprint("Mul/", n), func(b *testing.B) {
+			measure(b, n, func(dst []float32) { Mul.Vectors(dst, x, x) })
+		})
 	}
 }

@@ -33,10 +33,10 @@ func TestTranspose(t *testing.T) {
 // TestHalves converts every 16-bit pattern, and the numbers at and around the midpoint to the next.
 func TestHalves(t *testing.T) {
 	formats := []struct {
-		widen         func([]float32, []uint16)
-		narrow        func([]uint16, []float32)
-		one, infinity uint16
-	}{{FromFloat16, ToFloat16, 0x3c00, 0x7c00}, {FromBfloat16, ToBfloat16, 0x3f80, 0x7f80}}
+		widen              func([]float32, []uint16)
+		narrow             func([]uint16, []float32)
+		one, infinity, nan uint16
+	}{{FromFloat16, ToFloat16, 0x3c00, 0x7c00, 0x7e00}, {FromBfloat16, ToBfloat16, 0x3f80, 0x7f80, 0x7fc0}}
 	patterns := simdtest.Guarded[uint16](t, 1<<16+5)
 	for i := range patterns {
 		patterns[i] = uint16(i)
@@ -50,8 +50,7 @@ func TestHalves(t *testing.T) {
 			if wide[f.one] != 1 || wide[f.infinity] != inf {
 				t.Fatalf("one and infinity widen to %g and %g", wide[f.one], wide[f.infinity])
 			}
-			x, want := []float32{inf, math.MaxFloat32, nan}, []uint16{f.infinity, f.infinity, f.infinity | f.infinity>>1}
-			want[2] &= f.infinity | (f.infinity&-f.infinity)>>1
+			x, want := []float32{inf, math.MaxFloat32, nan}, []uint16{f.infinity, f.infinity, f.nan}
 			for h := range f.infinity - 1 {
 				middle := float32((float64(wide[h]) + float64(wide[h+1])) / 2)
 				x = append(x, -wide[h], math.Nextafter32(middle, 0), middle, math.Nextafter32(middle, inf))

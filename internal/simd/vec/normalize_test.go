@@ -50,7 +50,9 @@ func TestLayerNorm(t *testing.T) {
 			var want []float64
 			for row := range slices.Chunk(x, cols) {
 				mean := sumOf(cols, func(c int) float64 { return float64(row[c]) }) / float64(cols)
-				variance := sumOf(cols, func(c int) float64 { return math.Pow(float64(row[c])-mean, 2) }) / float64(cols)
+				variance := sumOf(cols, func(c int) float64 {
+					return math.Pow(float64(row[c])-mean, 2)
+				}) / float64(cols)
 				for c, v := range row {
 					y := (float64(v) - mean) / math.Sqrt(variance+eps)
 					if len(gamma) > 0 {

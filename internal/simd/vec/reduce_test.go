@@ -54,8 +54,8 @@ func TestWindows(t *testing.T) {
 		for _, channels := range []int{1, 3, 8, 15, 16, 17, 40, 64, 91, 2100} {
 			for _, size := range [][2]int{{1, 1}, {2, 2}, {3, 2}, {9, 8}, {1, 130}} {
 				const outputs = 3
-				w := Window{Channels: channels, Rows: size[0], Cols: size[1], ColStride: channels + 1, Step: 2 * channels}
-				w.RowStride = w.Cols*w.ColStride + 5
+				w := Window{Channels: channels, Rows: size[0], Cols: size[1], ColStride: channels + 1}
+				w.RowStride, w.Step = w.Cols*w.ColStride+5, 2*channels
 				src := random(t, (outputs-1)*w.Step+(w.Rows-1)*w.RowStride+(w.Cols-1)*w.ColStride+channels, -3, -1)
 				element := func(i, k int) float64 {
 					return float64(src[i/channels*w.Step+k/w.Cols*w.RowStride+k%w.Cols*w.ColStride+i%channels])
@@ -84,7 +84,8 @@ func TestWindows(t *testing.T) {
 func TestPeakPoolIgnoresNaN(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
 		got := make([]float32, 3)
-		PeakPool(got, []float32{nan, 1, 2, nan, -inf, nan}, Window{Channels: 1, Rows: 1, Cols: 2, ColStride: 1, Step: 2})
+		PeakPool(got, []float32{nan, 1, 2, nan, -inf, nan},
+			Window{Channels: 1, Rows: 1, Cols: 2, ColStride: 1, Step: 2})
 		if want := []float32{1, 2, -math.MaxFloat32}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -29,7 +29,8 @@ func lengths() []int {
 
 // shapes lists rows and columns that reach tails, tiling of short rows, and the cuts between calls.
 func shapes() [][2]int {
-	all := [][2]int{{0, 3}, {200, 1}, {131, 3}, {77, 10}, {70, 31}, {3000, 24}, {3, 1001}, {2, reduceSpan + 3}, {2, chunk + 3}}
+	all := [][2]int{{0, 3}, {200, 1}, {131, 3}, {77, 10}, {70, 31}, {3000, 24}, {3, 1001},
+		{2, reduceSpan + 3}, {2, chunk + 3}}
 	for cols := 1; cols < 90; cols++ {
 		all = append(all, [2]int{1 + cols%3, cols})
 	}

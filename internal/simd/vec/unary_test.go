@@ -48,9 +48,13 @@ func unaryCases() []unaryCase {
 		{"Tanh", Tanh, math.Tanh, 2, 0},
 		{"Sigmoid", Sigmoid, logistic, 2, 0},
 		{"Swish", Swish, func(x float64) float64 { return x * logistic(x) }, 2.5, 1e-28},
-		{"Softplus", Softplus, func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }, 2.5, 0},
+		{"Softplus", Softplus, func(x float64) float64 {
+			return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x)))
+		}, 2.5, 0},
 		{"Elu", Elu, piecewise(1, math.Expm1), 1.5, 0},
-		{"Selu", Selu, piecewise(1.0507009873554805, func(x float64) float64 { return 1.7580993408473766 * math.Expm1(x) }), 2, 0},
+		{"Selu", Selu, piecewise(1.0507009873554805, func(x float64) float64 {
+			return 1.7580993408473766 * math.Expm1(x)
+		}), 2, 0},
 		{"Erf", Erf, math.Erf, 2.5, 0},
 		{"Erfc", Erfc, math.Erfc, 4, 0},
 		{"Gelu", Gelu, func(x float64) float64 { return x / 2 * math.Erfc(-x/math.Sqrt2) }, 4, 1e-28},
@@ -120,6 +124,23 @@ func TestDenormalModeIsRestored(t *testing.T) {
 		Square(make([]float32, 1), x)
 		if x[0]*x[0] == 0 {
 			t.Error("Go code flushes denormals after a kernel")
+		}
+	})
+}
+
+func TestNothingEscapes(t *testing.T) {
+	eachISA(t, func(t *testing.T) {
+		allocations := testing.AllocsPerRun(10, func() {
+			var x, y [300]float32
+			Exp(y[:], x[:])
+			Add.MatrixRow(y[:], y[:], x[:3])
+			Mul.VectorScalar(y[:], y[:], Sum(x[:]))
+			Softmax(y[:], y[:], 10)
+			LayerNorm(y[:], y[:], 10, nil, nil, 1)
+			MeanColumns(x[:10], y[:], 30, 10)
+		})
+		if allocations != 0 {
+			t.Errorf("got %v allocations", allocations)
 		}
 	})
 }

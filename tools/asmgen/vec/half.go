@@ -11,7 +11,9 @@ func widenFamily() family {
 	widen := func(g *gen, convert instruction, finish func(value) value) {
 		dst, src := g.word("dst"), g.word("src")
 		g.sweep(span{n: g.word("n")}, shortUnroll, func(c cursor) {
-			c.store(dst, finish(g.each(c.vectors, func(i int, out reg.VecVirtual) { convert(c.address(src, i, 2), out) })))
+			c.store(dst, finish(g.each(c.vectors, func(i int, out reg.VecVirtual) {
+				convert(c.address(src, i, 2), out)
+			})))
 		})
 	}
 	return family{

@@ -55,7 +55,9 @@ func softmax(g *gen, dst, src reg.Register, row span) {
 func logSoftmax(g *gen, dst, src reg.Register, row span) {
 	peak := rowPeak(g, src, row)
 	shifted := func(c cursor) value { return g.sub(c.load(src), peak) }
-	logSum := g.log(g.foldTerms(summing, row, g.longUnroll(), func(c cursor) value { return g.expNegative(shifted(c)) }))
+	logSum := g.log(g.foldTerms(summing, row, g.longUnroll(), func(c cursor) value {
+		return g.expNegative(shifted(c))
+	}))
 	g.sweep(row, shortUnroll, func(c cursor) { c.store(dst, g.sub(shifted(c), logSum)) })
 }
 

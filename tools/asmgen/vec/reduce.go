@@ -45,7 +45,9 @@ func reduceFamily() family {
 	dot := func(g *gen) {
 		g.flushing(func() {
 			reduceRows(g, func(row span, a, b reg.Register) value {
-				return g.fold(summing, row, shortUnroll, func(c cursor, sum value) { g.accumulate(sum, c.load(a), c.load(b)) })
+				return g.fold(summing, row, shortUnroll, func(c cursor, sum value) {
+					g.accumulate(sum, c.load(a), c.load(b))
+				})
 			})
 		})
 	}
@@ -73,12 +75,13 @@ func reduceRows(g *gen, reduce func(row span, a, b reg.Register) value) {
 func windowFamily() family {
 	return family{
 		name: "window", params: "op reduceOp, dst, src []float32, w *windowCall", selector: "op",
-		portable:  "windowPortable(op, dst, src, w)",
-		signature: "dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, divisor float32",
+		portable: "windowPortable(op, dst, src, w)",
+		signature: "dst, src *float32, outputs, channels, rows, cols, rowStride, colStride, step, resume int, " +
+			"divisor float32",
 		arguments: "first(dst), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, " +
 			"w.resume, w.divisor",
 		variants: []variant{
-			{"sumWindows", "reduceSum", func(g *gen) { windows(g, summing, true) }},
+			{"sumWindows", "reduceSum", func(g *gen) { g.flushing(func() { windows(g, summing, true) }) }},
 			{"maxWindows", "reduceMax", func(g *gen) { windows(g, maximising, false) }},
 			{"peakWindows", "reducePeak", func(g *gen) { windows(g, peaking, false) }},
 			{"minWindows", "reduceMin", func(g *gen) { windows(g, minimising, false) }},
