@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/nn"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
 	"github.com/tenon-ml/tenon/internal/kernels/quantize"
+	"github.com/tenon-ml/tenon/internal/kernels/random"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
 	"github.com/tenon-ml/tenon/internal/kernels/sparse"
@@ -46,5 +47,6 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	nn.Register(r)
 	sparse.Register(r)
 	file.Register(r)
+	random.Register(r)
 	return r
 })

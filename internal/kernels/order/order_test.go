@@ -39,12 +39,14 @@ func TestSelectionMatchesAStableSort(t *testing.T) {
 	}
 }
 
-func TestArgMaxPassesOverNaN(t *testing.T) {
+func TestSelectionPassesOverNaN(t *testing.T) {
 	h := opstest.New(t, Register)
 	for _, at := range []int{0, 300, 599} {
 		values := make([]float32, 600)
 		values[at], values[310], values[520] = float32(math.NaN()), 2, 1
-		opstest.Equal(t, h.Run("ArgMax", nil, dense.Vector(values...), dense.Scalar[int32](-1))[0], dense.Scalar[int64](310))
+		x := dense.Vector(values...)
+		opstest.Equal(t, h.Run("ArgMax", nil, x, dense.Scalar[int32](-1))[0], dense.Scalar[int64](310))
+		opstest.Equal(t, h.Run("TopKV2", nil, x, dense.Scalar[int32](2))[1], dense.Vector[int32](310, 520))
 	}
 }
 

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // selector writes the k largest elements of the rows [lo, hi), of n elements each, in descending order, with their
-// positions. Of equal elements the earlier comes first. k is at least 1.
+// positions. Of equal elements the earlier comes first, and NaN comes last. k is at least 1.
 type selector func(values *dense.Tensor, positions []int, src *dense.Tensor, lo, hi, n, k int)
 
 func chooseSelector(n *ops.Node) selector {
@@ -27,7 +28,7 @@ func selectRows[T dense.Real](values *dense.Tensor, positions []int, src *dense.
 		}
 		worst := best[0]
 		for i, v := range row[k:] {
-			if v > worst {
+			if cmp.Less(worst, v) {
 				sink(best, at, 0, v, k+i)
 				worst = best[0]
 			}
@@ -54,7 +55,9 @@ func sink[T dense.Real](heap []T, at []int, i int, v T, position int) {
 	heap[i], at[i] = v, position
 }
 
-func worse[T dense.Real](a T, i int, b T, j int) bool { return a < b || !(a > b) && i > j }
+func worse[T dense.Real](a T, i int, b T, j int) bool {
+	return cmp.Less(a, b) || i > j && !cmp.Less(b, a)
+}
 
 // rankOperand returns the count that is input i, or for an older op the attribute k. It may be Unknown.
 func rankOperand(n *ops.Node, s *ops.Shapes, i int) (int, error) {
