@@ -53,3 +53,12 @@ var passes = []pass{
 	{"padding", each(foldPadding)},
 	{"epilogue", fuseEpilogues},
 }
+
+// Optimisations returns the names that can be switched off: the passes', and those that plans and kernels heed.
+func Optimisations() []string {
+	names := []string{"freeze", "fold", "in-place", "winograd"}
+	for _, p := range passes {
+		names = append(names, p.name)
+	}
+	return names
+}

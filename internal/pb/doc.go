@@ -5,4 +5,4 @@
 // that also links TensorFlow Serving's stubs.
 package pb
 
-//go:generate go run github.com/bufbuild/buf/cmd/buf@v1.66.0 generate
+//go:generate buf generate
