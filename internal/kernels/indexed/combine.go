@@ -29,6 +29,8 @@ func combinerFor(n *ops.Node, dtype dense.DType, how Combine) combiner {
 	case how == Assign:
 		return ops.BySize(dtype, putRows[uint8], putRows[uint16], putRows[uint32], putRows[uint64],
 			putRows[complex128], putRows[string], putRows[any])
+	case dtype == dense.String && how == Add:
+		return appendStrings
 	case dtype == dense.Bool:
 		return combineBools
 	case dtype.IsHalf():
@@ -129,6 +131,11 @@ func boundRows[T dense.Real](how Combine, dst, updates *dense.Tensor, at []int, 
 			}
 		}
 	}
+}
+
+func appendStrings(_ Combine, dst, updates *dense.Tensor, at []int, width int) {
+	to, from := dense.Data[string](dst), dense.Data[string](updates)
+	eachPair(at, width, func(i, j int) { to[i] += from[j] })
 }
 
 // combineBools gives what arithmetic on 0 and 1 does, with any result but 0 taken as true.

@@ -65,6 +65,7 @@ func TestScatters(t *testing.T) {
 		h.Fails(status.InvalidArgument, op, nil, x, ints(0), ints(1))
 	}
 	opstest.Equal(t, h.Run("ScatterNd", nil, at, updates, ints(3))[0], ints(7, 0, -2))
+	opstest.Equal(t, h.Run("ScatterNd", nil, at, dense.Vector("a", "b", "c"), ints(3))[0], dense.Vector("b", "", "ac"))
 	opstest.Equal(t, h.Run("ScatterNd", ops.Attrs{"bad_indices_policy": "IGNORE"}, at, updates, ints(2))[0], ints(7, 0))
 }
 

@@ -98,17 +98,29 @@ func scatterNd(n *ops.Node) ops.Kernel {
 func tensorScatter(how Combine) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
 		scatter := NewScatter(n, n.Out[0], how)
-		return ops.Kernel{Shape: func(s *ops.Shapes) error {
+		return ops.Kernel{InPlace: true, Shape: func(s *ops.Shapes) error {
 			if s.Set(0, s.In(0)); s.Binding() {
 				own := scatter
 				s.Bind(func(c *ops.Call) error {
-					c.Out[0].CopyFrom(c.In[0])
-					return own.Nd(c.Out[0], c.In[1], c.In[2])
+					out := c.Out[0]
+					indices, updates := apart(c.In[1], out), apart(c.In[2], out)
+					if !out.SameBuffer(c.In[0]) {
+						out.CopyFrom(c.In[0])
+					}
+					return own.Nd(out, indices, updates)
 				})
 			}
 			return checkTensorScatter(s.In(0), s.In(1), s.In(2))
 		}}
 	}
+}
+
+// apart returns an operand, or a copy of it if the output is about to overwrite it.
+func apart(operand, out *dense.Tensor) *dense.Tensor {
+	if operand.SameBuffer(out) {
+		return operand.Clone()
+	}
+	return operand
 }
 
 // updateRows returns the builder of the Inplace ops, which here leave their input as it is.

@@ -41,8 +41,10 @@ type Copy struct {
 	tiles         int
 	transposes    bool // Tiles are of 4-byte elements, with rows dense in the source and cols in the destination.
 
-	dst, src *dense.Tensor
+	// A copy of one tile has small, a short plain run has neither function, and any other copy has body.
+	small    func(p *Copy, dst, src *dense.Tensor, from int)
 	body     func(c *ops.Call, lo, hi int)
+	dst, src *dense.Tensor // Set while body runs.
 }
 
 // Plan returns the copy of a box of the given sizes between two views, whose cells must not overlap.
@@ -62,6 +64,11 @@ func Plan(dtype dense.DType, box []int, dst, src View) *Copy {
 	}
 	p.outer = axes[2:]
 	p.cutTiles(crosses)
+	if p.tiles == 1 && !p.transposes {
+		p.small = ops.BySize(dtype, copySmall[uint8], copySmall[uint16], copySmall[uint32], copySmall[uint64],
+			copySmall[complex128], copySmall[string], copySmall[any])
+		return p
+	}
 	p.body = ops.BySize(dtype, bodyOf[uint8], bodyOf[uint16], bodyOf[uint32], bodyOf[uint64], bodyOf[complex128],
 		bodyOf[string], bodyOf[any])(p)
 	return p
@@ -122,6 +129,8 @@ func (p *Copy) Run(c *ops.Call, dst, src *dense.Tensor) { p.RunFrom(c, dst, src,
 func (p *Copy) RunFrom(c *ops.Call, dst, src *dense.Tensor, from int) {
 	switch {
 	case p.size == 0:
+	case p.small != nil:
+		p.small(p, dst, src, from)
 	case p.body == nil:
 		dense.Copy(dst, p.to, src, from, p.size)
 	default:

@@ -9,6 +9,10 @@ import (
 // shortRun is the length below which a loop beats a call of copy.
 const shortRun = 5
 
+func copySmall[T any](p *Copy, dst, src *dense.Tensor, from int) {
+	copyTile(dense.Data[T](dst), dense.Data[T](src), p.to, from, p.rows, p.cols)
+}
+
 func bodyOf[T any](p *Copy) func(*ops.Call, int, int) {
 	across, down := ceilDiv(p.cols.n, p.width), ceilDiv(p.rows.n, p.height)
 	return func(_ *ops.Call, lo, hi int) {
@@ -61,17 +65,27 @@ func copyTile[T any](dst, src []T, to, from int, rows, cols axis) {
 	if cols.n < shortRun && rows.n > cols.n {
 		rows, cols = cols, rows
 	}
+	if cols.dst == 1 && cols.src == 1 {
+		copyRuns(dst, src, to, from, rows, cols.n)
+		return
+	}
 	for range rows.n {
 		switch {
 		case cols.dst != 1:
 			scatterRow(dst, src, to, from, cols)
-		case cols.src == 1:
-			copy(dst[to:][:cols.n], src[from:][:cols.n])
 		case cols.src == 0:
 			fillRow(dst[to:][:cols.n], src[from])
 		default:
 			gatherRow(dst[to:][:cols.n], src, from, cols.src)
 		}
+		to += rows.dst
+		from += rows.src
+	}
+}
+
+func copyRuns[T any](dst, src []T, to, from int, rows axis, length int) {
+	for range rows.n {
+		copy(dst[to:to+length], src[from:from+length])
 		to += rows.dst
 		from += rows.src
 	}
