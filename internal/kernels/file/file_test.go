@@ -1,0 +1,59 @@
+package file
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/ops/opstest"
+	"github.com/tenon-ml/tenon/internal/sandbox"
+	"github.com/tenon-ml/tenon/status"
+)
+
+func TestFilesNeedAccess(t *testing.T) {
+	h, folder, text := opstest.New(t, Register), t.TempDir(), dense.Scalar("hello")
+	name := dense.Scalar(filepath.Join(folder, "a", "b.txt"))
+	h.Env.Files = nil
+	h.Fails(status.PermissionDenied, "ReadFile", nil, name)
+	h.Env.Files = sandbox.New(sandbox.Host{}, folder, nil)
+	h.Fails(status.NotFound, "ReadFile", nil, name)
+	h.Fails(status.PermissionDenied, "WriteFile", nil, name, text)
+	h.Env.Files = sandbox.New(nil, "", []string{folder})
+	h.Run("WriteFile", nil, name, text)
+	opstest.Equal(t, h.Run("ReadFile", nil, name)[0], text)
+}
+
+type tidyFiles struct{ *sandbox.Files }
+
+func (tidyFiles) Rename(from, to string) error { return os.Rename(from, to) }
+func (tidyFiles) Remove(name string) error     { return os.Remove(name) }
+
+func TestShardsAreSavedMergedAndRestored(t *testing.T) {
+	for _, tidy := range []bool{false, true} {
+		h, folder := opstest.New(t, Register), filepath.ToSlash(t.TempDir())
+		files := sandbox.New(nil, "", []string{folder})
+		if h.Env.Files = files; tidy {
+			h.Env.Files = tidyFiles{files}
+		}
+		parts := []string{folder + "/parts/absent"}
+		for shard, spec := range []string{"4 0,2", "4 2,2"} {
+			prefix := h.Run("ShardedFilename", nil, dense.Scalar(folder+"/parts/p"), dense.Scalar(int32(shard)),
+				dense.Scalar[int32](2))[0]
+			h.Run("SaveV2", nil, prefix, dense.Vector("v"), dense.Vector(spec), dense.Vector(int32(shard), 9))
+			parts = append(parts, dense.Data[string](prefix)[0])
+		}
+		merged := dense.Scalar(folder + "/model")
+		h.Fails(status.NotFound, "MergeV2Checkpoints", nil, dense.Vector(parts...), merged)
+		h.Run("MergeV2Checkpoints", ops.Attrs{"allow_missing_files": true}, dense.Vector(parts...), merged)
+		if _, err := os.Stat(folder + "/parts"); (err != nil) != tidy {
+			t.Errorf("tidy is %v, and the parts' folder gives %v", tidy, err)
+		}
+		as := func(dtype dense.DType) ops.Attrs { return ops.Attrs{"dtypes": []dense.DType{dtype}} }
+		restored := h.Run("RestoreV2", as(dense.Int32), merged, dense.Vector("v"), dense.Vector("4 1,2"))
+		opstest.Equal(t, restored[0], dense.Vector[int32](9, 1))
+		h.Fails(status.InvalidArgument, "RestoreV2", as(dense.Float32), merged, dense.Vector("v"), dense.Vector(""))
+		h.Fails(status.NotFound, "RestoreV2", as(dense.Int32), merged, dense.Vector("w"), dense.Vector(""))
+	}
+}
