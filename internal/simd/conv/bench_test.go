@@ -56,3 +56,9 @@ func BenchmarkWinograd(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkTransform(b *testing.B) {
+	s := square(simd.Active(), 1, 14, 3, 1, 256, 256, 1)
+	form, filter := conv.NewWinograd(s, 2).Form(), gemmtest.Ones(s.FilterLen())
+	gemmtest.Measure(b, 16*s.FilterLen(), func() { form.Transform(filter) })
+}

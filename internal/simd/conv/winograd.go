@@ -15,10 +15,10 @@ const (
 )
 
 // privateFilterFloats is the largest transformed filter that every task can afford to read whole.
-var privateFilterFloats = 1 << 20
+const privateFilterFloats = 1 << 20
 
 // A task aims to keep this many floats of tiles in its cache, and a team at most sharedFloats between phases.
-var privateFloats, sharedFloats = 96 << 10, 2 << 20
+const privateFloats, sharedFloats = 96 << 10, 2 << 20
 
 // WinogradSize returns the size of the output tiles, 2 or 4, with which [Winograd] should clearly beat [Direct] on a
 // shape, or 0 if there is none. The estimate takes the weights to come from main memory, as they do in a large model.

@@ -4,7 +4,7 @@
 // tables, which makes it a convolution too, and applies an [Epilogue] while the result is in registers. A [Plan]
 // adds batches, arbitrary strides and threads.
 //
-// Every element is summed in the order of depth, so a result doesn't depend on how the work is cut up. The assembly
+// The order of an element's sum doesn't depend on how the work is cut up, and so neither does a result. The assembly
 // flushes denormals, as TensorFlow does. A slice that is too short for its extent is a programming error, and panics.
 package gemm
 

@@ -86,6 +86,7 @@ func TestEveryTile(t *testing.T) {
 
 func TestBlockedAndThreadedSizes(t *testing.T) {
 	sizes := [][3]int{{1, 3500, 300}, {3, 900, 130}, {20, 1700, 70}, {700, 30, 40}, {310, 200, 150}, {49, 64, 520}}
+	sizes = append(sizes, slices.Repeat([][3]int{{50, 70, 1}, {2, 900, 140}, {1, 40, 1}}, 8)...)
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
 		for _, s := range slices.Repeat(sizes, 3) {
 			checkProduct(t, isa, r, s[0], s[1], s[2])
@@ -178,5 +179,17 @@ func BenchmarkPacked(b *testing.B) {
 				gemmtest.Measure(b, s[0]*s[1]*s[2], func() { plan.Run(team, out, left, right, e) })
 			})
 		}
+	}
+}
+
+func BenchmarkPack(b *testing.B) {
+	const depth, columns = 768, 3072
+	for name, layout := range map[string]gemm.Layout{
+		"plain": gemm.RowMajor(simd.Active(), depth, columns), "transposed": gemm.Transposed(simd.Active(), depth, columns),
+	} {
+		b.Run(name, func(b *testing.B) {
+			dst, src := gemmtest.Ones(depth*columns), gemmtest.Ones(depth*columns)
+			gemmtest.Measure(b, depth*columns, func() { layout.Pack(dst, src) })
+		})
 	}
 }

@@ -3,6 +3,7 @@ package gemm
 import (
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/simd"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
 // Axis is a dimension of a batch, with its stride in each operand. A stride of zero broadcasts.
@@ -78,6 +79,10 @@ func Offsets(batch []Axis, item int) (a, b, c int) {
 func (p *Plan) task(member, task int) {
 	item, rows, columns := p.split.Task(task)
 	a, b, c := Offsets(p.Batch, item)
+	if p.takesDots() {
+		p.dots(a, b, c, rows, columns)
+		return
+	}
 	height := rows.Len()
 	if p.gathersLeft() {
 		height = blockRows(height, p.Depth)
@@ -85,6 +90,31 @@ func (p *Plan) task(member, task int) {
 	for from := rows.From; from < rows.To; from += height {
 		p.block(member, a+from*p.ARow, b, c+from*p.CRow, min(height, rows.To-from), columns)
 	}
+}
+
+// takesDots reports whether to run vectors along the depth: one column would fill a single lane of a tile, and one or
+// two rows would not pay for transposing B.
+func (p *Plan) takesDots() bool {
+	if p.Depth < 32 || p.ADepth != 1 || p.Accumulate {
+		return false
+	}
+	if p.Packed {
+		return p.Columns == 1
+	}
+	return p.BDepth == 1 && (p.Columns == 1 || p.Rows <= 2)
+}
+
+func (p *Plan) dots(a, b, c int, rows, columns Range) {
+	for column := columns.From; column < columns.To; column++ {
+		weights := p.b[b+column*p.BColumn:]
+		for row := rows.From; row < rows.To; row++ {
+			left := p.a[a+row*p.ARow:]
+			need(left, p.Depth)
+			p.c[c+row*p.CRow+column] = vec.Dot(left[:p.Depth], weights)
+		}
+	}
+	e, sums := p.epilogue.Skip(c, 0), Output{Data: p.c[c:], Stride: p.CRow, Accumulate: true}
+	Block(p.ISA, &sums, &Left{}, &Right{Columns: p.Columns}, &e, rows, columns)
 }
 
 func (p *Plan) gathersLeft() bool { return p.ADepth != 1 && p.Depth > 1 }

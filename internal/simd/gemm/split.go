@@ -6,7 +6,7 @@ type Split struct {
 	Tasks int
 
 	rows, columns           int
-	height, width           int
+	panelWidth              int
 	rowBlocks, columnBlocks int
 	byColumns               bool
 }
@@ -14,10 +14,13 @@ type Split struct {
 const (
 	// Work is counted in multiplications. A task of minTaskWork takes about a microsecond or two.
 	minTaskWork  = 96 << 10
-	goodTaskWork = 1 << 20
+	goodTaskWork = 2 << 20
 	maxTaskWork  = 32 << 20 // Bounds the wait for the last task, and for a cancellation.
 	// streamRows is the number of rows whose multiplications take as long as fetching the weights.
 	streamRows = 4
+	// With keptRows for each thread, modest weights are read by all of them, so that the rows stay with the core that
+	// made them, from one layer to the next.
+	keptRows = 8 * TileRows
 )
 
 // Shares returns the number of tasks to make of some work, counted in multiplications, for a number of threads.
@@ -35,28 +38,30 @@ func Shares(work, threads int) int {
 // NewSplit plans a batch of rows×depth×columns products. leftDepth is how many distinct floats a row of the left
 // operand adds, which for a convolution is less than the depth.
 func NewSplit(batch, rows, depth, leftDepth, columns, panelWidth, threads int) Split {
-	s := Split{rows: rows, columns: columns}
+	s := Split{rows: rows, columns: columns, panelWidth: panelWidth}
 	if batch == 0 || rows == 0 || columns == 0 {
 		return s
 	}
-	wanted := ceilDiv(Shares(batch*max(rows, streamRows)*max(depth, 8)*columns, threads), batch)
-	tiles, panels := ceilDiv(rows, TileRows), ceilDiv(columns, panelWidth)
-	s.byColumns = depth*columns > rows*leftDepth && (panels >= 2*threads || panels%threads == 0 || tiles < panels)
-	if s.byColumns {
-		s.columnBlocks = min(wanted, panels)
+	wanted := ceilDiv(Shares(batch*max(rows, streamRows)*max(depth, 8)*max(columns, 16), threads), batch)
+	tiles, panels, weights := ceilDiv(rows, TileRows), ceilDiv(columns, panelWidth), depth*columns
+	// Every block of rows reads all the weights, so it stays tall unless they are in the cache.
+	tall := min(wanted, tiles, roundUp(ceilDiv(rows, minBlockRows), threads))
+	switch {
+	case weights <= blockFloats/2 && rows >= threads*keptRows:
+		s.rowBlocks, s.columnBlocks = min(wanted, tiles), 1
+	case weights <= 4*blockFloats && rows >= threads*keptRows:
+		s.rowBlocks, s.columnBlocks = tall, 1
+	case weights > rows*leftDepth && (panels >= 2*threads || panels%threads == 0 || tiles < panels):
+		s.byColumns, s.columnBlocks = true, min(wanted, panels)
 		s.rowBlocks = min(wanted/s.columnBlocks, tiles)
 		if s.columnBlocks%threads != 0 && wanted > panels && tiles >= 8*threads {
 			s.rowBlocks = roundUp(s.rowBlocks, threads)
 		}
-	} else {
-		// Every block of rows reads all the weights, so it stays tall while there are columns to cut instead.
-		s.rowBlocks = min(wanted, tiles, roundUp(ceilDiv(rows, minBlockRows), threads))
-		s.columnBlocks = min(wanted/s.rowBlocks, panels)
-		if s.columnBlocks < 2 || depth*columns <= blockFloats {
-			s.rowBlocks, s.columnBlocks = min(wanted, tiles), 1
-		}
+	case min(wanted/tall, panels) < 2:
+		s.rowBlocks, s.columnBlocks = min(wanted, tiles), 1
+	default:
+		s.rowBlocks, s.columnBlocks = tall, min(wanted/tall, panels)
 	}
-	s.height, s.width = TileRows, panelWidth
 	s.Tasks = batch * s.rowBlocks * s.columnBlocks
 	return s
 }
@@ -69,7 +74,7 @@ func (s *Split) Task(task int) (item int, rows, columns Range) {
 	if s.byColumns {
 		row, column = task%s.rowBlocks, task/s.rowBlocks
 	}
-	return item, Part(s.rows, s.height, s.rowBlocks, row), Part(s.columns, s.width, s.columnBlocks, column)
+	return item, Part(s.rows, TileRows, s.rowBlocks, row), Part(s.columns, s.panelWidth, s.columnBlocks, column)
 }
 
 // Part returns one of some nearly equal parts of [0, size), whose inner bounds are multiples of unit.
