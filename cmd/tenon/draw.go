@@ -62,7 +62,11 @@ func (d *drawing) addNodes(nodes []*ir.Node) {
 		case node.Kind == ir.Loop:
 			box.Role = diagram.Control
 		}
-		d.add(box, append(slices.Clone(node.In), node.Guard), node.Out...)
+		in := node.In
+		if !slices.ContainsFunc(in, func(v *ir.Value) bool { return v.Node != nil && v.Node.Guard == node.Guard }) {
+			in = append(slices.Clone(in), node.Guard) // Only the first nodes under a condition get its arrow.
+		}
+		d.add(box, in, node.Out...)
 		if node.Kind == ir.Loop {
 			d.addNodes(node.Body)
 			box.Title = "end of " + node.Op

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
+	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
@@ -182,7 +183,9 @@ func newSignatureSummary(source *ir.Source, key string, def *savedmodel.Signatur
 	}
 	if s.graph, s.fault = source.Import(request); s.fault == nil {
 		for node := range s.graph.All() {
-			s.Ops[node.Op]++
+			if _, known := catalog.Lookup(node.Op); known || node.Missing { // The import adds steps of its own.
+				s.Ops[node.Op]++
+			}
 		}
 	}
 	return s

@@ -21,10 +21,10 @@ const (
 )
 
 // decodePicture returns a picture's samples as uint8 or uint16 [height,width,channels].
-func decodePicture(data []byte, channels int) (*dense.Tensor, error) {
+func (r *Reader) decodePicture(data []byte, channels int) (*dense.Tensor, error) {
 	switch {
 	case hasPrefix(data, jpegMagic):
-		return decodeJPEG(data, channels)
+		return r.decodeJPEG(data, channels)
 	case hasPrefix(data, pngMagic):
 		return decodeWith(data, png.DecodeConfig, png.Decode)
 	case hasPrefix(data, "GIF8"):
@@ -32,10 +32,12 @@ func decodePicture(data []byte, channels int) (*dense.Tensor, error) {
 	case hasPrefix(data, "BM"):
 		return decodeWith(data, bmp.DecodeConfig, bmp.Decode)
 	}
-	return nil, invalid("this is not a PNG, JPEG, GIF or BMP picture: it begins with %s", quote(string(data[:min(len(data), 16)])))
+	head := string(data[:min(len(data), 16)])
+	return nil, invalid("this is not a PNG, JPEG, GIF or BMP picture: it begins with %s", quote(head))
 }
 
-func decodeJPEG(data []byte, _ int) (*dense.Tensor, error) {
+func (r *Reader) decodeJPEG(data []byte, _ int) (*dense.Tensor, error) {
+	r.notef("a JPEG's pixels differ from TensorFlow's, most at sharp edges of colour; a PNG's are the same")
 	return decodeWith(data, jpeg.DecodeConfig, jpeg.Decode)
 }
 

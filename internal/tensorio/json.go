@@ -95,6 +95,11 @@ func (r *Reader) readColumns(s *scanner) (Tensors, error) {
 		}
 		return r.readMembers(members)
 	}
+	if ahead := *s; ahead.peek() != '"' && ahead.peek() != '[' && ahead.peek() != '{' {
+		if word := ahead.word(); !isNumber(word) && !isTruth(word) {
+			return nil, s.unexpected("a JSON value")
+		}
+	}
 	return r.readOne(nil, func(_ []byte, input Input) (*dense.Tensor, error) { return readValue(s, input) })
 }
 

@@ -56,7 +56,7 @@ func (r *Reader) readImage(data []byte, input Input) (*dense.Tensor, error) {
 	if !ok {
 		return nil, invalid("input %q is %v %v, which is not the shape of a picture", input.Key, input.DType, input.Shape)
 	}
-	pixels, err := decodePicture(data, l.channels)
+	pixels, err := r.decodePicture(data, l.channels)
 	if err != nil {
 		return nil, err
 	}

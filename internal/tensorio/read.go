@@ -62,7 +62,7 @@ func (r *Reader) Read(name string, data []byte) (Tensors, error) {
 		return r.readTable(decodeText(data))
 	case "txt":
 		if input, found := r.sole(); found && input.DType == dense.String {
-			return r.readOne(decodeText(data), readLines)
+			return r.readOne(decodeText(data), r.readLines)
 		}
 		return r.readTable(decodeText(data))
 	case "png", "jpg", "jpeg", "gif", "bmp":

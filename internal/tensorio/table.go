@@ -87,7 +87,7 @@ func (t *table) keepExamples(first int) error {
 	var empty []int
 	for _, r := range rows {
 		switch {
-		case len(r.cells) == 0 && (t.width > 1 || t.rows == nil):
+		case len(r.cells) == 0 && (t.width > 1 || t.rows == nil && first == 0):
 		case r.comment && !t.wantsStrings() && (r.cell(0) == "#" || strings.HasPrefix(r.cells[0], "# ")):
 		case r.filled() == 0 && t.width > 1:
 			empty = append(empty, r.line)
@@ -111,7 +111,7 @@ func (t *table) keepExamples(first int) error {
 }
 
 func (t *table) uneven(r row) error {
-	return invalid("line %d has %d cells, where other lines have %d", r.line, len(r.cells), t.width)
+	return invalid("line %d: want as many cells as other lines have, %d, got %d", r.line, t.width, len(r.cells))
 }
 
 func (t *table) fill(b binding, decimalComma bool) (*dense.Tensor, error) {
@@ -126,21 +126,33 @@ func (t *table) fill(b binding, decimalComma bool) (*dense.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	i := 0
+	i, padded := 0, t.isPadded()
 	for _, r := range t.rows {
 		for _, column := range b.columns {
 			if column >= len(r.cells) {
 				return nil, t.uneven(r)
 			}
-			if b.input.DType == dense.String {
+			switch {
+			case b.input.DType != dense.String:
+				err = setCell(out, i, r.cell(column), decimalComma)
+			case padded:
+				dense.Data[string](out)[i] = r.cell(column)
+			default:
 				dense.Data[string](out)[i] = r.cells[column]
-			} else if err := setCell(out, i, r.cell(column), decimalComma); err != nil {
+			}
+			if err != nil {
 				return nil, status.Annotate(err, "line %d, column %d (input %q)", r.line, column+1, b.input.Key)
 			}
 			i++
 		}
 	}
 	return out, nil
+}
+
+// isPadded reports whether the spaces around cells are layout, as in a table whose header is "a, b, c".
+func (t *table) isPadded() bool {
+	cells := t.header.cells
+	return len(cells) > 1 && !slices.ContainsFunc(cells[1:], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
 }
 
 // exampleSize is the number of values in one example of this shape, or Unknown.

@@ -109,8 +109,8 @@ func (t *table) bindByName() ([]binding, error) {
 	// Values under no heading mean that the columns are shifted.
 	for _, r := range t.rows {
 		if r.extent() > len(t.header.cells) || len(r.cells) < t.header.extent() {
-			return nil, invalid("line %d has %d cells, and the header on line %d has %d", r.line, len(r.cells),
-				t.header.line, len(t.header.cells))
+			return nil, invalid("line %d: want as many cells as the header on line %d has, %d, got %d", r.line,
+				t.header.line, len(t.header.cells), len(r.cells))
 		}
 	}
 	var unused []string
@@ -179,27 +179,29 @@ func (t *table) isSpare(column int) bool {
 
 // skipHeadings finds the titles and the header above a table of numbers, and returns the first row after them.
 func (t *table) skipHeadings() int {
-	width, headerAt, first := usualWidth(t.rows), -1, 0
-	for ; first < len(t.rows); first++ {
-		r := t.headings(t.rows[first])
-		switch {
-		case r.filled() == 0:
+	width, first := usualWidth(t.rows), 0
+	for i, r := range t.rows {
+		if r.filled() == 0 {
 			continue
-		case t.isNumberedHeader(first):
+		}
+		if t.isNumberedHeader(i) {
 			t.notef("took line %d, which numbers the columns as pandas does, for a header", r.line)
-		case r.comment && r.cell(0) != "#N/A", !r.hasValue():
-		case !looksLikeValue(r.cell(0)) && r.cell(0) != "" && len(r.cells) != width:
-			continue // A title with a number in it.
-		default:
-			if headerAt >= 0 {
-				t.header = t.headings(t.rows[headerAt])
-			}
-			t.noteTitles(slices.DeleteFunc(slices.Clone(t.rows[:first]), func(r row) bool { return r.line == t.header.line }))
-			return first
+			t.header, first = r, i+1
+			break
 		}
-		if r.extent() > 1 || width == 1 {
-			headerAt = first
+		// A heading such as "about 1.5" is believed only where nothing else can be the header.
+		faulty := width == 1 && first > 0 && row{cells: strings.Fields(r.cell(0))}.hasValue()
+		isTitle := r.cell(0) != "" && !looksLikeValue(r.cell(0)) && len(r.cells) != width
+		if !r.comment && (faulty || r.hasValue() && !isTitle) {
+			break
 		}
+		if first = i + 1; width == 1 || r.extent() > 1 && (r.comment || !r.hasValue()) {
+			t.header = t.headings(r)
+		}
+	}
+	t.noteTitles(slices.DeleteFunc(slices.Clone(t.rows[:first]), func(r row) bool { return r.line == t.header.line }))
+	if width == 1 && first > 0 && !t.header.comment {
+		t.notef("took %s, on line %d, for the header", quote(t.header.cell(0)), t.header.line)
 	}
 	return first
 }

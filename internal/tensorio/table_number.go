@@ -141,8 +141,14 @@ func isTruth(cell string) bool {
 // looksLikeValue reports whether a cell is meant as a number, even a faulty or missing one, and not as a heading.
 func looksLikeValue(cell string) bool {
 	switch strings.ToLower(cell) {
-	case "na", "n/a", "#n/a", "null", "none", "?", "-", "#div/0!", "#value!":
+	case "na", "n/a", "null", "none", "?", "-":
 		return true
 	}
-	return isNumber(cell) || isTruth(cell) || hasDigitsOnly(cell)
+	return isNumber(cell) || isTruth(cell) || hasDigitsOnly(cell) || isSpreadsheetError(cell)
+}
+
+// isSpreadsheetError recognises such as "#N/A", "#DIV/0!" and "#NAME?", in any language.
+func isSpreadsheetError(cell string) bool {
+	return cell == "#N/A" || cell == "#NV" || strings.HasPrefix(cell, "#") && cell == strings.ToUpper(cell) &&
+		!strings.Contains(cell, " ") && strings.ContainsAny(cell[len(cell)-1:], "!?#") && len(cell) > 2
 }

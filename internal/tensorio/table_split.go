@@ -1,6 +1,7 @@
 package tensorio
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -85,6 +86,7 @@ func (s *splitter) row() (row, error) {
 			s.text = s.text[1:]
 		}
 	}
+	r.comment = r.comment && !isSpreadsheetError(r.cell(0))
 	s.text = strings.TrimPrefix(s.text, "\n")
 	s.line++
 	return r, nil
@@ -162,7 +164,21 @@ func (r *Reader) chooseDelimiter(text string) byte {
 			best, bestScore = delimiter, score
 		}
 	}
+	if best == ',' && r.isColumnOfDecimals(text, sample) {
+		return noDelimiter
+	}
 	return best
+}
+
+// isColumnOfDecimals recognises one heading above such as "1,5", where one column is wanted.
+func (r *Reader) isColumnOfDecimals(text string, sample int) bool {
+	input, found := r.sole()
+	rows, _ := splitRows(text, noDelimiter, sample)
+	if !found || !input.DType.IsFloat() || exampleSize(input.Shape) != 1 || len(rows) < 2 || rows[0].filled() == 0 || rows[0].hasValue() ||
+		strings.Contains(rows[0].cell(0), ",") {
+		return false
+	}
+	return !slices.ContainsFunc(rows[1:], func(r row) bool { return r.filled() > 0 && !parseSpelling(r.cell(0)).valid() })
 }
 
 func (r *Reader) score(rows []row, width int, delimiter byte) float64 {
@@ -189,7 +205,7 @@ func (r *Reader) score(rows []row, width int, delimiter byte) float64 {
 
 // hasDigitsOnly reports whether text has a digit, and no letter other than that of an exponent.
 func hasDigitsOnly(text string) bool {
-	digit := strings.IndexAny(text, "0123456789")
+	digit := strings.IndexFunc(text, unicode.IsDigit)
 	isOtherLetter := func(c rune) bool { return unicode.IsLetter(c) && c != 'e' && c != 'E' }
 	return digit >= 0 && !strings.ContainsFunc(text[:digit], unicode.IsLetter) &&
 		!strings.ContainsFunc(text, isOtherLetter)

@@ -39,11 +39,14 @@ func unixLines(data []byte) string {
 }
 
 // readLines gives a string for each line, the empty ones included.
-func readLines(data []byte, input Input) (*dense.Tensor, error) {
+func (r *Reader) readLines(data []byte, input Input) (*dense.Tensor, error) {
 	if len(data) == 0 {
 		return nil, invalid("the file is empty")
 	}
 	lines := strings.Split(strings.TrimSuffix(unixLines(data), "\n"), "\n")
+	if lines[len(lines)-1] == "" {
+		r.notef("the file ends in a blank line, which is taken for an empty string")
+	}
 	if input.Shape.Rank() == 0 && len(lines) > 1 {
 		return nil, invalid("input %q takes one string, and the file has %d lines; give text with line ends as JSON",
 			input.Key, len(lines))

@@ -99,6 +99,9 @@ func (l *layout) arrange() {
 
 // settle moves the slots of a layer as near to the mean of their neighbours as they get without overlapping.
 func settle(layer []*slot, neighbours func(*slot) []*slot) {
+	if len(layer) == 1 {
+		return // It stays on the middle line, or else a deep graph would drift sideways.
+	}
 	for _, s := range layer {
 		if linked := neighbours(s); len(linked) > 0 {
 			s.x = 0
