@@ -29,7 +29,7 @@ func bandPart(n *ops.Node) ops.Kernel {
 		b.lower, _ = s.Int(1)
 		b.upper, _ = s.Int(2)
 		if b.lower > rows || b.upper > cols {
-			return ops.Invalidf("num_lower and num_upper are %d and %d, and must be at most a matrix's %d rows and %d columns",
+			return ops.Invalidf("num_lower and num_upper are %d and %d, for matrices of only %d rows and %d columns",
 				b.lower, b.upper, rows, cols)
 		}
 		s.Bind(ops.Parallel(s.In(0).Len()/max(cols, 1), cols+8, func(c *ops.Call, lo, hi int) { keep(c, b, lo, hi) }))

@@ -46,7 +46,8 @@ func mirrorPadGrad(n *ops.Node) ops.Kernel {
 		for d, padding := range paddings {
 			var ok bool
 			if out[d], ok = padding.within(in[d]); !ok {
-				return ops.Invalidf("axis %d of %v is shorter than its paddings, %d and %d", d, in, padding.before, padding.after)
+				return ops.Invalidf("axis %d of %v is shorter than its paddings, %d and %d",
+					d, in, padding.before, padding.after)
 			}
 		}
 		if err := checkMirror(out, paddings, skip); err != nil {

@@ -74,7 +74,7 @@ func concatOffset(*ops.Node) ops.Kernel {
 		Shape: func(s *ops.Shapes) error {
 			for i := range s.NumOut() {
 				if len(s.In(i+1)) != 1 || !s.In(i+1).Compatible(s.In(1)) {
-					return ops.Invalidf("the shapes must be vectors of one length, and are themselves of shapes %v and %v",
+					return ops.Invalidf("each shape must be a vector of the same length, and two are %v and %v",
 						s.In(1), s.In(i+1))
 				}
 				s.Set(i, s.In(i+1))
@@ -91,7 +91,8 @@ func concatOffset(*ops.Node) ops.Kernel {
 			for i, shape := range c.In[1:] {
 				for d := range shape.Len() {
 					if d != axis && shape.Int(d) != first.Int(d) {
-						return ops.Invalidf("the shapes %v and %v may differ only along axis %d", first.Ints(), shape.Ints(), axis)
+						return ops.Invalidf("the shapes %v and %v may differ only along axis %d",
+							first.Ints(), shape.Ints(), axis)
 					}
 				}
 				c.Out[i].Zero()

@@ -112,7 +112,7 @@ func roll(n *ops.Node) ops.Kernel {
 	return ops.Kernel{Shape: func(s *ops.Shapes) error {
 		in := s.In(0)
 		if len(in) == 0 || len(s.In(1)) > 1 || !s.In(1).Compatible(s.In(2)) {
-			return ops.Invalidf("want an input with axes, and a shift and an axis that are both scalars or equal vectors; "+
+			return ops.Invalidf("want an input with axes, and a shift and an axis that are scalars or equal vectors; "+
 				"got the shapes %v, %v and %v", in, s.In(1), s.In(2))
 		}
 		amounts, shifted := s.Ints(1)
@@ -165,7 +165,8 @@ func crossed(choices [][]piece) []piece {
 		for _, p := range pieces {
 			for _, next := range options {
 				if dense.Shape(next.box).Len() > 0 {
-					longer = append(longer, piece{slices.Concat(p.box, next.box), join(p.dst, next.dst), join(p.src, next.src)})
+					longer = append(longer, piece{slices.Concat(p.box, next.box),
+						join(p.dst, next.dst), join(p.src, next.src)})
 				}
 			}
 		}

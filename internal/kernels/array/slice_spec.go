@@ -188,7 +188,8 @@ func (sel *selection) spread(value dense.Shape) (strided.View, error) {
 		value = value[1:]
 	}
 	if shape, ok := dense.Broadcast(value, sel.shape); !ok || !shape.Equal(sel.shape) {
-		return strided.View{}, ops.Invalidf("a value of shape %v can't be broadcast to a slice of shape %v", value, sel.shape)
+		return strided.View{}, ops.Invalidf("a value of shape %v can't be broadcast to a slice of shape %v",
+			value, sel.shape)
 	}
 	return broadcastView(value, len(sel.shape)), nil
 }

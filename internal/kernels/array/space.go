@@ -126,7 +126,8 @@ func batchToSpace(n *ops.Node) ops.Kernel {
 	return blocked(n, func(s *ops.Shapes, in dense.Shape, b blocking) error {
 		batch, ok := divided(in[0], b.sizes.Len())
 		if !ok {
-			return ops.Invalidf("the batch of %v must be a multiple of the number of cells in a block of %v", in, b.sizes)
+			return ops.Invalidf("the batch of %v must be a multiple of the number of cells in a block of %v",
+				in, b.sizes)
 		}
 		out := resized(in, 0, batch)
 		for d, size := range b.sizes {
@@ -150,7 +151,8 @@ func (b blocking) pieces(space, batched dense.Shape) []piece {
 	choices := make([][]piece, len(space))
 	for d, size := range space {
 		if d == 0 || d > len(b.sizes) {
-			choices[d] = []piece{{[]int{size}, strided.View{Strides: to[d : d+1]}, strided.View{Strides: from[d : d+1]}}}
+			dst, src := strided.View{Strides: to[d : d+1]}, strided.View{Strides: from[d : d+1]}
+			choices[d] = []piece{{[]int{size}, dst, src}}
 			continue
 		}
 		block, before, cell := b.sizes[d-1], b.margins[d-1].before, cells[d-1]*space[0]*to[0]

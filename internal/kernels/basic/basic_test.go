@@ -14,8 +14,10 @@ func TestReshapeFillsTheOpenSize(t *testing.T) {
 	x := dense.Vector[float32](1, 2, 3, 4, 5, 6)
 	opstest.Equal(t, h.Run("Reshape", nil, x, dense.Vector[int32](-1, 2))[0], x.Reshaped(dense.Shape{3, 2}))
 	empty := dense.Of([]float32{}, 0, 6)
-	opstest.Equal(t, h.Run("Reshape", nil, empty, dense.Vector[int32](0, -1, 2))[0], empty.Reshaped(dense.Shape{0, 3, 2}))
-	opstest.Equal(t, h.Run("Reshape", nil, empty, dense.Vector[int32](0, -1, 4))[0], empty.Reshaped(dense.Shape{0, 1, 4}))
+	opstest.Equal(t, h.Run("Reshape", nil, empty, dense.Vector[int32](0, -1, 2))[0],
+		empty.Reshaped(dense.Shape{0, 3, 2}))
+	opstest.Equal(t, h.Run("Reshape", nil, empty, dense.Vector[int32](0, -1, 4))[0],
+		empty.Reshaped(dense.Shape{0, 1, 4}))
 	for _, sizes := range [][]int32{{4, -1}, {-1, -1}, {-2, -3}, {7}, {0, -1}} {
 		h.Fails(status.InvalidArgument, "Reshape", nil, x, dense.Vector(sizes...))
 	}

@@ -72,7 +72,8 @@ func checkScatter(target, indices, updates dense.Shape) error {
 // checkTensorScatter also refuses a vector of indices, which only the ops on variables take.
 func checkTensorScatter(target, indices, updates dense.Shape) error {
 	if len(indices) == 1 && indices[0] > 0 {
-		return ops.Invalidf("indices must be a matrix or more, with a tuple on its last axis, and has the shape %v", indices)
+		return ops.Invalidf("indices must be a matrix or more, with a tuple on its last axis, and has the shape %v",
+			indices)
 	}
 	return checkScatter(target, indices, updates)
 }

@@ -12,7 +12,7 @@ func unravel(n *ops.Node) ops.Kernel {
 		Shape: func(s *ops.Shapes) error {
 			indices, dims := s.In(0), s.In(1)
 			if len(indices) > 1 || indices.Len() == 0 || len(dims) != 1 {
-				return ops.Invalidf("want one index or a vector of some, and a vector of dims; got the shapes %v and %v",
+				return ops.Invalidf("want one or more indices and a vector of dims; got the shapes %v and %v",
 					indices, dims)
 			}
 			s.Set(0, slices.Concat(dims, indices))
