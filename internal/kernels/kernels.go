@@ -21,6 +21,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
 	"github.com/tenon-ml/tenon/internal/kernels/sparse"
 	"github.com/tenon-ml/tenon/internal/kernels/table"
+	"github.com/tenon-ml/tenon/internal/kernels/text"
 	"github.com/tenon-ml/tenon/internal/kernels/variable"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
@@ -41,6 +42,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	variable.Register(r)
 	list.Register(r)
 	check.Register(r)
+	text.Register(r)
 	table.Register(r)
 	conv.Register(r)
 	matmul.Register(r)
