@@ -57,7 +57,8 @@ func equality(want bool) ops.Builder {
 		case dtype.IsFloat() || dtype.IsComplex():
 			l = ops.Inexact(n, dtype, equalVectors, equal[float64], equal[complex64], equal[complex128])(want)
 		case dtype.IsPlain() || dtype == dense.String:
-			l = ops.BySize(dtype, equal[uint8], equal[uint16], equal[uint32], equal[uint64], nil, equal[string], nil)(want)
+			l = ops.BySize(dtype, equal[uint8], equal[uint16], equal[uint32], equal[uint64], nil,
+				equal[string], nil)(want)
 		default:
 			n.Unsupported(dtype)
 		}

@@ -86,9 +86,10 @@ func guarded(op opcode) ops.Builder {
 func guardVectors(op opcode, dst, x, y []float32) {
 	var isZero [strip]uint8
 	binary, decider := vec.Div, y
-	if op == opMulNoNan {
+	switch op {
+	case opMulNoNan:
 		binary = vec.Mul
-	} else if op == opXdivy {
+	case opXdivy:
 		decider = x
 	}
 	for at := 0; at < len(dst); at += strip {

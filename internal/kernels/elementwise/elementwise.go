@@ -17,6 +17,7 @@ func Register(r *ops.Registry) {
 
 	r.Add("Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh "+
 		"Sigmoid Erf Erfc Softplus Softsign Elu Selu LeakyRelu Floor Ceil Rint", function, half)
+	r.Add("_UnaryOpsComposition", composition, half)
 	r.Add("Round", round, half)
 	r.Add("Abs", simple(opAbs), half)
 	r.Add("Neg", simple(opNeg), half)

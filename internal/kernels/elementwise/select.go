@@ -93,7 +93,7 @@ func selectRows(n *ops.Node) ops.Kernel {
 			shape, ok = shape.Merge(condition)
 		}
 		if !ok {
-			return ops.Invalidf("condition must be a scalar, or match the shape %v or its first size, and has the shape %v",
+			return ops.Invalidf("condition must be a scalar, or match the shape %v or its first size, and has %v",
 				s.In(1), s.In(0))
 		}
 		s.Set(0, shape)

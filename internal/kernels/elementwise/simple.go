@@ -14,10 +14,7 @@ func simple(op opcode) ops.Builder {
 		if f, ok := Activation(n); ok {
 			return Unary(f)
 		}
-		switch dtype := n.In[0]; {
-		case dtype == dense.Float64 && op == opAbs:
-			return mapping(costScalar, eachFloat[float64](math.Abs))
-		case dtype.IsComplex():
+		if dtype := n.In[0]; dtype.IsComplex() {
 			each := complexes(n, dtype, eachComplex[complex64], eachComplex[complex128])
 			return mapping(costScalar, each(simpleComplex(op)))
 		}
@@ -33,10 +30,7 @@ func simpleReal[T dense.Real](op opcode, dst, x []T) {
 	switch op {
 	case opAbs:
 		for i, v := range x {
-			if v < 0 {
-				v = -v
-			}
-			dst[i] = v
+			dst[i] = max(v, -v) // Unlike a test for v < 0, this clears the sign of -0.
 		}
 	case opNeg:
 		for i, v := range x {

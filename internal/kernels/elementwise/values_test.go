@@ -17,6 +17,8 @@ var (
 
 	f32, f64 = dense.Vector[float32], dense.Vector[float64]
 	i32, i8  = dense.Vector[int32], dense.Vector[int8]
+	scalar   = dense.Scalar[float32]
+	bf16     = dense.Vector[dense.BF16]
 	bools    = dense.Vector[bool]
 	c64      = dense.Vector[complex64]
 )
@@ -25,6 +27,7 @@ type tensors = []*dense.Tensor
 
 func TestEdgeValues(t *testing.T) {
 	h := harness(t)
+	chain := ops.Attrs{"op_names": []string{"Reciprocal", "Relu"}}
 	lenient := ops.Attrs{"incompatible_shape_error": false}
 	for _, c := range []struct {
 		op    string
@@ -32,7 +35,10 @@ func TestEdgeValues(t *testing.T) {
 		in    tensors
 		want  *dense.Tensor
 	}{
-		{"FloorDiv", nil, tensors{i32(7, -7, 7, -7, math.MinInt32), i32(2, 2, -2, -2, -1)}, i32(3, -4, -4, 3, math.MinInt32)},
+		{"FloorDiv", nil, tensors{i8(7, -7, 7, -7, -128), i8(2, 2, -2, -2, -1)}, i8(3, -4, -4, 3, -128)},
+		{"Abs", nil, tensors{i8(-128, -3, 3)}, i8(-128, 3, 3)},
+		{"_UnaryOpsComposition", chain, tensors{f32(-3, 2)}, f32(0, 0.5)},
+		{"_UnaryOpsComposition", chain, tensors{f64(-3, 2)}, f64(0, 0.5)},
 		{"FloorMod", nil, tensors{i32(7, -7, 7, -6), i32(2, 2, -2, 2)}, i32(1, 1, -1, 0)},
 		{"FloorMod", nil, tensors{f32(5.5, -5.5, 1), f32(2, 2, 0)}, f32(1.5, 0.5, nan)},
 		{"Mod", nil, tensors{i32(7, -7), i32(-2, 2)}, i32(1, -1)},
@@ -64,13 +70,13 @@ func TestEdgeValues(t *testing.T) {
 		{"NotEqual", lenient, tensors{i32(1, 2), i32(1, 2, 3)}, dense.Scalar(true)},
 		{"Equal", lenient, tensors{dense.Vector("a", "b"), dense.Scalar("b")}, bools(false, true)},
 		{"ApproximateEqual", ops.Attrs{"tolerance": 0.5}, tensors{f32(1, 1), f32(1.25, 2)}, bools(true, false)},
-		{"ClipByValue", nil, tensors{f32(-5, nan, 5), dense.Scalar[float32](0), dense.Scalar[float32](1)}, f32(0, nan, 1)},
-		{"ClipByValue", nil, tensors{f32(-5, 5), dense.Scalar[float32](2), dense.Scalar[float32](1)}, f32(2, 2)},
+		{"ClipByValue", nil, tensors{f32(-5, nan, 5), scalar(0), scalar(1)}, f32(0, nan, 1)},
+		{"ClipByValue", nil, tensors{f32(-5, 5), scalar(2), scalar(1)}, f32(2, 2)},
 		{"Select", nil, tensors{dense.Scalar(false), dense.Vector("a"), dense.Vector("b")}, dense.Vector("b")},
 		{"Cast", ops.Attrs{"DstT": dense.Int32}, tensors{f32(-1.9, 1.9)}, i32(-1, 1)},
 		{"Cast", ops.Attrs{"DstT": dense.Bool}, tensors{f32(nan, negativeZero)}, bools(true, false)},
-		{"Cast", ops.Attrs{"DstT": dense.Bfloat16}, tensors{f32(1.999)}, dense.Vector[dense.BF16](0x4000)},
-		{"Cast", ops.Attrs{"DstT": dense.Bfloat16, "Truncate": true}, tensors{f32(1.999)}, dense.Vector[dense.BF16](0x3fff)},
+		{"Cast", ops.Attrs{"DstT": dense.Bfloat16}, tensors{f32(1.999)}, bf16(0x4000)},
+		{"Cast", ops.Attrs{"DstT": dense.Bfloat16, "Truncate": true}, tensors{f32(1.999)}, bf16(0x3fff)},
 		{"Bitcast", ops.Attrs{"type": dense.Int32}, tensors{i8(1, 2, 0, 0)}, dense.Scalar[int32](513)},
 		{"BroadcastArgs", nil, tensors{i32(2, 1, 3), i32(0, 1)}, i32(2, 0, 3)},
 		{"BroadcastGradientArgs", nil, tensors{i32(1, 3), i32(2, 1, 3)}, i32(0, 1)},
@@ -108,6 +114,7 @@ func TestBadOperands(t *testing.T) {
 	h.Fails(status.InvalidArgument, "Betainc", nil, two, f32(1), two)
 	h.Fails(status.InvalidArgument, "Real", ops.Attrs{"Tout": dense.Float64}, c64(1))
 	h.Fails(status.InvalidArgument, "ReluGrad", nil, two, three)
+	h.Fails(status.InvalidArgument, "_UnaryOpsComposition", ops.Attrs{"op_names": []string{"Add"}}, two)
 	h.Fails(status.Unimplemented, "Cast", ops.Attrs{"DstT": dense.String}, two)
 }
 
@@ -156,7 +163,8 @@ func TestNeutralOperandsAlias(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, aliases, err := k.Infer([]ops.Info{{DType: dense.Float32, Shape: dense.Shape{2, 3}}, ops.ConstInfo(dense.Share(y))})
+		x := ops.Info{DType: dense.Float32, Shape: dense.Shape{2, 3}}
+		_, aliases, err := k.Infer([]ops.Info{x, ops.ConstInfo(dense.Share(y))})
 		if err != nil || (aliases != nil) != c.aliased {
 			t.Errorf("%s with %v: aliases %v, error %v", c.op, c.operand, aliases, err)
 		}

@@ -80,7 +80,7 @@ func checkRanges(s *ops.Shapes, data, axis int) error {
 func checkOrder[T dense.Float](lows, highs []T) error {
 	for i, low := range lows {
 		if highs[i] < low {
-			return ops.Invalidf("a range's maximum must not be below its minimum, and the range is [%v, %v]", low, highs[i])
+			return ops.Invalidf("a range's maximum must not be below its minimum, as in [%v, %v]", low, highs[i])
 		}
 	}
 	return nil

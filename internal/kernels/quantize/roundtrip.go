@@ -143,7 +143,8 @@ func (r *tripper[T]) apply(c *ops.Call, lo, hi int) {
 			if r.given {
 				x = max(min(x, r.highs[channel]), r.lows[channel])
 			}
-			if x = T(x * r.scales[channel]); r.halfUp {
+			x = T(x * r.scales[channel]) //nolint:unconvert // The conversion keeps the product from fusing.
+			if r.halfUp {
 				x = floor(x + 0.5)
 			} else {
 				x = T(math.RoundToEven(float64(x)))
