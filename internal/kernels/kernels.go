@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/file"
+	"github.com/tenon-ml/tenon/internal/kernels/image"
 	"github.com/tenon-ml/tenon/internal/kernels/indexed"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
@@ -47,6 +48,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	conv.Register(r)
 	matmul.Register(r)
 	nn.Register(r)
+	image.Register(r)
 	sparse.Register(r)
 	file.Register(r)
 	random.Register(r)

@@ -1,0 +1,49 @@
+package image
+
+import "github.com/tenon-ml/tenon/internal/ops"
+
+func resizeNearest(n *ops.Node) ops.Kernel {
+	m, size := samplingOf(n), n.In[0].Size()
+	return resizing(n, func(_ *ops.Shapes, g geometry) (ops.Runner, error) {
+		rows, cols, pixel := m.nearest(g.inRows, g.outRows), m.nearest(g.inCols, g.outCols), g.channels*size
+		inWidth, width := g.inCols*pixel, g.outCols*pixel
+		return ops.Parallel(g.batch*g.outRows, g.outCols*(scalarCost+g.channels), func(c *ops.Call, lo, hi int) {
+			in, out, previous := c.In[0].Bytes(), c.Out[0].Bytes(), -1
+			for row := lo; row < hi; row++ {
+				source, dst := row/g.outRows*g.inRows+rows[row%g.outRows], out[row*width:][:width]
+				if source == previous {
+					copy(dst, out[(row-1)*width:])
+				} else {
+					pickPixels(dst, in[source*inWidth:][:inWidth], cols, pixel)
+				}
+				previous = source
+			}
+		}), nil
+	})
+}
+
+// pickPixels copies the listed pixels, of size bytes each. The sizes of grey and RGB pixels need no call.
+func pickPixels(dst, src []byte, picks []int, size int) {
+	switch size {
+	case 1:
+		for i, x := range picks {
+			dst[i] = src[x]
+		}
+	case 3:
+		for i, x := range picks {
+			*(*[3]byte)(dst[3*i:]) = [3]byte(src[3*x:])
+		}
+	case 4:
+		for i, x := range picks {
+			*(*[4]byte)(dst[4*i:]) = [4]byte(src[4*x:])
+		}
+	case 12:
+		for i, x := range picks {
+			*(*[12]byte)(dst[12*i:]) = [12]byte(src[12*x:])
+		}
+	default:
+		for i, x := range picks {
+			copy(dst[i*size:][:size], src[x*size:])
+		}
+	}
+}
