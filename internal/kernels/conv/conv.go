@@ -71,7 +71,8 @@ func forward(n *ops.Node, e epilogue.Spec) ops.Kernel {
 	k.epilogue = e
 	groups := 0
 	if n.Op() == "Conv" {
-		if k.batchAxes, groups = n.Int("batch_dims"), n.Int("groups"); k.batchAxes < 0 || k.batchAxes > dense.MaxRank-5 {
+		k.batchAxes, groups = n.Int("batch_dims"), n.Int("groups")
+		if k.batchAxes < 0 || k.batchAxes > dense.MaxRank-5 {
 			n.Invalidf("batch_dims is %d, and must be from 0 to %d", k.batchAxes, dense.MaxRank-5)
 		}
 	}
@@ -89,7 +90,8 @@ func forward(n *ops.Node, e epilogue.Spec) ops.Kernel {
 			return err
 		}
 		if groups != 0 && shape.Groups != 0 && shape.Groups != groups {
-			return ops.Invalidf("groups is %d, but the input %v and the filter %v make %d", groups, in, weights, shape.Groups)
+			return ops.Invalidf("groups is %d, but the input %v and the filter %v make %d",
+				groups, in, weights, shape.Groups)
 		}
 		if _, err := e.Check(s, out, 1); err != nil {
 			return err

@@ -60,7 +60,10 @@ func TestByHand(t *testing.T) {
 		{ops.Attrs{"dilations": []int{1, 1, 3, 1}}, []float32{41, 52}},
 		{ops.Attrs{"padding": "SAME", "dilations": []int{1, 1, far, 1}}, []float32{0, 0, 0, 0, 0}},
 		{
-			ops.Attrs{"padding": "EXPLICIT", "strides": []int{1, 1, far, 1}, "explicit_paddings": []int{0, 0, 0, 0, far, 0, 0, 0}},
+			ops.Attrs{
+				"padding": "EXPLICIT", "strides": []int{1, 1, far, 1},
+				"explicit_paddings": []int{0, 0, 0, 0, far, 0, 0, 0},
+			},
 			[]float32{0, 21},
 		},
 	} {
@@ -79,6 +82,8 @@ func TestByHand(t *testing.T) {
 // The float32 plans must agree with the float64 loops, and each gradient must be the forward op's adjoint.
 func TestPlansAndGradients(t *testing.T) {
 	h := opstest.New(t, conv.Register)
+	first := ops.Attrs{"data_format": "NCHW", "strides": []int{1, 1, 2, 1}}
+	volume := ops.Attrs{"padding": "SAME", "strides": []int{1, 2, 1, 2, 1}}
 	same := ops.Attrs{"padding": "SAME", "strides": []int{1, 2, 2, 1}}
 	for _, c := range []struct {
 		op, version string
@@ -89,11 +94,11 @@ func TestPlansAndGradients(t *testing.T) {
 		{"Conv2D", "", ops.Attrs{"padding": "SAME"}, []int{1, 14, 13, 64}, []int{3, 3, 64, 64}},
 		{"Conv2D", "", ops.Attrs{"dilations": []int{1, 2, 1, 1}}, []int{1, 7, 6, 6}, []int{2, 3, 2, 9}},
 		{"Conv2D", "", same, []int{1, 7, 6, 5}, []int{3, 3, 1, 10}},
-		{"Conv2D", "", ops.Attrs{"data_format": "NCHW", "strides": []int{1, 1, 2, 1}}, []int{2, 3, 5, 6}, []int{2, 2, 3, 4}},
+		{"Conv2D", "", first, []int{2, 3, 5, 6}, []int{2, 2, 3, 4}},
 		{"Conv2D", "", nil, []int{0, 4, 4, 2}, []int{2, 2, 2, 3}},
 		{"DepthwiseConv2dNative", "", same, []int{2, 9, 20, 17}, []int{5, 5, 17, 1}},
 		{"DepthwiseConv2dNative", "", nil, []int{1, 5, 5, 3}, []int{2, 2, 3, 3}},
-		{"Conv3D", "V2", ops.Attrs{"padding": "SAME", "strides": []int{1, 2, 1, 2, 1}}, []int{2, 5, 4, 5, 2}, []int{3, 2, 3, 2, 5}},
+		{"Conv3D", "V2", volume, []int{2, 5, 4, 5, 2}, []int{3, 2, 3, 2, 5}},
 	} {
 		var results [2][3]*dense.Tensor
 		for i, dtype := range []dense.DType{dense.Float32, dense.Float64} {
@@ -104,7 +109,8 @@ func TestPlansAndGradients(t *testing.T) {
 				out, h.Run(c.op+"BackpropInput"+c.version, attrs, sizesOf(in), filter, back)[0],
 				h.Run(c.op+"BackpropFilter"+c.version, attrs, in, sizesOf(filter), back)[0],
 			}
-			if want := dot(out, back); dtype == dense.Float64 && (dot(results[i][1], in) != want || dot(results[i][2], filter) != want) {
+			want := dot(out, back)
+			if dtype == dense.Float64 && (dot(results[i][1], in) != want || dot(results[i][2], filter) != want) {
 				t.Errorf("%v: the gradients are not adjoint to the op", c)
 			}
 		}
@@ -145,8 +151,11 @@ func TestFused(t *testing.T) {
 		}
 		opstest.Close(t, h.RunKernel(k, c.in, c.filter, shift, residual)[0], want, 1e-9)
 	}
-	attrs := with(ops.Attrs{"fused_ops": []string{"BiasAdd", "Relu"}, "num_args": 1, "TArgs": []dense.DType{dense.Float32}})
-	in, filter, bias := dense.Of([]float32{2, -3}, 1, 1, 2, 1), dense.Of([]float32{2}, 1, 1, 1, 1), dense.Vector[float32](1)
+	attrs := with(ops.Attrs{
+		"fused_ops": []string{"BiasAdd", "Relu"}, "num_args": 1, "TArgs": []dense.DType{dense.Float32},
+	})
+	in, filter := dense.Of([]float32{2, -3}, 1, 1, 2, 1), dense.Of([]float32{2}, 1, 1, 1, 1)
+	bias := dense.Vector[float32](1)
 	for _, op := range []string{"_FusedConv2D", "_FusedDepthwiseConv2dNative"} {
 		opstest.Close(t, h.Run(op, attrs, in, filter, bias)[0], dense.Of([]float32{5, 0}, 1, 1, 2, 1), 1e-9)
 	}
@@ -154,19 +163,22 @@ func TestFused(t *testing.T) {
 
 func TestBadOperands(t *testing.T) {
 	h := opstest.New(t, conv.Register)
-	in, filter := floats(1, 2, 2, 4), floats(1, 1, 4, 1)
-	for _, bad := range []*dense.Tensor{floats(4, 4, 4, 1), floats(1, 1, 3, 1), floats(1, 1, 2, 3), floats(1, 1, 0, 1), floats(1, 4, 1)} {
+	in, filter, back := floats(1, 2, 2, 4), floats(1, 1, 4, 1), floats(1, 2, 2, 1)
+	for _, bad := range []*dense.Tensor{
+		floats(4, 4, 4, 1), floats(1, 1, 3, 1), floats(1, 1, 2, 3), floats(1, 1, 0, 1), floats(1, 4, 1),
+	} {
 		h.Fails(status.InvalidArgument, "Conv2D", with(nil), in, bad)
 		h.Fails(status.InvalidArgument, "DepthwiseConv2dNative", with(nil), in, bad)
 	}
 	for _, attrs := range []ops.Attrs{
-		{"strides": []int{1, 0, 1, 1}}, {"strides": []int{1, 1}}, {"dilations": []int{1, 1, -1, 1}}, {"padding": "EXPLICIT"},
+		{"strides": []int{1, 0, 1, 1}}, {"strides": []int{1, 1}}, {"dilations": []int{1, 1, -1, 1}},
+		{"padding": "EXPLICIT"},
 		{"padding": "EXPLICIT", "explicit_paddings": []int{1, 0, 0, 0, 0, 0, 0, 0}}, {"explicit_paddings": []int{0}},
 	} {
 		h.Fails(status.InvalidArgument, "Conv2D", with(attrs), in, filter)
 	}
 	h.Fails(status.Unimplemented, "Conv2D", with(ops.Attrs{"strides": []int{2, 1, 1, 1}}), in, filter)
 	for _, sizes := range [][]int32{{1, 3, 2, 4}, {1, 2, 2}, {1, -2, 2, 4}} {
-		h.Fails(status.InvalidArgument, "Conv2DBackpropInput", with(nil), dense.Vector(sizes...), filter, floats(1, 2, 2, 1))
+		h.Fails(status.InvalidArgument, "Conv2DBackpropInput", with(nil), dense.Vector(sizes...), filter, back)
 	}
 }

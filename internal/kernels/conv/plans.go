@@ -45,7 +45,7 @@ func (k *convolution) choose(s *ops.Shapes, shape conv.Shape) computation {
 			e := loader.Load(c)
 			plan.Run(c.Team, t.floats(output), t.floats(input), weights(t), &e)
 		}
-	case thin:
+	case thin || !shape.HasShortLines():
 	case k.wanted == input:
 		plan := conv.NewTransposed(shape)
 		weights := packedFilter(s, plan.Layout())

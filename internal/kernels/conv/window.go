@@ -58,7 +58,8 @@ func (w *window) spatialPart(n *ops.Node, name string, list []int, spatial, leas
 		first = 2 * each
 	}
 	part := list[first:][:each*spatial]
-	if others := slices.Concat(list[:first], list[first+len(part):]); slices.Min(others) != least || slices.Max(others) != least {
+	others := slices.Concat(list[:first], list[first+len(part):])
+	if slices.Min(others) != least || slices.Max(others) != least {
 		code := status.InvalidArgument
 		if least == 1 && n.Op() == "Conv2D" {
 			code = status.Unimplemented
@@ -105,7 +106,8 @@ func (w *window) apply(in, filter dense.Shape) (dense.Shape, conv.Shape, error) 
 
 func (w *window) axis(i, size, kernel int) (conv.Axis, bool) {
 	a := conv.Axis{
-		In: size, Out: dense.Unknown, Kernel: kernel, Stride: w.strides[i], Dilation: w.dilations[i], Pad: w.margins[2*i],
+		In: size, Out: dense.Unknown, Kernel: kernel,
+		Stride: w.strides[i], Dilation: w.dilations[i], Pad: w.margins[2*i],
 	}
 	if size > math.MaxInt/2 || kernel > math.MaxInt32 || kernel == 0 && !w.depthwise {
 		return a, false
@@ -142,7 +144,8 @@ func (w *window) group(s *conv.Shape, in, filter dense.Shape) error {
 			s.InChannels, in, depth, filter)
 	}
 	if s.Groups = s.InChannels / depth; filters != dense.Unknown && filters%s.Groups != 0 {
-		return ops.Invalidf("the %d outputs of the filter %v can't be divided among %d groups", filters, filter, s.Groups)
+		return ops.Invalidf("the %d outputs of the filter %v can't be divided among %d groups",
+			filters, filter, s.Groups)
 	}
 	return nil
 }

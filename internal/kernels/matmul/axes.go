@@ -38,7 +38,8 @@ func axesOf(labels [3][]int, shapes [3]dense.Shape) []axis {
 			}
 			at := slices.Index(names, labels[tensor][i])
 			if at < 0 {
-				at, names, axes = len(axes), append(names, labels[tensor][i]), append(axes, axis{size: shapes[tensor][i]})
+				at, names = len(axes), append(names, labels[tensor][i])
+				axes = append(axes, axis{size: shapes[tensor][i]})
 			}
 			axes[at].stride[tensor] += stride
 		}

@@ -26,7 +26,8 @@ func loopsFor(n *ops.Node) loops {
 }
 
 func multiply[T dense.Number](tensors *[3]*dense.Tensor, p *gemm.Problem, lo, hi int) {
-	lefts, rights, results := dense.Data[T](tensors[left]), dense.Data[T](tensors[right]), dense.Data[T](tensors[result])
+	lefts, rights := dense.Data[T](tensors[left]), dense.Data[T](tensors[right])
+	results := dense.Data[T](tensors[result])
 	for i := lo; i < hi; i++ {
 		atA, atB, atC := gemm.Offsets(p.Batch, i/p.Rows)
 		a, b, out := lefts[atA+i%p.Rows*p.ARow:], rights[atB:], results[atC+i%p.Rows*p.CRow:][:p.Columns]

@@ -77,7 +77,8 @@ func (p product) shape(s *ops.Shapes) error {
 		}
 	}
 	if !dense.SizesAgree(inner[0], inner[1]) {
-		return ops.Invalidf("can't multiply %v by %v: the inner sizes are %d and %d", s.In(0), s.In(1), inner[0], inner[1])
+		return ops.Invalidf("can't multiply %v by %v: the inner sizes are %d and %d",
+			s.In(0), s.In(1), inner[0], inner[1])
 	}
 	batch, ok := batches[0].Merge(batches[1])
 	if p.broadcasts {

@@ -35,7 +35,9 @@ func shapeOf(term string, sizes map[rune]int) dense.Shape {
 }
 
 // byDefinition evaluates an equation without ellipses, one assignment of its labels at a time.
-func byDefinition(r *rand.Rand, dtype dense.DType, equation string, sizes map[rune]int) ([]*dense.Tensor, *dense.Tensor) {
+func byDefinition(
+	r *rand.Rand, dtype dense.DType, equation string, sizes map[rune]int,
+) ([]*dense.Tensor, *dense.Tensor) {
 	given, result, _ := strings.Cut(equation, "->")
 	terms := strings.Split(given, ",")
 	var in []*dense.Tensor
@@ -106,7 +108,9 @@ func TestFusedEquations(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		trailing := func(axes int) *dense.Tensor { return small(r, dense.Float32, want.Shape()[max(want.Rank()-axes, 0):]...) }
+		trailing := func(axes int) *dense.Tensor {
+			return small(r, dense.Float32, want.Shape()[max(want.Rank()-axes, 0):]...)
+		}
 		scale, shift, residual := trailing(1), trailing(1+r.IntN(2)), trailing(want.Rank())
 		for i := range want.Len() {
 			sum := want.Float(i)*scale.Float(i%scale.Len()) + shift.Float(i%shift.Len()) + residual.Float(i)

@@ -49,7 +49,7 @@ func BenchmarkDepthwise(b *testing.B) {
 func BenchmarkWinograd(b *testing.B) {
 	for _, size := range []int{2, 4} {
 		b.Run(fmt.Sprint("size=", size), func(b *testing.B) {
-			for _, n := range [][3]int{{1, 56, 16}, {1, 56, 64}, {1, 28, 128}, {1, 14, 256}, {8, 14, 256}, {1, 7, 512}} {
+			for _, n := range [][3]int{{1, 56, 64}, {1, 28, 128}, {1, 14, 256}, {8, 14, 256}, {1, 7, 512}} {
 				s := square(simd.Active(), n[0], n[1], 3, 1, n[2], n[2], 1)
 				measure(b, s, (size+2)*(size+2)*n[2]*n[2], conv.NewWinograd(s, size).Run)
 			}

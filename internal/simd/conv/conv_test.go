@@ -88,8 +88,10 @@ func agree(t *testing.T, r *rand.Rand, s conv.Shape, want []float32, limit float
 
 type forward func(team *pool.Team, out, in, filter []float32, e *gemm.Epilogue)
 
+type preparation func(filter []float32) []float32
+
 // checkForward checks a plan, which takes the filter in the form that prepare gives.
-func checkForward(t *testing.T, r *rand.Rand, s conv.Shape, slack float64, run forward, prepare func([]float32) []float32) {
+func checkForward(t *testing.T, r *rand.Rand, s conv.Shape, slack float64, run forward, prepare preparation) {
 	t.Helper()
 	in, filter := gemmtest.Random(t, r, s.InPixels()*s.InChannels), gemmtest.Random(t, r, s.FilterLen())
 	sums := make([]float64, s.OutPixels()*s.OutChannels)
@@ -104,7 +106,7 @@ func checkForward(t *testing.T, r *rand.Rand, s conv.Shape, slack float64, run f
 	})
 }
 
-func packer(t *testing.T, r *rand.Rand, layout gemm.Layout) func([]float32) []float32 {
+func packer(t *testing.T, r *rand.Rand, layout gemm.Layout) preparation {
 	t.Helper()
 	return func(filter []float32) []float32 {
 		packed, back := gemmtest.Random(t, r, len(filter)), make([]float32, len(filter))
@@ -144,7 +146,8 @@ func TestWinograd(t *testing.T) {
 		list := []conv.Shape{square(isa, 2, 30, 3, 1, 16, 24, 1), square(isa, 1, 6, 3, 1, 300, 250, 1)}
 		for range 40 {
 			s := square(isa, 1+r.IntN(2), 3, 3, 1, 16+r.IntN(20), 16+r.IntN(60), 1)
-			s.H, s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(9), r.IntN(3)), axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(9))
+			s.H = axis(3+r.IntN(9), 3, 1, 1, r.IntN(9), r.IntN(3))
+			s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(9))
 			list = append(list, s)
 		}
 		for _, s := range list {
@@ -176,4 +179,33 @@ func TestGradients(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestPlansRefuseOutsizeScratch(t *testing.T) {
+	usual := square(simd.Portable, 1, 56, 3, 1, 8, 16, 8)
+	if !usual.IsDepthwise() || !usual.HasShortLines() || !usual.IsCompact() {
+		t.Errorf("%+v is refused", usual)
+	}
+	long, strided, padded := usual, square(simd.Portable, 1, 1000, 1, 1000, 2, 1e6, 2), usual
+	long.W, padded.W = axis(2e5, 1e5, 1, 1, 0, 0), axis(56, 3, 1e9, 1, 1e9, 0)
+	if long.IsDepthwise() || long.HasShortLines() || strided.IsDepthwise() || padded.IsCompact() {
+		t.Error("a shape whose scratch memory would dwarf its tensors is accepted")
+	}
+}
+
+func TestPlansDoNotAllocate(t *testing.T) {
+	s, e := square(simd.Active(), 1, 12, 3, 1, 16, 16, 1), &gemm.Epilogue{}
+	in, out, filter := make([]float32, 12*12*16), make([]float32, 12*12*16), make([]float32, 36*16*16)
+	team := pool.NewTeam(1)
+	direct, winograd, transposed := conv.NewDirect(s), conv.NewWinograd(s, 4), conv.NewTransposed(s)
+	s.Groups = 16
+	depthwise := conv.NewDepthwise(s)
+	if n := testing.AllocsPerRun(3, func() {
+		direct.Run(team, out, in, filter, e)
+		winograd.Run(team, out, in, filter, e)
+		depthwise.Run(team, out, in, filter, e)
+		transposed.Run(team, in, out, filter)
+	}); n != 0 {
+		t.Errorf("the runs make %v allocations", n)
+	}
 }

@@ -17,12 +17,13 @@ func depthwisePortable(c *lineCall) {
 			clear(sums)
 			for row := range c.filterRows {
 				for segment, valid := range strips[2:record] {
+					start := strips[0] + row*c.rowStep + segment*c.segmentStep
 					for tap := range c.width {
 						column := pixel*c.stride + tap
 						if valid>>column&1 == 0 {
 							continue
 						}
-						in := floats(c.input, strips[0]+row*c.rowStep+segment*c.segmentStep+column*c.columnStep, channels)
+						in := floats(c.input, start+column*c.columnStep, channels)
 						weights := floats(c.filter, ((row*c.segments+segment)*c.width+tap)*c.pixelStep, channels)
 						for i := range sums {
 							sums[i] += in[i] * weights[i]

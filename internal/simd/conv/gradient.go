@@ -73,18 +73,20 @@ type Transposed struct {
 	layout gemm.Layout
 }
 
-// NewTransposed plans the transpose of the convolution of a shape.
+// NewTransposed plans the transpose of the convolution of a shape that HasShortLines.
 func NewTransposed(s Shape) *Transposed {
 	p := new(Transposed)
 	filters := s.OutChannels / s.Groups
 	p.plan(s, func(pixels int) gemm.Problem {
 		return gemm.Problem{
 			ISA: s.ISA, Rows: pixels, Depth: filters, Columns: p.depth, ARow: s.OutChannels, ADepth: 1, Packed: true,
-			CRow: s.Groups * p.depth, Batch: []gemm.Axis{{Size: s.Groups, A: filters, B: filters * p.depth, C: p.depth}},
+			CRow:  s.Groups * p.depth,
+			Batch: []gemm.Axis{{Size: s.Groups, A: filters, B: filters * p.depth, C: p.depth}},
 		}
 	})
 	p.layout = gemm.Layout{
-		ISA: s.ISA, Depth: filters, Columns: p.depth, DepthStride: 1, ColumnStride: s.OutChannels, MatrixStride: filters,
+		ISA: s.ISA, Depth: filters, Columns: p.depth,
+		DepthStride: 1, ColumnStride: s.OutChannels, MatrixStride: filters,
 	}
 	p.body = p.scatter
 	return p
@@ -116,7 +118,7 @@ func (p *Transposed) scatter(_, task int) {
 // FilterGradient is the gradient of a convolution with respect to its filter.
 type FilterGradient struct{ patches }
 
-// NewFilterGradient plans the gradient of the convolution of a shape.
+// NewFilterGradient plans the gradient of the convolution of a shape that HasShortLines.
 func NewFilterGradient(s Shape) *FilterGradient {
 	p := new(FilterGradient)
 	filters := s.OutChannels / s.Groups

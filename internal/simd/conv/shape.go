@@ -61,7 +61,16 @@ func (s *Shape) OutPixels() int { return s.Batch * s.D.Out * s.H.Out * s.W.Out }
 func (s *Shape) FilterLen() int { return s.Taps() * s.InChannels / s.Groups * s.OutChannels }
 
 // IsDepthwise reports whether [Depthwise] takes the shape.
-func (s *Shape) IsDepthwise() bool { return s.Groups == s.InChannels && s.D == Unit() }
+func (s *Shape) IsDepthwise() bool {
+	repeatsLittle := s.OutChannels == s.InChannels || s.InPixels() <= 16*s.OutPixels()
+	return s.Groups == s.InChannels && s.D == Unit() && repeatsLittle && s.W.Out <= maxLineTable/s.W.Kernel
+}
+
+// maxLineTable bounds the elements that a plan keeps for the windows of one line, which no tensor's size does.
+const maxLineTable = 1 << 27
+
+// HasShortLines reports whether [Transposed] and [FilterGradient] take the shape.
+func (s *Shape) HasShortLines() bool { return s.W.Out <= maxLineTable/s.Taps()/s.InChannels }
 
 // IsPointwise reports whether the convolution is a plain product of matrices.
 func (s *Shape) IsPointwise() bool {

@@ -170,7 +170,8 @@ func (f WinogradForm) Transform(filter []float32) []float32 {
 		n := min(width, columns-column)
 		gemm.CopyRows(panel, n, filter[column:], columns, taps*depth, n)
 		gemm.Block(isa, &gemm.Output{Data: transformed[column*depth:], Stride: depth * columns},
-			&gemm.Left{Data: factors, Stride: taps}, &gemm.Right{Data: panel, Depth: taps, Columns: depth * n, Stride: depth * n},
+			&gemm.Left{Data: factors, Stride: taps},
+			&gemm.Right{Data: panel, Depth: taps, Columns: depth * n, Stride: depth * n},
 			&gemm.Epilogue{}, gemm.Range{To: side * side}, gemm.Range{To: depth * n})
 	}
 	return transformed

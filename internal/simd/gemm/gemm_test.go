@@ -185,7 +185,8 @@ func BenchmarkPacked(b *testing.B) {
 func BenchmarkPack(b *testing.B) {
 	const depth, columns = 768, 3072
 	for name, layout := range map[string]gemm.Layout{
-		"plain": gemm.RowMajor(simd.Active(), depth, columns), "transposed": gemm.Transposed(simd.Active(), depth, columns),
+		"plain":      gemm.RowMajor(simd.Active(), depth, columns),
+		"transposed": gemm.Transposed(simd.Active(), depth, columns),
 	} {
 		b.Run(name, func(b *testing.B) {
 			dst, src := gemmtest.Ones(depth*columns), gemmtest.Ones(depth*columns)

@@ -37,7 +37,7 @@ func (l Layout) Pack(dst, src []float32) { l.convert(dst, src, true) }
 func (l Layout) Unpack(dst, src []float32) { l.convert(src, dst, false) }
 
 func (l Layout) convert(packed, plain []float32, pack bool) {
-	const band = 16 // Rows that are dealt out to all panels together, so that both sides move in long runs.
+	const band = 8 // Rows that are dealt out to all panels together, so that both sides move in long runs.
 	size, width := l.Depth*l.Columns, PanelWidth(l.ISA)
 	height := band
 	if l.ColumnStride != 1 {
