@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/random"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
+	"github.com/tenon-ml/tenon/internal/kernels/signal"
 	"github.com/tenon-ml/tenon/internal/kernels/sparse"
 	"github.com/tenon-ml/tenon/internal/kernels/table"
 	"github.com/tenon-ml/tenon/internal/kernels/text"
@@ -52,5 +53,6 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	sparse.Register(r)
 	file.Register(r)
 	random.Register(r)
+	signal.Register(r)
 	return r
 })
