@@ -1,6 +1,9 @@
 package ops
 
-import "github.com/tenon-ml/tenon/internal/dense"
+import (
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/variant"
+)
 
 // Info is what is known of a tensor before a run.
 type Info struct {
@@ -11,7 +14,19 @@ type Info struct {
 }
 
 // ConstInfo describes a constant.
-func ConstInfo(c *dense.Constant) Info { return Info{DType: c.DType(), Shape: c.Shape(), Const: c} }
+func ConstInfo(c *dense.Constant) Info {
+	info := Info{DType: c.DType(), Shape: c.Shape(), Const: c}
+	if c.DType() != dense.Variant || len(c.Shape()) != 0 {
+		return info
+	}
+	if l, ok := c.Tensor().Boxed().(*variant.List); ok {
+		info.List = &ListInfo{Len: l.Len(), Item: l.Shape(), Blank: true}
+		for shape := range l.Shapes() {
+			info.List = info.List.Holding(shape)
+		}
+	}
+	return info
+}
 
 // ListInfo is what is known of a tensor list. It is never modified.
 type ListInfo struct {
@@ -20,6 +35,16 @@ type ListInfo struct {
 	Item dense.Shape
 	// Blank says that no item has been set.
 	Blank bool
+}
+
+// Holding returns what is known of the list once an item of a partly known shape has been set.
+func (a *ListInfo) Holding(item dense.Shape) *ListInfo {
+	if a.Blank {
+		item, _ = a.Item.Merge(item)
+	} else {
+		item = a.Item.Relax(item)
+	}
+	return &ListInfo{Len: a.Len, Item: item}
 }
 
 // Relax returns what holds for a tensor that may be either a or b.

@@ -85,7 +85,8 @@ func (a *tensorArray) take(index int) (*dense.Tensor, error) {
 	case e.cleared:
 		return nil, ops.Invalidf("element %d can't be read twice, because clear_after_read is set", index)
 	case !e.sized && !a.shape.Known():
-		return nil, ops.Invalidf("element %d was never written, and the element shape %v leaves sizes open", index, a.shape)
+		return nil, ops.Invalidf("element %d was never written, and the element shape %v leaves sizes open",
+			index, a.shape)
 	case !e.sized:
 		e.shape, e.sized = a.shape, true
 	}

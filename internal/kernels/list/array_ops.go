@@ -28,7 +28,7 @@ func newArray(n *ops.Node) ops.Kernel {
 // unless that is Invalid.
 //
 // Even the ops that write are ReadOnly: an array doesn't outlive its run, and the flow operands give the order.
-func onArray(dtype dense.DType, rule func(s *ops.Shapes) error, use func(c *ops.Call, a *tensorArray) error) ops.Kernel {
+func onArray(dtype dense.DType, rule func(*ops.Shapes) error, use func(*ops.Call, *tensorArray) error) ops.Kernel {
 	return ops.Kernel{State: ops.ReadOnly, AnyRank: true, Shape: rule, Run: func(c *ops.Call) error {
 		a, err := arrayOf(c.In[0])
 		if err != nil {

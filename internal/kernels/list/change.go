@@ -10,7 +10,7 @@ func setItem(n *ops.Node) ops.Kernel {
 	grows := n.Bool("resize_if_index_out_of_bounds")
 	return maker(
 		func(s *ops.Shapes) *ops.ListInfo {
-			info := holding(known(s), s.In(2))
+			info := known(s).Holding(s.In(2))
 			if grows {
 				info.Len = dense.Unknown
 			}
@@ -35,7 +35,7 @@ func setItem(n *ops.Node) ops.Kernel {
 func pushBack(n *ops.Node) ops.Kernel {
 	return maker(
 		func(s *ops.Shapes) *ops.ListInfo {
-			info := holding(known(s), s.In(1))
+			info := known(s).Holding(s.In(1))
 			info.Len = dense.AddSizes(info.Len, 1)
 			return info
 		},
@@ -54,7 +54,7 @@ func popBack(n *ops.Node) ops.Kernel {
 			info := known(s)
 			s.Set(1, knownItem(s, info, 1))
 			info.Len = max(info.Len-1, dense.Unknown)
-			s.SetList(0, &info)
+			s.SetList(0, info)
 		},
 		func(c *ops.Call, l *variant.List) error {
 			if err := readItem(c, 1, l, l.Len()-1, c.In[1]); err != nil {
@@ -82,7 +82,7 @@ func resize(*ops.Node) ops.Kernel {
 		func(s *ops.Shapes) *ops.ListInfo {
 			info := known(s)
 			info.Len = knownSize(s, 1)
-			return &info
+			return info
 		},
 		func(c *ops.Call) (*variant.List, error) {
 			l, err := operand(c, dense.Invalid)
@@ -99,7 +99,8 @@ func resize(*ops.Node) ops.Kernel {
 
 // eachList returns the kernel of an op that changes each of the lists of dtype in input 0.
 func eachList(
-	dtype dense.DType, rule func(s *ops.Shapes) error, change func(c *ops.Call, i int, l *variant.List) (*variant.List, error),
+	dtype dense.DType, rule func(s *ops.Shapes) error,
+	change func(c *ops.Call, i int, l *variant.List) (*variant.List, error),
 ) ops.Kernel {
 	return ops.Kernel{Shape: rule, Run: func(c *ops.Call) error {
 		for i, boxed := range dense.Data[any](c.In[0]) {

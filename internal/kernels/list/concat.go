@@ -9,16 +9,15 @@ import (
 func concat(n *ops.Node) ops.Kernel {
 	given, byOperands := dense.AnyShape(), len(n.In) > 1
 	if !byOperands {
-		given = n.Shape("element_shape")
+		if given = n.Shape("element_shape"); given.Rank() > 0 {
+			given = withFirst(dense.Unknown, given[1:]) // The first version ignores that size.
+		}
 	}
 	return reader(n.Out[0],
 		func(s *ops.Shapes) {
 			info := known(s)
 			first, rest := cutFirst(info.Item)
-			if info.Blank || info.Len == 0 {
-				first = dense.Unknown
-			}
-			if byOperands && s.In(2).Len() != 0 { // Unset items take their lengths from leading_dims.
+			if info.Blank || byOperands && s.In(2).Len() != 0 { // Unset items may take sizes from leading_dims.
 				first = dense.Unknown
 			}
 			s.Set(0, withFirst(dense.MulSizes(first, info.Len), rest))
@@ -45,13 +44,14 @@ func concatShape(l *variant.List, asked dense.Shape, leading []int) (lengths []i
 	if asked.Rank() == 0 || l.Shape().Rank() == 0 {
 		return nil, nil, ops.Invalidf("a list of scalars can't be concatenated")
 	}
-	first, rest := cutFirst(l.Shape())
-	_, askedRest := cutFirst(asked)
-	if rest, err = merge(rest, askedRest); err != nil {
+	declared, err := merge(l.Shape(), asked)
+	if err != nil {
 		return nil, nil, err
 	}
-	// As in TensorFlow, items that agree on their first size lend it to unset ones only if the rest is in doubt too.
-	borrow := first == dense.Unknown && !rest.Known()
+	first, _ := cutFirst(asked)
+	fallback, rest := cutFirst(declared)
+	// Items that agree on their first size lend it to unset ones, unless the list's own shape is whole.
+	borrow := first == dense.Unknown && !l.Shape().Known()
 	for shape := range l.Shapes() {
 		if len(shape) == 0 {
 			return nil, nil, ops.Invalidf("a list that holds a scalar can't be concatenated")
@@ -77,6 +77,8 @@ func concatShape(l *variant.List, asked dense.Shape, leading []int) (lengths []i
 			lengths[i] = first
 		case i < len(leading) && leading[i] >= 0:
 			lengths[i] = leading[i]
+		case fallback != dense.Unknown:
+			lengths[i] = fallback
 		default:
 			return nil, nil, ops.Invalidf("item %d is unset, and leading_dims gives no size for it", i)
 		}

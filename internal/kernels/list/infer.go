@@ -5,43 +5,14 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
-	"github.com/tenon-ml/tenon/internal/variant"
 )
 
-// known returns what is known of the list in input 0, which may be nothing.
-func known(s *ops.Shapes) ops.ListInfo {
-	if t := s.Peek(0); t != nil {
-		if info := Describe(t); info != nil {
-			return *info
-		}
+// known returns a copy of what is known of the list in input 0, which may be nothing.
+func known(s *ops.Shapes) *ops.ListInfo {
+	info := ops.ListInfo{Len: dense.Unknown, Item: dense.AnyShape()}
+	if given := s.List(0); given != nil {
+		info = *given
 	}
-	if info := s.List(0); info != nil {
-		return *info
-	}
-	return ops.ListInfo{Len: dense.Unknown, Item: dense.AnyShape()}
-}
-
-// Describe returns what inference can use of the tensor list in t, or nil if t holds none.
-func Describe(t *dense.Tensor) *ops.ListInfo {
-	l, ok := t.Boxed().(*variant.List)
-	if !ok || t.Rank() != 0 {
-		return nil
-	}
-	info := &ops.ListInfo{Len: l.Len(), Item: l.Shape(), Blank: true}
-	for shape := range l.Shapes() {
-		info = holding(*info, shape)
-	}
-	return info
-}
-
-// holding returns what is known of a list once an item has been set.
-func holding(info ops.ListInfo, item dense.Shape) *ops.ListInfo {
-	if info.Blank {
-		info.Item, _ = info.Item.Merge(item)
-	} else {
-		info.Item = info.Item.Relax(item)
-	}
-	info.Blank = false
 	return &info
 }
 
@@ -66,7 +37,7 @@ func knownShape(s *ops.Shapes, i int) dense.Shape {
 }
 
 // knownItem is the shape of one item, read with the element_shape in input i. That binds only an unset item.
-func knownItem(s *ops.Shapes, info ops.ListInfo, i int) dense.Shape {
+func knownItem(s *ops.Shapes, info *ops.ListInfo, i int) dense.Shape {
 	merged, ok := info.Item.Merge(knownShape(s, i))
 	if info.Blank || !ok {
 		return merged

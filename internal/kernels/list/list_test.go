@@ -39,9 +39,6 @@ func TestARecurrentLoopGetsStaticShapes(t *testing.T) {
 	folded := opstest.New(t, Register).Run("TensorListReserve", floats(), dense.Vector[int32](-1, 3), number(7))[0]
 	for _, start := range []ops.Info{infer(t, "TensorListReserve", loose, constant(number(7))), constant(folded)} {
 		sink := infer(t, "TensorListSetItem", start, index, item)
-		if start.List == nil {
-			start.List = Describe(folded)
-		}
 		carried := start.Relax(sink)
 		if again := carried.Relax(infer(t, "TensorListSetItem", carried, index, item)); !again.Equal(carried) {
 			t.Errorf("the loop's list went from %v to %v", carried.List, again.List)
@@ -59,9 +56,9 @@ func TestUnsetItemsReadAsZeros(t *testing.T) {
 	l := h.Run("TensorListSetItem", nil, blank, number(1), dense.Vector[float32](1, 2))[0]
 	opstest.Equal(t, h.Run("TensorListGetItem", floats(), l, number(0), anyShape)[0], dense.Vector[float32](0, 0))
 	opstest.Equal(t, h.Run("TensorListStack", floats(), l, anyShape)[0], dense.Of([]float32{0, 0, 1, 2}, 2, 2))
-	joined := h.Run("TensorListConcatV2", floats(), l, dense.Vector[int32](-1), dense.Vector[int64](1, 9))
-	opstest.Equal(t, joined[0], dense.Vector[float32](0, 1, 2))
-	opstest.Equal(t, joined[1], dense.Vector[int64](1, 2))
+	joined := h.Run("TensorListConcatV2", floats(), l, dense.Vector[int32](-1), dense.Vector[int64]())
+	opstest.Equal(t, joined[0], dense.Vector[float32](0, 0, 1, 2))
+	opstest.Equal(t, joined[1], dense.Vector[int64](2, 2))
 }
 
 func TestBadLists(t *testing.T) {
@@ -74,7 +71,8 @@ func TestBadLists(t *testing.T) {
 	h.Fails(status.InvalidArgument, "TensorListLength", nil, h.Run("OptionalNone", nil)[0])
 	h.Fails(status.InvalidArgument, "TensorListReserve", floats(), number(3), number(1))
 	h.Fails(status.InvalidArgument, "TensorListSplit", nil, row, anyShape, dense.Vector[int64](3, -1))
-	h.Fails(status.InvalidArgument, "TensorListPopBack", floats(), h.Run("TensorListResize", nil, l, number(0))[0], anyShape)
+	h.Fails(status.InvalidArgument, "TensorListPopBack", floats(), h.Run("TensorListResize", nil, l, number(0))[0],
+		anyShape)
 }
 
 func TestTensorArraysWriteOnceAndGradientsSum(t *testing.T) {
@@ -83,7 +81,8 @@ func TestTensorArraysWriteOnceAndGradientsSum(t *testing.T) {
 	for _, v := range []string{"V2", "V3"} {
 		array := h.Run("TensorArray"+v, typed, number(2))[0]
 		runtime.GC()
-		h.Run("TensorArrayScatter"+v, nil, array, dense.Vector[int32](1, 0), dense.Of([]float32{1, 2, 3, 4}, 2, 2), flow)
+		h.Run("TensorArrayScatter"+v, nil, array, dense.Vector[int32](1, 0), dense.Of([]float32{1, 2, 3, 4}, 2, 2),
+			flow)
 		h.Fails(status.InvalidArgument, "TensorArrayWrite"+v, nil, array, number(1), row, flow)
 		opstest.Equal(t, h.Run("TensorArrayRead"+v, typed, array, number(1), flow)[0], row)
 		h.Fails(status.InvalidArgument, "TensorArrayRead"+v, typed, array, number(1), flow)

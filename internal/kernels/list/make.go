@@ -47,7 +47,8 @@ func blank(dtype dense.DType, elementShape *dense.Tensor, count int) (*variant.L
 // slicesOf tells of a list whose items are the slices of input 0, under the element_shape in input i.
 func slicesOf(s *ops.Shapes, i int) *ops.ListInfo {
 	count, item := cutFirst(s.In(0))
-	return holding(ops.ListInfo{Len: count, Item: knownShape(s, i), Blank: true}, item)
+	declared := ops.ListInfo{Len: count, Item: knownShape(s, i), Blank: true}
+	return declared.Holding(item)
 }
 
 func fromTensor(*ops.Node) ops.Kernel {
@@ -88,7 +89,8 @@ func split(n *ops.Node) ops.Kernel {
 // eachPiece cuts t along its first dimension into pieces of the given lengths.
 func eachPiece(t, lengths *dense.Tensor, visit func(i int, piece *dense.Tensor) error) error {
 	if t.Rank() == 0 || lengths.Rank() != 1 {
-		return ops.Invalidf("a tensor of the shape %v can't be split by lengths of the shape %v", t.Shape(), lengths.Shape())
+		return ops.Invalidf("a tensor of the shape %v can't be split by lengths of the shape %v",
+			t.Shape(), lengths.Shape())
 	}
 	sizes, total := lengths.Ints(), 0
 	for _, size := range sizes {
@@ -156,7 +158,7 @@ func scatterInto(n *ops.Node) ops.Kernel {
 	return maker(
 		func(s *ops.Shapes) *ops.ListInfo {
 			_, item := cutFirst(s.In(1))
-			info := holding(known(s), item)
+			info := known(s).Holding(item)
 			if indices := s.Peek(2); indices == nil {
 				info.Len = dense.Unknown
 			} else if info.Len != dense.Unknown {
