@@ -33,7 +33,8 @@ func TestWhatWasReadNeverChanges(t *testing.T) {
 	snapshot, version, err := v.Snapshot()
 	must(t, err)
 	must(t, v.Update(increment))
-	if a, b, c := first.Int(0), kept.Int(0), snapshot.Tensor().Int(0); a != 1 || b != 2 || c != 3 || v.Version() == version {
+	a, b, c := first.Int(0), kept.Int(0), snapshot.Tensor().Int(0)
+	if a != 1 || b != 2 || c != 3 || v.Version() == version {
 		t.Errorf("the values were %d, %d and %d, and the versions %d and %d", a, b, c, version, v.Version())
 	}
 }
@@ -52,7 +53,8 @@ func TestViewLeavesUpdatesInPlace(t *testing.T) {
 func TestUpdateAllInAnyOrderLosesNothing(t *testing.T) {
 	const rounds = 500
 	a, b := NewVariable("a", dense.Int32, nil), NewVariable("b", dense.Int32, nil)
-	if err := UpdateAll([]*Variable{a}, make([]*dense.Tensor, 1), nil); status.CodeOf(err) != status.FailedPrecondition {
+	err := UpdateAll([]*Variable{a}, make([]*dense.Tensor, 1), nil)
+	if status.CodeOf(err) != status.FailedPrecondition {
 		t.Errorf("an uninitialised variable gave %v", err)
 	}
 	must(t, a.Assign(dense.Scalar[int32](0)))

@@ -27,7 +27,7 @@ func keysOf(c *ops.Call, count int) (names, specs []string, err error) {
 }
 
 func restore(n *ops.Node) ops.Kernel {
-	return ops.Kernel{State: ops.ReadOnly, Run: onPath(0, func(c *ops.Call, files ops.Files, prefix string) (err error) {
+	run := onPath(0, func(c *ops.Call, files ops.Files, prefix string) (err error) {
 		names, specs, err := keysOf(c, len(n.Out))
 		if err != nil {
 			return err
@@ -53,7 +53,8 @@ func restore(n *ops.Node) ops.Kernel {
 			}
 		}
 		return nil
-	})}
+	})
+	return ops.Kernel{State: ops.ReadOnly, Run: run}
 }
 
 func save(*ops.Node) ops.Kernel {

@@ -99,7 +99,8 @@ type union struct {
 func unite(c *ops.Call, apply fold) (union, error) {
 	a, b := cooAt(c, 0), cooAt(c, 3)
 	if !slices.Equal(a.shape, b.shape) || a.rank() == 0 {
-		return union{}, ops.Invalidf("the operands must have one shape, of rank 1 or more, and have %v and %v", a.shape, b.shape)
+		return union{}, ops.Invalidf("the operands must have one shape, of rank 1 or more, and have %v and %v",
+			a.shape, b.shape)
 	}
 	u := union{coo: coo{shape: a.shape}}
 	for i, j := 0, 0; i < a.cells || j < b.cells; u.cells++ {

@@ -42,7 +42,7 @@ func cooSizes(s *ops.Shapes, indices, values, shape int) (cells, rank int, err e
 
 func agreedSizes(indices, values, shape dense.Shape) (cells, rank int, err error) {
 	if len(values) != 1 || len(shape) != 1 || !indices.Compatible(dense.Shape{values[0], shape[0]}) {
-		return 0, 0, ops.Invalidf("a sparse tensor needs indices [n,rank], values [n] and a shape [rank], and has %v, %v and %v",
+		return 0, 0, ops.Invalidf("want indices [n,rank], values [n] and a shape [rank], got %v, %v and %v",
 			indices, values, shape)
 	}
 	return max(indices[0], values[0]), max(indices[1], shape[0]), nil
@@ -77,10 +77,11 @@ func (t coo) outside(i int) error {
 }
 
 func (t coo) checkBounds() error {
-	for i := range t.cells {
-		for d, index := range t.at(i) {
-			if index < 0 || index >= t.shape[d] {
-				return t.outside(i)
+	indices, rank := t.indices, t.rank()
+	for d, size := range t.shape {
+		for at := d; at < len(indices); at += rank {
+			if index := indices[at]; index < 0 || index >= size {
+				return t.outside(at / rank)
 			}
 		}
 	}
@@ -107,6 +108,18 @@ func (t coo) misplaced(i int) error {
 // offsets returns each cell's place in memory with the given strides, and an error if one is outside the shape.
 func (t coo) offsets(strides []int) ([]int, error) {
 	offsets := make([]int, t.cells)
+	if t.rank() == 2 {
+		rows, columns := uint64(max(t.shape[0], 0)), uint64(max(t.shape[1], 0))
+		indices, rowStride, columnStride := t.indices, strides[0], strides[1]
+		for i := range offsets {
+			row, column := indices[2*i], indices[2*i+1]
+			if uint64(row) >= rows || uint64(column) >= columns {
+				return nil, t.outside(i)
+			}
+			offsets[i] = int(row)*rowStride + int(column)*columnStride
+		}
+		return offsets, nil
+	}
 	for i := range offsets {
 		for d, index := range t.at(i) {
 			if index < 0 || index >= t.shape[d] {

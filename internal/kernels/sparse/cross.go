@@ -58,7 +58,8 @@ func newCrossing(columns []column) (crossing, error) {
 	x.splits = make([]int, len(columns[0].splits))
 	for i, col := range columns {
 		if len(col.splits) != len(x.splits) {
-			return x, ops.Invalidf("feature %d has %d rows, and the first has %d", i, len(col.splits)-1, len(x.splits)-1)
+			return x, ops.Invalidf("feature %d has %d rows, and the first has %d",
+				i, len(col.splits)-1, len(x.splits)-1)
 		}
 	}
 	for row := range len(x.splits) - 1 {
@@ -136,14 +137,8 @@ func (x crossing) emitCells(c *ops.Call) error {
 	if err != nil {
 		return err
 	}
-	rows, widest := len(x.splits)-1, 0
-	for row := range rows {
-		widest = max(widest, x.splits[row+1]-x.splits[row])
-		for at := x.splits[row]; at < x.splits[row+1]; at++ {
-			indices[2*at], indices[2*at+1] = int64(row), int64(at-x.splits[row])
-		}
-	}
-	return setInts(c, 2, []int{rows, widest})
+	fillFromLeft(indices, x.splits)
+	return setInts(c, 2, []int{len(x.splits) - 1, widest(x.splits)})
 }
 
 // features are the inputs of a cross, by kind.
@@ -194,7 +189,8 @@ func sparseCross(n *ops.Node) ops.Kernel {
 		},
 		Run: func(c *ops.Call) error {
 			in, options := c.In, c.In[3*count+matrices:]
-			x, err := features{indices: in, values: in[count:], shapes: in[2*count:], matrices: in[3*count:]}.cross(order)
+			f := features{indices: in, values: in[count:], shapes: in[2*count:], matrices: in[3*count:]}
+			x, err := f.cross(order)
 			separator, h := defaultSeparator, fixed
 			switch {
 			case err != nil || len(options) == 0:

@@ -46,12 +46,14 @@ func runFillEmptyRows(c *ops.Call) error {
 	if err != nil {
 		return err
 	}
-	for i := range t.cells {
-		row := t.indices[i*rank]
-		if row < 0 || row >= t.shape[0] {
-			return t.outside(i)
+	inOrder, previous := true, int64(0)
+	for at, from := 0, t.indices; at < len(from); at += rank {
+		row := from[at]
+		if uint64(row) >= uint64(len(next)) {
+			return t.outside(at / rank)
 		}
 		next[row]++
+		inOrder, previous = inOrder && row >= previous, row
 	}
 	flags, err := c.Alloc(2, len(next))
 	if err != nil {
@@ -77,18 +79,44 @@ func runFillEmptyRows(c *ops.Call) error {
 			indices[at*rank] = int64(row)
 		}
 	}
-	places, reverse := make([]int, t.cells), dense.Data[int64](c.Out[3])
+	if reverse := dense.Data[int64](c.Out[3]); inOrder {
+		t.spread(indices, values, reverse, empty, next)
+	} else {
+		t.sortByRow(indices, values, reverse, next)
+	}
+	return nil
+}
+
+// spread copies cells whose rows are in order, a run at a time, to the places at which their rows start.
+func (t coo) spread(indices []int64, values *dense.Tensor, reverse []int64, empty []bool, starts []int) {
+	from, to := 0, 0
+	copyUpTo := func(end int) {
+		copy(indices[to*t.rank():end*t.rank()], t.indices[from*t.rank():])
+		dense.Copy(values, to, t.values, from, end-to)
+		for i := range end - to {
+			reverse[from+i] = int64(to + i)
+		}
+		from, to = from+end-to, end+1
+	}
+	for row, start := range starts {
+		if empty[row] {
+			copyUpTo(start)
+		}
+	}
+	copyUpTo(values.Len())
+}
+
+// sortByRow is like spread for any order. It uses up next.
+func (t coo) sortByRow(indices []int64, values *dense.Tensor, reverse []int64, next []int) {
+	places := make([]int, t.cells)
 	for i := range places {
 		index := t.at(i)
 		at := next[index[0]]
 		next[index[0]]++
 		places[i], reverse[i] = at, int64(at)
-		for d, coordinate := range index {
-			indices[at*rank+d] = coordinate
-		}
+		copy(indices[at*len(index):], index)
 	}
 	put(values, t.values, places)
-	return nil
 }
 
 func fillEmptyRowsGrad(n *ops.Node) ops.Kernel {

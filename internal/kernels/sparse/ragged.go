@@ -30,7 +30,8 @@ func splitsOfRows(ids []int64, stride, rows int) ([]int64, error) {
 	splits, previous := make([]int64, rows+1), int64(0)
 	for i := 0; i < len(ids); i += stride {
 		if ids[i] < previous || ids[i] >= int64(rows) {
-			return nil, ops.Invalidf("rows must be in order and below %d, and value %d is in row %d", rows, i/stride, ids[i])
+			return nil, ops.Invalidf("rows must be in order and below %d, and value %d is in row %d",
+				rows, i/stride, ids[i])
 		}
 		previous = ids[i]
 		splits[previous+1]++
@@ -79,8 +80,8 @@ func withRows(rows int, inner dense.Shape) dense.Shape {
 	return slices.Concat(dense.Shape{rows}, inner)
 }
 
-func widest(splits []int64) int {
-	var width int64
+func widest[T int | int64](splits []T) int {
+	var width T
 	for row := 1; row < len(splits); row++ {
 		width = max(width, splits[row]-splits[row-1])
 	}
@@ -145,6 +146,10 @@ func runRaggedToSparse(c *ops.Call) error {
 	}
 	shape = append(shape, r.inner()...)
 	indices, rank := dense.Data[int64](c.Out[0]), len(shape)
+	if c.Out[1].CopyFrom(r.values); rank == 2 {
+		fillFromLeft(indices, r.splits[0])
+		return setInts(c, 2, shape)
+	}
 	// Going outwards, firsts has the first cell of each of a level's values, and then of each of its rows.
 	width := int64(r.inner().Len())
 	first := func(value int64) int64 { return value * width }
@@ -165,59 +170,15 @@ func runRaggedToSparse(c *ops.Call) error {
 			indices[cell*rank+len(r.splits)+1+d] = int64(cell / stride % r.inner()[d])
 		}
 	}
-	c.Out[1].CopyFrom(r.values)
 	return setInts(c, 2, shape)
 }
 
-func raggedGather(n *ops.Node) ops.Kernel {
-	levels, outLevels := len(n.In)-2, len(n.Out)-1
-	return ops.Kernel{
-		Shape: func(s *ops.Shapes) error {
-			values, indices := s.In(levels), s.In(levels+1)
-			if len(values) == 0 || outLevels != levels+len(indices)-1 {
-				return ops.Invalidf("values of the shape %v and indices of the shape %v can't give %d ragged dimensions",
-					values, indices, outLevels)
-			}
-			for level := range outLevels {
-				s.SetDims(level, dense.Unknown)
-			}
-			s.Set(outLevels, withRows(dense.Unknown, values[1:]))
-			return nil
-		},
-		Run: func(c *ops.Call) error {
-			r, err := raggedOf(c.In[:levels+1])
-			if err != nil {
-				return err
-			}
-			return r.gather(c, c.In[levels+1])
-		},
-	}
-}
-
-func (r ragged) gather(c *ops.Call, indices *dense.Tensor) error {
-	splits, err := newSplits(indices.Shape(), len(r.splits)+max(indices.Rank()-1, 0))
-	if err != nil {
-		return err
-	}
-	runs, total, own := make([][2]int, indices.Len()), 0, splits[len(splits)-len(r.splits):]
-	for i, index := range int64s(indices) {
-		if index < 0 || index >= int64(r.rows()) {
-			return ops.Invalidf("index %d, at position %d, is not in [0, %d)", index, i, r.rows())
+// fillFromLeft writes the indices of a sparse matrix whose rows have no gaps.
+func fillFromLeft[T int | int64](indices []int64, splits []T) {
+	for row := range len(splits) - 1 {
+		cells := indices[2*splits[row] : 2*splits[row+1]]
+		for at := 0; at+1 < len(cells); at += 2 {
+			cells[at], cells[at+1] = int64(row), int64(at/2)
 		}
-		start, end := r.appendRows(own, int(index), int(index)+1)
-		runs[i], total = [2]int{start, end - start}, dense.AddSizes(total, end-start)
 	}
-	if indices.Rank() == 0 { // The one row is the whole result.
-		splits = splits[1:]
-	}
-	out, err := c.Alloc(len(splits), withRows(total, r.inner())...)
-	if err != nil {
-		return err
-	}
-	at, width := 0, r.inner().Len()
-	for _, run := range runs {
-		dense.Copy(out, at*width, r.values, run[0]*width, run[1]*width)
-		at += run[1]
-	}
-	return setSplits(c, splits)
 }

@@ -17,7 +17,7 @@ func raggedRange(n *ops.Node) ops.Kernel {
 				}
 				merged, ok := rows.Merge(s.In(i))
 				if !ok || len(merged) > 1 {
-					return ops.Invalidf("starts, limits and deltas must be scalars or vectors of one length, and are %v, %v and %v",
+					return ops.Invalidf("want scalars or vectors of one length, got %v, %v and %v",
 						s.In(0), s.In(1), s.In(2))
 				}
 				rows = merged

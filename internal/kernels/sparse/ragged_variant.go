@@ -110,7 +110,8 @@ func stackRagged(c *ops.Call, outer dense.Shape, rows []ragged, levels int) erro
 	total := 0
 	for i, row := range rows {
 		if row.values.Rank() == 0 || i > 0 && !row.inner().Equal(inner) {
-			return ops.Invalidf("the values of element %d, of the shape %v, can't be joined to the others", i, row.values.Shape())
+			return ops.Invalidf("the values of element %d, of the shape %v, can't be joined to the others",
+				i, row.values.Shape())
 		}
 		inner, total = row.inner(), dense.AddSizes(total, row.values.Shape()[0])
 		if levels > 0 {

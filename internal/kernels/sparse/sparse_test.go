@@ -32,27 +32,36 @@ type example struct {
 func sparseExamples() []example {
 	m, zero := matrix(), dense.Scalar[float32](0)
 	return []example{
-		{"SparseToDense", nil, tensors{m[0], m[2], m[1], zero}, tensors{dense.Of([]float32{1, 0, 2, 0, 0, 0, 0, 3, 0}, 3, 3)}},
-		{"SparseToDense", nil, tensors{longs(1), longs(2), dense.Scalar("a"), dense.Scalar("-")}, tensors{dense.Vector("-", "a")}},
+		{"SparseToDense", nil, tensors{m[0], m[2], m[1], zero},
+			tensors{dense.Of([]float32{1, 0, 2, 0, 0, 0, 0, 3, 0}, 3, 3)}},
+		{"SparseToDense", nil, tensors{longs(1), longs(2), dense.Scalar("a"), dense.Scalar("-")},
+			tensors{dense.Vector("-", "a")}},
 		{"SparseReorder", nil, tensors{pairs(2, 1, 0, 2, 0, 0), floats(3, 2, 1), m[2]}, m[:2]},
 		{"SparseReshape", nil, tensors{m[0], m[2], longs(1, -1)}, tensors{pairs(0, 0, 0, 2, 0, 7), longs(1, 9)}},
 		{"SparseFillEmptyRows", nil, tensors{pairs(2, 1, 0, 2), floats(3, 2), m[2], zero},
 			tensors{pairs(0, 2, 1, 0, 2, 1), floats(2, 0, 3), dense.Vector(false, true, false), longs(2, 0)}},
-		{"RaggedFillEmptyRows", nil, tensors{longs(1), floats(3), dense.Scalar[int64](2), zero}, tensors{longs(0, 1), floats(0, 3)}},
-		{"SparseFillEmptyRowsGrad", nil, tensors{longs(2), floats(1, 2, 4)}, tensors{floats(4), dense.Scalar[float32](3)}},
+		{"SparseFillEmptyRows", nil, matrix(zero),
+			tensors{pairs(0, 0, 0, 2, 1, 0, 2, 1), floats(1, 2, 0, 3), dense.Vector(false, true, false),
+				longs(0, 1, 3)}},
+		{"RaggedFillEmptyRows", nil, tensors{longs(1), floats(3), dense.Scalar[int64](2), zero},
+			tensors{longs(0, 1), floats(0, 3)}},
+		{"SparseFillEmptyRowsGrad", nil, tensors{longs(2), floats(1, 2, 4)},
+			tensors{floats(4), dense.Scalar[float32](3)}},
 		{"SparseConcat", ops.Attrs{"concat_dim": -1}, tensors{m[0], pairs(1, 0), m[1], floats(9), m[2], longs(3, 1)},
 			tensors{pairs(0, 0, 0, 2, 1, 3, 2, 1), floats(1, 2, 9, 3), longs(3, 4)}},
 		{"SparseSlice", nil, matrix(longs(0, 1), longs(9, 1)), tensors{pairs(2, 0), floats(3), longs(3, 1)}},
 		{"SparseSliceGrad", nil, tensors{floats(5), m[0], longs(0, 1), pairs(2, 0)}, tensors{floats(0, 0, 5)}},
 		{"SparseSplit", ops.Attrs{"num_split": 2}, append(tensors{dense.Scalar[int64](1)}, m...),
 			tensors{pairs(0, 0, 2, 1), pairs(0, 0), floats(1, 3), floats(2), longs(3, 2), longs(3, 1)}},
-		{"SparseTensorDenseMatMul", nil, matrix(dense.Of([]float32{1, 10, 100}, 3, 1)), tensors{dense.Of([]float32{201, 0, 30}, 3, 1)}},
+		{"SparseTensorDenseMatMul", nil, matrix(dense.Of([]float32{1, 10, 100}, 3, 1)),
+			tensors{dense.Of([]float32{201, 0, 30}, 3, 1)}},
 		{"SparseTensorDenseAdd", nil, tensors{pairs(0, 1), floats(2), longs(1, 2), dense.Of([]float32{1, 1}, 1, 2)},
 			tensors{dense.Of([]float32{1, 3}, 1, 2)}},
 		{"SparseDenseCwiseMul", nil, matrix(floats(10, 20, 30)), tensors{floats(10, 60, 60)}},
 		{"SparseAdd", nil, matrix(pairs(0, 2, 1, 1), floats(-2, 0.25), m[2], dense.Scalar[float32](0.5)),
 			tensors{pairs(0, 0, 1, 1, 2, 1), floats(1, 0.25, 3)}},
-		{"SparseAddGrad", nil, tensors{floats(7, 8), m[0], pairs(1, 1), pairs(1, 1, 2, 1)}, tensors{floats(0, 0, 8), floats(7)}},
+		{"SparseAddGrad", nil, tensors{floats(7, 8), m[0], pairs(1, 1), pairs(1, 1, 2, 1)},
+			tensors{floats(0, 0, 8), floats(7)}},
 		{"SparseSparseMinimum", nil, matrix(pairs(0, 2), floats(-1), m[2]), tensors{m[0], floats(0, -1, 0)}},
 		{"SparseReduceMax", nil, matrix(dense.Vector[int32](1)), tensors{floats(2, 0, 3)}},
 		{"SparseReduceSumSparse", ops.Attrs{"keep_dims": true}, matrix(dense.Vector[int32](1)),
@@ -77,7 +86,8 @@ func raggedExamples() []example {
 	outer, inner, values := longs(0, 2, 2, 3), longs(0, 1, 1, 3), floats(1, 2, 3)
 	forms := func(names ...string) ops.Attrs { return ops.Attrs{"row_partition_types": names} }
 	return []example{
-		{"RaggedTensorToTensor", forms(bySplits, bySplits), tensors{longs(-1, 1, -1), values, dense.Scalar[float32](9), outer, inner},
+		{"RaggedTensorToTensor", forms(bySplits, bySplits),
+			tensors{longs(-1, 1, -1), values, dense.Scalar[float32](9), outer, inner},
 			tensors{dense.Of([]float32{1, 9, 9, 9, 2, 3}, 3, 1, 2)}},
 		{"RaggedTensorToTensor", forms(firstDimSize, valueRowIDs),
 			tensors{dense.Scalar[int64](-1), pairs(1, 2), longs(7, 8), dense.Scalar[int64](2), longs(1)},
@@ -88,7 +98,8 @@ func raggedExamples() []example {
 			tensors{longs(0, 1, 3), longs(0, 2, 3, 3), floats(2, 3, 1)}},
 		{"RaggedRange", nil, tensors{dense.Scalar[int64](5), longs(8, 9, 0), longs(2, -1, -3)},
 			tensors{longs(0, 2, 2, 4), longs(5, 7, 5, 2)}},
-		{"RaggedBincount", ops.Attrs{"binary_output": true}, tensors{longs(0, 2), longs(1, 1), dense.Scalar[int64](2), floats()},
+		{"RaggedBincount", ops.Attrs{"binary_output": true},
+			tensors{longs(0, 2), longs(1, 1), dense.Scalar[int64](2), floats()},
 			tensors{dense.Of([]float32{0, 1}, 1, 2)}},
 	}
 }
@@ -132,7 +143,8 @@ func TestSpoiledOperandsAreRefusedCleanly(t *testing.T) {
 				in := slices.Clone(e.in)
 				in[i] = operand
 				_, err := ops.Eval(k, h.Env, h.Team, in...)
-				if code := status.CodeOf(err); code != status.OK && code != status.InvalidArgument && code != status.ResourceExhausted {
+				code := status.CodeOf(err)
+				if code != status.OK && code != status.InvalidArgument && code != status.ResourceExhausted {
 					t.Errorf("%s with %v as input %d: %v", e.op, operand, i, err)
 				}
 			}
@@ -171,7 +183,8 @@ func BenchmarkBatchOfTokens(b *testing.B) {
 			splits = append(splits, i+1)
 		}
 	}
-	cells, ids, shape, zero := pairs(indices...), longs(make([]int64, tokens)...), longs(rows, width), dense.Scalar[int64](0)
+	cells, ids, shape, zero := pairs(indices...), longs(make([]int64, tokens)...), longs(rows, width),
+		dense.Scalar[int64](0)
 	for _, e := range []example{
 		{op: "SparseToDense", in: tensors{cells, shape, ids, zero}},
 		{op: "SparseFillEmptyRows", in: tensors{cells, ids, shape, zero}},
@@ -182,7 +195,8 @@ func BenchmarkBatchOfTokens(b *testing.B) {
 		{op: "RaggedTensorToTensor", attrs: ops.Attrs{"row_partition_types": []string{bySplits}},
 			in: tensors{shape, ids, zero, longs(splits...)}},
 		{op: "SparseCrossHashed", attrs: ops.Attrs{"N": 1, "sparse_types": []dense.DType{dense.String}},
-			in: tensors{cells, dense.Vector(words...), shape, dense.Of(words[:rows], rows, 1), dense.Scalar[int64](1000),
+			in: tensors{cells, dense.Vector(words...), shape, dense.Of(words[:rows], rows, 1),
+				dense.Scalar[int64](1000),
 				dense.Scalar(false), longs(1, 2)}},
 	} {
 		b.Run(e.op, func(b *testing.B) { opstest.New(b, Register).Bench(b, e.op, e.attrs, e.in) })

@@ -32,15 +32,18 @@ func TestHandlesAreFoundByName(t *testing.T) {
 	h.Fails(status.FailedPrecondition, "ReadVariableOp", ops.Attrs{"dtype": dense.Int32}, open("b"))
 	h.Fails(status.InvalidArgument, "ReadVariableOp", ops.Attrs{"dtype": dense.Float32}, open("a"))
 	h.Fails(status.InvalidArgument, "ReadVariableOp", ops.Attrs{"dtype": dense.Int32}, dense.Box(dense.Resource, nil))
-	h.Fails(status.InvalidArgument, "AssignVariableOp", ops.Attrs{"validate_shape": true}, open("a"), dense.Vector[int32](1))
+	h.Fails(status.InvalidArgument, "AssignVariableOp", ops.Attrs{"validate_shape": true}, open("a"),
+		dense.Vector[int32](1))
 	h.Fails(status.NotFound, "DestroyResourceOp", ops.Attrs{"ignore_lookup_error": false}, open("b"))
-	opstest.Equal(t, h.Run("ResourceCountUpTo", ops.Attrs{"limit": 5, "T": dense.Int32}, open("a"))[0], dense.Scalar[int32](4))
+	opstest.Equal(t, h.Run("ResourceCountUpTo", ops.Attrs{"limit": 5, "T": dense.Int32}, open("a"))[0],
+		dense.Scalar[int32](4))
 	h.Fails(status.OutOfRange, "ResourceCountUpTo", ops.Attrs{"limit": 5, "T": dense.Int32}, open("a"))
 }
 
 func TestAReferenceMayOutgrowItsDeclaredShape(t *testing.T) {
 	h := opstest.New(t, Register)
-	ref, value := h.Run("VariableV2", ops.Attrs{"dtype": dense.Int32, "shape": dense.Shape{1}})[0], dense.Vector[int32](1, 2)
+	ref, value := h.Run("VariableV2", ops.Attrs{"dtype": dense.Int32, "shape": dense.Shape{1}})[0],
+		dense.Vector[int32](1, 2)
 	h.Fails(status.InvalidArgument, "Assign", nil, ref, value)
 	ref = h.Run("Assign", ops.Attrs{"validate_shape": false}, ref, value)[0]
 	opstest.Equal(t, valueOf(h, h.Run("AssignAdd", nil, ref, value)[0], dense.Int32), dense.Vector[int32](2, 4))
@@ -53,7 +56,8 @@ func TestReadsInferTheDeclaredShape(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, _, err := k.Infer([]ops.Info{ops.ConstInfo(dense.Share(handle)), {DType: dense.Int32, Shape: dense.Shape{-1, 5}}})
+	out, _,
+		err := k.Infer([]ops.Info{ops.ConstInfo(dense.Share(handle)), {DType: dense.Int32, Shape: dense.Shape{-1, 5}}})
 	if err != nil || !out[0].Shape.Equal(dense.Shape{-1, 5, 3}) {
 		t.Errorf("got %v, %v", out, err)
 	}
@@ -63,8 +67,10 @@ func TestAFailedScatterChangesNothing(t *testing.T) {
 	h := opstest.New(t, Register)
 	handle := newVariable(h, dense.Of([]int32{2, 4, 6, 8}, 2, 2))
 	before := valueOf(h, handle, dense.Int32)
-	h.Fails(status.InvalidArgument, "ResourceScatterAdd", nil, handle, dense.Vector[int32](0, 2), dense.Scalar[int32](1))
-	h.Fails(status.InvalidArgument, "ResourceScatterDiv", nil, handle, dense.Vector[int32](0), dense.Of([]int32{2, 0}, 1, 2))
+	h.Fails(status.InvalidArgument, "ResourceScatterAdd", nil, handle, dense.Vector[int32](0, 2),
+		dense.Scalar[int32](1))
+	h.Fails(status.InvalidArgument, "ResourceScatterDiv", nil, handle, dense.Vector[int32](0),
+		dense.Of([]int32{2, 0}, 1, 2))
 	h.Run("ResourceScatterDiv", nil, handle, dense.Vector[int32](1, 1), dense.Scalar[int32](2))
 	opstest.Equal(t, valueOf(h, handle, dense.Int32), dense.Of([]int32{2, 4, 1, 2}, 2, 2))
 	opstest.Equal(t, before, dense.Of([]int32{2, 4, 6, 8}, 2, 2))
@@ -95,7 +101,8 @@ func adamOperands(h *opstest.Harness, dtype dense.DType, n int) []*dense.Tensor 
 func TestAdamOverManyBlocks(t *testing.T) {
 	const n = 40*blockLen + 3
 	h := opstest.New(t, Register)
-	for dtype, tolerance := range map[dense.DType]float64{dense.Float32: 1e-6, dense.Float64: 1e-14, dense.Float16: 1e-3} {
+	tolerances := map[dense.DType]float64{dense.Float32: 1e-6, dense.Float64: 1e-14, dense.Float16: 1e-3}
+	for dtype, tolerance := range tolerances {
 		in := adamOperands(h, dtype, n)
 		h.Run("ResourceApplyAdam", nil, in...)
 		opstest.Close(t, valueOf(h, in[0], dtype), filled(dtype, n, func(i int) float64 {
@@ -109,7 +116,8 @@ func TestSparseUpdatesRepeatInOrder(t *testing.T) {
 	h := opstest.New(t, Register)
 	weights, total := newVariable(h, dense.Vector[float32](0, 0)), newVariable(h, dense.Vector[float32](0, 0))
 	rate, gradient := dense.Scalar[float32](1), dense.Vector[float32](3, 4)
-	h.Fails(status.InvalidArgument, "ResourceSparseApplyAdagrad", nil, weights, total, rate, gradient, dense.Vector[int32](1, 2))
+	h.Fails(status.InvalidArgument, "ResourceSparseApplyAdagrad", nil, weights, total, rate, gradient,
+		dense.Vector[int32](1, 2))
 	h.Run("ResourceSparseApplyAdagrad", nil, weights, total, rate, gradient, dense.Vector[int32](1, 1))
 	opstest.Close(t, valueOf(h, weights, dense.Float32), dense.Vector[float32](0, -1.8), 1e-6)
 }
