@@ -48,10 +48,8 @@ func concatShape(l *variant.List, asked dense.Shape, leading []int) (lengths []i
 	if err != nil {
 		return nil, nil, err
 	}
-	first, _ := cutFirst(asked)
-	fallback, rest := cutFirst(declared)
-	// Items that agree on their first size lend it to unset ones, unless the list's own shape is whole.
-	borrow := first == dense.Unknown && !l.Shape().Known()
+	first, rest := cutFirst(declared)
+	borrow := first == dense.Unknown // Items that agree on their first size lend it to unset ones.
 	for shape := range l.Shapes() {
 		if len(shape) == 0 {
 			return nil, nil, ops.Invalidf("a list that holds a scalar can't be concatenated")
@@ -73,12 +71,10 @@ func concatShape(l *variant.List, asked dense.Shape, leading []int) (lengths []i
 		switch item, ok := l.Item(i); {
 		case ok:
 			lengths[i] = item.Shape()[0]
-		case first != dense.Unknown:
-			lengths[i] = first
 		case i < len(leading) && leading[i] >= 0:
 			lengths[i] = leading[i]
-		case fallback != dense.Unknown:
-			lengths[i] = fallback
+		case first != dense.Unknown:
+			lengths[i] = first
 		default:
 			return nil, nil, ops.Invalidf("item %d is unset, and leading_dims gives no size for it", i)
 		}

@@ -59,6 +59,8 @@ func TestUnsetItemsReadAsZeros(t *testing.T) {
 	joined := h.Run("TensorListConcatV2", floats(), l, dense.Vector[int32](-1), dense.Vector[int64]())
 	opstest.Equal(t, joined[0], dense.Vector[float32](0, 0, 1, 2))
 	opstest.Equal(t, joined[1], dense.Vector[int64](2, 2))
+	joined = h.Run("TensorListConcatV2", floats(), l, dense.Vector[int32](-1), dense.Vector[int64](1, 9))
+	opstest.Equal(t, joined[0], dense.Vector[float32](0, 1, 2))
 }
 
 func TestBadLists(t *testing.T) {
