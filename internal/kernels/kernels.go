@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/kernels/nn"
 	"github.com/tenon-ml/tenon/internal/kernels/order"
+	"github.com/tenon-ml/tenon/internal/kernels/parse"
 	"github.com/tenon-ml/tenon/internal/kernels/quantize"
 	"github.com/tenon-ml/tenon/internal/kernels/random"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
@@ -44,6 +45,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	variable.Register(r)
 	list.Register(r)
 	check.Register(r)
+	parse.Register(r)
 	text.Register(r)
 	table.Register(r)
 	conv.Register(r)

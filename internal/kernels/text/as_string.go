@@ -33,7 +33,9 @@ func asString(n *ops.Node) ops.Kernel {
 	case dtype.IsFloat():
 		write = func(b []byte, t *dense.Tensor, i int) []byte { return f.float(b, t.Float(i)) }
 	case dtype == dense.Complex64:
-		write = func(b []byte, t *dense.Tensor, i int) []byte { return f.pair(b, complex128(dense.Data[complex64](t)[i])) }
+		write = func(b []byte, t *dense.Tensor, i int) []byte {
+			return f.pair(b, complex128(dense.Data[complex64](t)[i]))
+		}
 	case dtype == dense.Complex128:
 		write = func(b []byte, t *dense.Tensor, i int) []byte { return f.pair(b, dense.Data[complex128](t)[i]) }
 	default:
