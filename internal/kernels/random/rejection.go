@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tenon-ml/tenon/internal/broadcast"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/philox"
@@ -48,22 +49,11 @@ func (draw law) over(batch dense.Shape, first int) distribution {
 		for i := lo; i < hi; i++ {
 			var p [2]float64
 			for k, parameter := range c.In[first:] {
-				p[k] = parameter.Float(broadcastOffset(i/each, batch, parameter.Shape()))
+				p[k] = parameter.Float(broadcast.Offset(i/each, batch, parameter.Shape()))
 			}
 			out.SetFloat(i%each*sets+i/each, draw(stream, uint64(i), p))
 		}
 	}}
-}
-
-// broadcastOffset returns the element of an operand that lies under an element of the broadcast shape.
-func broadcastOffset(at int, whole, part dense.Shape) int {
-	offset, stride := 0, 1
-	for i := 1; i <= len(part); i++ {
-		size, own := whole[len(whole)-i], part[len(part)-i]
-		offset += at % size % own * stride
-		at, stride = at/size, stride*own
-	}
-	return offset
 }
 
 // pairBuffer hands out the two samples of a block, the second first.
