@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/file"
 	"github.com/tenon-ml/tenon/internal/kernels/image"
 	"github.com/tenon-ml/tenon/internal/kernels/indexed"
+	"github.com/tenon-ml/tenon/internal/kernels/linalg"
 	"github.com/tenon-ml/tenon/internal/kernels/list"
 	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/kernels/nn"
@@ -56,5 +57,6 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	file.Register(r)
 	random.Register(r)
 	signal.Register(r)
+	linalg.Register(r)
 	return r
 })

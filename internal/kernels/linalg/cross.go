@@ -1,0 +1,30 @@
+package linalg
+
+import (
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+)
+
+func cross(n *ops.Node) ops.Kernel {
+	return ops.Kernel{
+		Shape: func(s *ops.Shapes) error {
+			shape, ok := s.In(0).Merge(s.In(1))
+			if !ok || len(shape) == 0 || !dense.SizesAgree(shape[len(shape)-1], 3) {
+				return ops.Invalidf("a and b must have one shape that ends in 3, and have %v and %v", s.In(0), s.In(1))
+			}
+			s.Set(0, shape)
+			return nil
+		},
+		Run: ops.Reals[ops.Runner](n, n.In[0], crossProducts[float32], crossProducts[float64],
+			crossProducts[uint8], crossProducts[uint16], crossProducts[uint32], crossProducts[uint64],
+			crossProducts[uint8], crossProducts[uint16], crossProducts[uint32], crossProducts[uint64]),
+	}
+}
+
+func crossProducts[T dense.Real](c *ops.Call) error {
+	a, b := dense.Data[T](c.In[0]), dense.Data[T](c.In[1])
+	for out := dense.Data[T](c.Out[0]); len(out) > 0; a, b, out = a[3:], b[3:], out[3:] {
+		out[0], out[1], out[2] = a[1]*b[2]-a[2]*b[1], a[2]*b[0]-a[0]*b[2], a[0]*b[1]-a[1]*b[0]
+	}
+	return nil
+}
