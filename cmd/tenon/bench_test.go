@@ -14,7 +14,8 @@ import (
 
 func TestBenchReports(t *testing.T) {
 	profile := filepath.Join(t.TempDir(), "cpu.pprof")
-	printed := succeed(t, "bench", digits, "-i", seven, "--runs", "3", "--warmup", "0", "--json", "--cpuprofile", profile)
+	printed := succeed(t, "bench", digits, "-i", seven, "--runs", "3", "--warmup", "0", "--json", "--cpuprofile",
+		profile)
 	var report map[string]float64
 	if err := json.Unmarshal([]byte(printed), &report); err != nil {
 		t.Fatal(err)
@@ -32,13 +33,15 @@ func TestBenchReports(t *testing.T) {
 func TestMadeUpInputs(t *testing.T) {
 	b := benchCommand{batch: 4}
 	got, err := b.makeUpInputs([]tenon.Spec{
-		{Key: "x", DType: tensor.Float32, Shape: tensor.Shape{-1, 3}}, {Key: "gain", DType: tensor.Float32, Optional: true},
+		{Key: "x", DType: tensor.Float32, Shape: tensor.Shape{-1, 3}},
+		{Key: "gain", DType: tensor.Float32, Optional: true},
 	})
 	if err != nil || len(got) != 1 || !slices.Equal(got["x"].Shape(), tensor.Shape{4, 3}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	for _, spec := range []tenon.Spec{
-		{DType: tensor.Float32}, {DType: tensor.Int32, Shape: tensor.Shape{1, -1}}, {DType: tensor.String, Shape: tensor.Shape{}},
+		{DType: tensor.Float32}, {DType: tensor.Int32, Shape: tensor.Shape{1, -1}},
+		{DType: tensor.String, Shape: tensor.Shape{}},
 	} {
 		if got, err := b.makeUpInputs([]tenon.Spec{spec}); err == nil {
 			t.Errorf("made up %v for %v", got, spec)

@@ -28,7 +28,8 @@ type callFlags struct {
 func (f *callFlags) register(cmd *cobra.Command) {
 	addModelFlags(cmd, &f.signature, &f.tags, "the `KEY` of the signature (default: serving_default, or the only one)")
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "an input as `[NAME=]FILE`, where - is standard input (repeatable)")
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil,
+		"an input as `[NAME=]FILE`, where - is standard input (repeatable)")
 	flags.StringArrayVar(&f.fetches, "fetch", nil, "a `TENSOR` to compute in place of the outputs (repeatable)")
 	flags.StringArrayVar(&f.allowed, "allow-files", nil, "a `DIR` whose files the model may use (repeatable)")
 	flags.StringSliceVar(&f.without, "without", nil, "the `NAMES` of optimisations to leave out")

@@ -21,7 +21,8 @@ func completeFolders(*cobra.Command, []string, string) ([]cobra.Completion, cobr
 // addModelFlags adds --signature and --tags, which complete from the model on the command line.
 func addModelFlags(cmd *cobra.Command, signature *string, tags *[]string, signatureUsage string) {
 	cmd.Flags().StringVarP(signature, "signature", "s", "", signatureUsage)
-	cmd.Flags().StringSliceVar(tags, "tags", nil, "the `TAGS` of the graph, with commas (default: serve, or the only one)")
+	cmd.Flags().StringSliceVar(tags, "tags", nil,
+		"the `TAGS` of the graph, with commas (default: serve, or the only one)")
 	fromModel := func(choices func(*savedmodel.Model) []string) cobra.CompletionFunc {
 		return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) > 0 {

@@ -22,8 +22,10 @@ func TestInspectSummarises(t *testing.T) {
 }
 
 func TestInspectListsMissingOps(t *testing.T) {
-	model := graph(t, node("pieces", "SentencepieceOp", "a"), node("own", "OurOwn", "pieces"), node("y", "AddV2", "own", "b"))
-	mustContain(t, succeed(t, "inspect", model), "Tenon lacks 2 ops", "SentencepieceOp (from the add-on TensorFlow Text)")
+	model := graph(t, node("pieces", "SentencepieceOp", "a"), node("own", "OurOwn", "pieces"),
+		node("y", "AddV2", "own", "b"))
+	mustContain(t, succeed(t, "inspect", model), "Tenon lacks 2 ops",
+		"SentencepieceOp (from the add-on TensorFlow Text)")
 	var got summary
 	if err := json.Unmarshal([]byte(succeed(t, "inspect", model, "--json")), &got); err != nil {
 		t.Fatal(err)
@@ -50,7 +52,8 @@ func TestInspectDraws(t *testing.T) {
 	}
 	succeed(t, "inspect", graph(t, node("own", "OurOwn", "a"), node("y", "AddV2", "own", "b")),
 		"--graph", filepath.Join(dir, "g.dot"))
-	mustContain(t, read(t, dir, "g.dot"), `n2 [label="OurOwn (missing)\nown"`, "n0 -> n2", "n2 -> n3", "n1 -> n3", "n3 -> n4")
+	mustContain(t, read(t, dir, "g.dot"), `n2 [label="OurOwn (missing)\nown"`, "n0 -> n2", "n2 -> n3", "n1 -> n3",
+		"n3 -> n4")
 	absent := filepath.Join(dir, "absent", "g.svg")
 	fail(t, exitFailure, []string{"inspect", digits, "--graph", absent}, "NOT_FOUND", absent)
 }

@@ -150,7 +150,7 @@ func TestCompletion(t *testing.T) {
 func TestInterruptEndsAWaitForInput(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	silent, typist := io.Pipe()
-	defer typist.Close()
+	t.Cleanup(func() { _ = typist.Close() })
 	go func() {
 		_, _ = typist.Write([]byte("[")) // It returns once the command is reading.
 		cancel()

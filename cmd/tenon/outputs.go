@@ -29,7 +29,8 @@ func fileNames(outputs []tenon.Spec, format string) (map[string]string, error) {
 		key := output.Key
 		name := strings.NewReplacer("/", "_", ":", "_").Replace(key) + "." + format
 		if key == "" || !filepath.IsLocal(name) || strings.ContainsAny(name, "\\\x00") {
-			return nil, status.Errorf(status.InvalidArgument, "output %q can't name a file; leave out --out to print it", key)
+			return nil, status.Errorf(status.InvalidArgument,
+				"output %q can't name a file; leave out --out to print it", key)
 		}
 		identity := name
 		if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {

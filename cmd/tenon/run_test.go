@@ -84,14 +84,16 @@ func TestRunWritesFilesThatItReads(t *testing.T) {
 		if got := filesIn(t, out); printed != "" || !slices.Equal(got, []string{name}) {
 			t.Fatalf("printed %q, and wrote %q", printed, got)
 		}
-		mustContain(t, succeed(t, "run", model, "-i", "a="+filepath.Join(out, name), "--fetch", "a"), "[-0.1, Infinity]")
+		mustContain(t, succeed(t, "run", model, "-i", "a="+filepath.Join(out, name), "--fetch", "a"),
+			"[-0.1, Infinity]")
 	}
 }
 
 func TestOutputsStayInTheirFolder(t *testing.T) {
 	both, out := write(t, "in.json", `{"a": [1], "b": [2]}`), t.TempDir()
 	succeed(t, "run", graph(t, node("../up", "AddV2", "a", "b")), "-i", both, "--out", out)
-	fail(t, exitFailure, []string{"run", graph(t, node("x/y", "Neg", "a"), node("x_y", "Neg", "b")), "-i", both, "--out", out},
+	fail(t, exitFailure,
+		[]string{"run", graph(t, node("x/y", "Neg", "a"), node("x_y", "Neg", "b")), "-i", both, "--out", out},
 		"INVALID_ARGUMENT", `"x/y" and "x_y"`)
 	fail(t, exitFailure, []string{"run", graph(t, node(`..\up`, "AddV2", "a", "b")), "-i", both, "--out", out},
 		"can't name a file")
@@ -106,7 +108,8 @@ func TestAFailedOutputReplacesNoFile(t *testing.T) {
 	earlier := write(t, "a.npy", "earlier")
 	out := filepath.Dir(earlier)
 	fail(t, exitFailure, []string{
-		"run", graph(t, unsavable), "-i", "a=" + write(t, "a.json", "[1]"), "--fetch", "a", "--fetch", "z", "--out", out,
+		"run", graph(t, unsavable), "-i", "a=" + write(t, "a.json", "[1]"), "--fetch", "a", "--fetch", "z", "--out",
+		out,
 	}, `output "z"`, "pb or json")
 	if got := filesIn(t, out); len(got) != 1 || read(t, earlier) != "earlier" {
 		t.Errorf("left %q, with %q", got, read(t, earlier))

@@ -15,7 +15,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
-	"github.com/tenon-ml/tenon/internal/tensorio"
 	"github.com/tenon-ml/tenon/internal/wire"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -169,7 +168,9 @@ func (s *summary) check(what string, graph *ir.Graph, err error) (missing []stri
 	return missing
 }
 
-func newSignatureSummary(source *ir.Source, key string, def *savedmodel.Signature, assets tensorio.Tensors) signatureSummary {
+func newSignatureSummary(
+	source *ir.Source, key string, def *savedmodel.Signature, assets map[string]*dense.Tensor,
+) signatureSummary {
 	s := signatureSummary{
 		Key: key, Method: def.Method, Inputs: summariseTensors(def.Inputs), Outputs: summariseTensors(def.Outputs),
 		Ops: map[string]int{},
@@ -215,7 +216,7 @@ func (s *summary) addVariables(model *savedmodel.Model) error {
 	if err != nil {
 		return err
 	}
-	defer checkpoint.Close()
+	defer func() { _ = checkpoint.Close() }() // Nothing was written.
 	used := map[string]bool{}
 	for _, signature := range s.Signatures {
 		if signature.graph != nil {

@@ -66,7 +66,7 @@ func readPicture(args []string) (*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }() // Nothing was written.
 	picture, err := png.Decode(file)
 	if err != nil {
 		return nil, err

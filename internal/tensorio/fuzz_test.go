@@ -63,7 +63,8 @@ func FuzzJSON(f *testing.F) {
 }
 
 func FuzzTable(f *testing.F) {
-	fuzzRead(f, "a.csv", "Title\n\n,x,s\n0,1.5,\"a,\"\"b\"\n", "sep=;\n1.234,5;2;3\r\n;;\n", "# a b\n1 2\n", ",0,1\n0,1,2",
+	fuzzRead(f, "a.csv", "Title\n\n,x,s\n0,1.5,\"a,\"\"b\"\n", "sep=;\n1.234,5;2;3\r\n;;\n", "# a b\n1 2\n",
+		",0,1\n0,1,2",
 		"\xff\xfe1\x00\n\x00")
 }
 

@@ -65,15 +65,18 @@ func TestPictureLayouts(t *testing.T) {
 	colour := encodePNG(t, &image.NRGBA{Pix: bytes.Repeat([]byte{200, 100, 50, 9}, 5), Stride: 20, Rect: wide})
 	deep := encodePNG(t, &image.Gray16{Pix: []byte{1, 2}, Stride: 2, Rect: image.Rect(0, 0, 1, 1)})
 	checkReadings(t, "a.png", []reading{
-		{name: "batch", data: grey, inputs: x(dense.Float32, open, 1, 5, 1), want: "x=float32 [1,1,5,1] [[[[1.0],[2.0],[3.0],[4.0],[255.0]]]]"},
+		{name: "batch", data: grey, inputs: x(dense.Float32, open, 1, 5, 1),
+			want: "x=float32 [1,1,5,1] [[[[1.0],[2.0],[3.0],[4.0],[255.0]]]]"},
 		{name: "any", data: grey, inputs: anyX(dense.Uint8), want: "x=uint8 [1,1,5,1] [[[[1],[2],[3],[4],[255]]]]"},
-		{name: "no channels", data: grey, inputs: x(dense.Int32, open, 1, 5), want: "x=int32 [1,1,5] [[[1,2,3,4,255]]]"},
+		{name: "no channels", data: grey, inputs: x(dense.Int32, open, 1, 5),
+			want: "x=int32 [1,1,5] [[[1,2,3,4,255]]]"},
 		{name: "flattened", data: grey, inputs: x(dense.Int32, open, 5), want: "x=int32 [1,5] [[1,2,3,4,255]]"},
 		{
 			name: "channels first", data: colour, inputs: x(dense.Uint8, open, 3, 1, 5), note: "transparency",
 			want: "x=uint8 [1,3,1,5] [[[[200,200,200,200,200]],[[100,100,100,100,100]],[[50,50,50,50,50]]]]",
 		},
-		{name: "to grey", data: colour, inputs: x(dense.Uint8, 1, 5), want: "x=uint8 [1,5] [[124,124,124,124,124]]", note: "to grey"},
+		{name: "to grey", data: colour, inputs: x(dense.Uint8, 1, 5), want: "x=uint8 [1,5] [[124,124,124,124,124]]",
+			note: "to grey"},
 		{name: "deep", data: deep, inputs: x(dense.Float32, 1, 1), want: "x=float32 [1,1] [[258.0]]", note: "65535"},
 		{name: "narrowed", data: deep, inputs: x(dense.Uint8, 1, 1), want: "x=uint8 [1,1] [[1]]", note: "high 8"},
 		{

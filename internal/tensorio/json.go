@@ -53,7 +53,7 @@ func (r *Reader) readJSON(data []byte, inLines bool) (Tensors, error) {
 	}
 	tensors, err := r.readDocument(s)
 	if err == nil && !s.atEnd() {
-		return nil, s.errorf("more text follows the value; a file with an example on each line needs the extension .jsonl")
+		return nil, s.errorf("more text follows the value; for an example on each line, use the extension .jsonl")
 	}
 	return tensors, err
 }
@@ -137,7 +137,8 @@ func (r *Reader) readMembers(members []member) (Tensors, error) {
 
 func (r *Reader) checkKeys(used int, unused []string) error {
 	if used == 0 {
-		return invalid("no key names an input: the keys are %s, and the inputs %s", quoteAll(unused), quoteAll(r.keys()))
+		return invalid("no key names an input: the keys are %s, and the inputs %s", quoteAll(unused),
+			quoteAll(r.keys()))
 	}
 	if len(unused) > 0 {
 		r.notef("left out the keys that match no input: %s", quoteAll(unused))

@@ -29,15 +29,19 @@ func TestReadJSONForms(t *testing.T) {
 		{name: "bare columns", data: `{"inputs": ` + rows + `}`, inputs: one, want: counting},
 		{name: "rows", data: `{"instances": [{"n": 1, "s": ["a"]}, {"s": ["b"], "n": 2}]}`, inputs: two, want: pair},
 		{name: "records", data: `[{"n": 1, "s": ["a"]}, {"s": ["b"], "n": 2}]`, inputs: two, want: pair},
-		{name: "columns", data: `{"inputs": {"n": [1, 2], "s": [["a"], ["b"]], "z": {}}}`, inputs: two, want: pair, note: `"z"`},
+		{name: "columns", data: `{"inputs": {"n": [1, 2], "s": [["a"], ["b"]], "z": {}}}`, inputs: two, want: pair,
+			note: `"z"`},
 		{name: "key inputs", data: `{"inputs": [1], "inputs_1": [2]}`, inputs: keras, want: kerasWant},
-		{name: "key inputs in columns", data: `{"inputs": {"inputs": [1], "inputs_1": [2]}}`, inputs: keras, want: kerasWant},
+		{name: "key inputs in columns", data: `{"inputs": {"inputs": [1], "inputs_1": [2]}}`, inputs: keras,
+			want: kerasWant},
 		{name: "both forms", data: `{"inputs": [], "instances": []}`, inputs: one, fault: "both"},
 		{name: "no rows", data: `{"instances": []}`, inputs: one, fault: "empty"},
 		{name: "wrong key", data: `{"y": 1}`, inputs: one, fault: `the keys are "y", and the inputs "x"`},
 		{name: "key twice", data: `{"x": 1, "x": 2}`, inputs: one, fault: "comes twice"},
-		{name: "row lacks key", data: `[{"n": 1, "s": ["a"]}, {"n": 2}]`, inputs: two, fault: `column 24: every example must have "s"`},
-		{name: "row adds key", data: `[{"n": 1}, {"n": 2, "s": ["a"]}]`, inputs: two, fault: `every example must have "s"`},
+		{name: "row lacks key", data: `[{"n": 1, "s": ["a"]}, {"n": 2}]`, inputs: two,
+			fault: `column 24: every example must have "s"`},
+		{name: "row adds key", data: `[{"n": 1}, {"n": 2, "s": ["a"]}]`, inputs: two,
+			fault: `every example must have "s"`},
 		{name: "no name", data: "[1]", inputs: two, fault: "say which"},
 		{name: "lines", data: "[1]\n[2]", inputs: one, fault: ".jsonl"},
 		{name: "comment", data: "// rows\n[1]", inputs: two, fault: `want a JSON value, got "//"`},
@@ -48,16 +52,20 @@ func TestReadJSONForms(t *testing.T) {
 func TestReadJSONValues(t *testing.T) {
 	floats, texts := anyX(dense.Float32), anyX(dense.String)
 	checkReadings(t, "a.json", []reading{
-		{name: "tokens", data: "[NaN, Infinity, -Infinity, -0.0]", inputs: floats, want: "x=float32 [4] [NaN,Infinity,-Infinity,-0.0]"},
+		{name: "tokens", data: "[NaN, Infinity, -Infinity, -0.0]", inputs: floats,
+			want: "x=float32 [4] [NaN,Infinity,-Infinity,-0.0]"},
 		{name: "rounded once", data: "1.00000005960464477539062500001", inputs: floats, want: "x=float32 [] 1.0000001"},
 		{
-			name: "exact", data: "[9007199254740993, -9223372036854775808, 9007199254740993.0, 1e3]", inputs: anyX(dense.Int64),
-			want: "x=int64 [4] [9007199254740993,-9223372036854775808,9007199254740993,1000]",
+			name: "exact", data: "[9007199254740993, -9223372036854775808, 9007199254740993.0, 1e3]",
+			inputs: anyX(dense.Int64),
+			want:   "x=int64 [4] [9007199254740993,-9223372036854775808,9007199254740993,1000]",
 		},
-		{name: "unsigned", data: "18446744073709551615", inputs: anyX(dense.Uint64), want: "x=uint64 [] 18446744073709551615"},
+		{name: "unsigned", data: "18446744073709551615", inputs: anyX(dense.Uint64),
+			want: "x=uint64 [] 18446744073709551615"},
 		{name: "bool", data: "[true, 0]", inputs: anyX(dense.Bool), want: "x=bool [2] [true,false]"},
 		{name: "complex", data: "[[1, 2]]", inputs: anyX(dense.Complex64), want: "x=complex64 [1] [[1.0,2.0]]"},
-		{name: "strings", data: `["\ud83d\ude00\n", {"b64": "/w=="}]`, inputs: texts, want: `x=string [2] ["😀\n",{"b64": "/w=="}]`},
+		{name: "strings", data: `["\ud83d\ude00\n", {"b64": "/w=="}]`, inputs: texts,
+			want: `x=string [2] ["😀\n",{"b64": "/w=="}]`},
 		{name: "bare bytes", data: `{"b64": "YQ"}`, inputs: texts, want: `x=string [] "a"`},
 		{name: "empty", data: "[]", inputs: x(dense.Float32, open, 3), want: "x=float32 [0,3] []"},
 		{name: "empty rows", data: "[[], []]", inputs: floats, want: "x=float32 [2,0] [[],[]]"},
@@ -95,7 +103,8 @@ func TestSignatureOf(t *testing.T) {
 func TestWriteJSONObject(t *testing.T) {
 	var got strings.Builder
 	err := WriteJSONObject(&got, Tensors{
-		"b": dense.Of([]float32{555557.5, 1, 1e-7, 3e20}, 2, 2), "a\"": dense.Scalar("x\ty"), "c": dense.Of([]int32{1, 2}, 1, 2),
+		"b": dense.Of([]float32{555557.5, 1, 1e-7, 3e20}, 2, 2), "a\"": dense.Scalar("x\ty"),
+		"c": dense.Of([]int32{1, 2}, 1, 2),
 	})
 	want := `{
   "a\"": "x\u0009y",

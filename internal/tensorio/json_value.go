@@ -24,7 +24,8 @@ func newBuilder(input Input) (*builder, error) {
 		dtype = partType(dtype)
 	}
 	if !dtype.IsPlain() && dtype != dense.String {
-		return nil, status.Errorf(status.Unimplemented, "input %q is of dtype %v, which no file holds", input.Key, dtype)
+		return nil, status.Errorf(status.Unimplemented, "input %q is of dtype %v, which no file holds", input.Key,
+			dtype)
 	}
 	values, err := dense.New(dtype, dense.Shape{16})
 	return &builder{input: input, values: values, rank: dense.Unknown}, err
@@ -63,7 +64,8 @@ func (b *builder) scan(s *scanner) error {
 		for len(counts) > 0 && s.peek() == ']' {
 			depth := len(counts) - 1
 			if size := b.shape[depth]; size != dense.Unknown && size != counts[depth] {
-				return s.errorf("the lists are uneven: this one has %d values, and earlier ones %d", counts[depth], size)
+				return s.errorf("the lists are uneven: this one has %d values, and earlier ones %d", counts[depth],
+					size)
 			}
 			b.shape[depth], counts = counts[depth], counts[:depth]
 			countElement(counts)

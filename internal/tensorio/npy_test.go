@@ -34,7 +34,8 @@ func TestReadNPY(t *testing.T) {
 		{name: "objects", inputs: texts, fault: "astype"},
 		{name: "records", inputs: floats, fault: "record array"},
 		{name: "dates", inputs: floats, fault: `"M8[D]"`},
-		{name: "f4", inputs: []Input{input("a", dense.Float32), input("b", dense.Float32)}, fault: `"a", "b"; say which`},
+		{name: "f4", inputs: []Input{input("a", dense.Float32), input("b", dense.Float32)},
+			fault: `"a", "b"; say which`},
 		{name: "f4", inputs: append([]Input{{Key: "a", Optional: true}}, floats...), want: counting},
 	}
 	for name := range strings.FieldsSeq("f8 f4 f2 i8 u1 big_f4 big_i2 version2 version3") {
@@ -49,7 +50,8 @@ func TestReadNPY(t *testing.T) {
 		reading{name: "cut header", data: whole[:40], inputs: floats, fault: "DATA_LOSS"},
 		reading{name: "two", data: whole + whole, inputs: floats, fault: "several arrays"},
 		reading{name: "text", data: "1 2 3", inputs: floats, fault: "not a NumPy file"},
-		reading{name: "pointer", data: "version https://git-lfs.github.com/spec/v1", inputs: floats, fault: "git lfs pull"},
+		reading{name: "pointer", data: "version https://git-lfs.github.com/spec/v1", inputs: floats,
+			fault: "git lfs pull"},
 		reading{
 			name: "vast", data: strings.Replace(whole, "(2, 3), }          ", "(99999999999, 3), }", 1), inputs: floats,
 			fault: "the file has 24",
@@ -59,6 +61,7 @@ func TestReadNPY(t *testing.T) {
 
 func TestReadNPZ(t *testing.T) {
 	named, unnamed := string(fixture(t, "named.npz")), string(fixture(t, "unnamed.npz"))
+	corrupt := strings.Replace(named, "\x05\x00\x00\x00\x00\x00\x00\x00", "\x06\x00\x00\x00\x00\x00\x00\x00", 1)
 	both := []Input{input("s", dense.String, open, 2), input("x", dense.Float32, open, 3)}
 	const want = `s=string [2,2] [["a","Köln"],["","日本"]]; ` + counting
 	checkReadings(t, "a.npz", []reading{
@@ -67,7 +70,7 @@ func TestReadNPZ(t *testing.T) {
 		{name: "unclear", data: unnamed, inputs: append(both, input("y", dense.Int32, 2, 3)), fault: "name the arrays"},
 		{name: "other keys", data: named, inputs: []Input{input("y", dense.Int32, 2, 3)}, fault: `"x", "s", "labels"`},
 		{name: "cut", data: named[:300], inputs: both, fault: "DATA_LOSS"},
-		{name: "corrupt", data: strings.Replace(named, "\x05\x00\x00\x00\x00\x00\x00\x00", "\x06\x00\x00\x00\x00\x00\x00\x00", 1), inputs: both, fault: "checksum"},
+		{name: "corrupt", data: corrupt, inputs: both, fault: "checksum"},
 	})
 }
 
@@ -93,7 +96,8 @@ func TestWriteNPYOfWhatNumPyLacks(t *testing.T) {
 	if err := WriteNPY(&out, dense.Vector(dense.ToBF16(1.5), dense.ToBF16(float32(math.Inf(-1))))); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := decodeNPY(out.Bytes()); err != nil || !dense.Identical(got, dense.Vector(1.5, float32(math.Inf(-1)))) {
+	got, err := decodeNPY(out.Bytes())
+	if err != nil || !dense.Identical(got, dense.Vector(1.5, float32(math.Inf(-1)))) {
 		t.Errorf("bfloat16 came back as %v, %v", got, err)
 	}
 }

@@ -76,7 +76,7 @@ func readMember(file *zip.File) (*dense.Tensor, error) {
 	if err != nil {
 		return nil, status.Errorf(status.DataLoss, "%w", err)
 	}
-	defer content.Close()
+	defer func() { _ = content.Close() }() // Nothing was written.
 	data, err := io.ReadAll(content)
 	if err != nil {
 		return nil, status.Errorf(status.DataLoss, "%w", err)

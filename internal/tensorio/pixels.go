@@ -54,7 +54,8 @@ func (r *Reader) readImage(data []byte, input Input) (*dense.Tensor, error) {
 	}
 	l, ok := layoutOf(input.Shape)
 	if !ok {
-		return nil, invalid("input %q is %v %v, which is not the shape of a picture", input.Key, input.DType, input.Shape)
+		return nil, invalid("input %q is %v %v, which is not the shape of a picture", input.Key, input.DType,
+			input.Shape)
 	}
 	pixels, err := r.decodePicture(data, l.channels)
 	if err != nil {

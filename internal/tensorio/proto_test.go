@@ -13,7 +13,8 @@ import (
 func TestReadProto(t *testing.T) {
 	three := func(values string) string {
 		var message pb.TensorProto
-		if err := prototext.Unmarshal([]byte("dtype: DT_INT32 tensor_shape { dim { size: 3 } }"+values), &message); err != nil {
+		text := "dtype: DT_INT32 tensor_shape { dim { size: 3 } }" + values
+		if err := prototext.Unmarshal([]byte(text), &message); err != nil {
 			t.Fatal(err)
 		}
 		data, err := proto.Marshal(&message)
@@ -27,7 +28,8 @@ func TestReadProto(t *testing.T) {
 		{name: "short list", data: three("int_val: [1, 2]"), inputs: inputs, want: "x=int32 [3] [1,2,2]"},
 		{name: "own dtype", data: three(""), inputs: anyX(dense.Float32), want: "x=int32 [3] [0,0,0]"},
 		{name: "long list", data: three("int_val: [1, 2, 3, 4]"), inputs: inputs, fault: "has 4 values"},
-		{name: "wrong list", data: three("int64_val: [1, 2, 3]"), inputs: inputs, fault: "in int64_val, and not in int_val"},
+		{name: "wrong list", data: three("int64_val: [1, 2, 3]"), inputs: inputs,
+			fault: "in int64_val, and not in int_val"},
 		{name: "text", data: "dtype: DT_INT32", inputs: inputs, fault: "not a binary TensorProto"},
 	})
 }

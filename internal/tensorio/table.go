@@ -152,7 +152,8 @@ func (t *table) fill(b binding, decimalComma bool) (*dense.Tensor, error) {
 // isPadded reports whether the spaces around cells are layout, as in a table whose header is "a, b, c".
 func (t *table) isPadded() bool {
 	cells := t.header.cells
-	return len(cells) > 1 && !slices.ContainsFunc(cells[1:], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
+	isTight := func(cell string) bool { return !strings.HasPrefix(cell, " ") }
+	return len(cells) > 1 && !slices.ContainsFunc(cells[1:], isTight)
 }
 
 // exampleSize is the number of values in one example of this shape, or Unknown.

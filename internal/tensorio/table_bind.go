@@ -97,7 +97,7 @@ func (t *table) bindByName() ([]binding, error) {
 		case len(t.Inputs) == 1:
 			return nil, nil // Such as "x" in the header "x,y,z" of an input with three columns.
 		default:
-			return nil, invalid("input %q takes %d values for each example, and has one column; give it a file of its own",
+			return nil, invalid("input %q takes %d values for each example, not one; give it a file of its own",
 				b.input.Key, size)
 		}
 	}

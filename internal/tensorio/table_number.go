@@ -89,7 +89,7 @@ func (t *table) usesDecimalComma(bindings []binding) (bool, error) {
 	}
 	switch {
 	case point != nil && comma != nil:
-		return false, invalid("line %d, column %d has %s and line %d, column %d has %s; use one decimal mark throughout",
+		return false, invalid("line %d, column %d has %s and line %d, column %d has %s; use one decimal mark",
 			point.line, point.column, quote(point.text), comma.line, comma.column, quote(comma.text))
 	case point != nil || comma != nil:
 		return comma != nil, nil

@@ -174,11 +174,13 @@ func (r *Reader) chooseDelimiter(text string) byte {
 func (r *Reader) isColumnOfDecimals(text string, sample int) bool {
 	input, found := r.sole()
 	rows, _ := splitRows(text, noDelimiter, sample)
-	if !found || !input.DType.IsFloat() || exampleSize(input.Shape) != 1 || len(rows) < 2 || rows[0].filled() == 0 || rows[0].hasValue() ||
+	if !found || !input.DType.IsFloat() || exampleSize(input.Shape) != 1 || len(rows) < 2 || rows[0].filled() == 0 ||
+		rows[0].hasValue() ||
 		strings.Contains(rows[0].cell(0), ",") {
 		return false
 	}
-	return !slices.ContainsFunc(rows[1:], func(r row) bool { return r.filled() > 0 && !parseSpelling(r.cell(0)).valid() })
+	isOther := func(r row) bool { return r.filled() > 0 && !parseSpelling(r.cell(0)).valid() }
+	return !slices.ContainsFunc(rows[1:], isOther)
 }
 
 func (r *Reader) score(rows []row, width int, delimiter byte) float64 {

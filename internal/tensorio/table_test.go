@@ -36,7 +36,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{"spacer", "1.5,-2,1234.5\n\n,,\n0.125,5,6\n", "line 3"},
 		{"joined", "a,b,c\n1.5,-2,1234.5\na,b,c\n0.125,5,6\n", "repeats the header"},
 	} {
-		readings = append(readings, reading{name: c[0], data: c[1], inputs: x(dense.Float32, open, 3), want: want, note: c[2]})
+		readings = append(readings,
+			reading{name: c[0], data: c[1], inputs: x(dense.Float32, open, 3), want: want, note: c[2]})
 	}
 	checkReadings(t, "a.csv", readings)
 }
@@ -73,39 +74,49 @@ func TestTableShapes(t *testing.T) {
 	column := x(dense.Float32, open)
 	checkReadings(t, "a.csv", []reading{
 		{name: "column", data: "nan\n-inf\n", inputs: column, want: "x=float32 [2] [NaN,-Infinity]"},
-		{name: "headed", data: "v\n1\n2\n", inputs: x(dense.Int32, open, 1), want: "x=int32 [2,1] [[1],[2]]", note: `"v"`},
+		{name: "headed", data: "v\n1\n2\n", inputs: x(dense.Int32, open, 1), want: "x=int32 [2,1] [[1],[2]]",
+			note: `"v"`},
 		{name: "decimal commas", data: "x\n1,5\n2,25\n3\n", inputs: column, want: "x=float32 [3] [1.5,2.25,3.0]"},
-		{name: "unnamed decimal commas", data: "v\n1,5\n2,25\n", inputs: column, want: "x=float32 [2] [1.5,2.25]", note: `"v"`},
+		{name: "unnamed decimal commas", data: "v\n1,5\n2,25\n", inputs: column, want: "x=float32 [2] [1.5,2.25]",
+			note: `"v"`},
 		{name: "row", data: "1,2,3", inputs: column, want: "x=float32 [3] [1.0,2.0,3.0]"},
 		{name: "scalar", data: "7\n", inputs: x(dense.Int32), want: "x=int32 [] 7"},
-		{name: "flat rows", data: "1,2,3,4", inputs: x(dense.Int32, open, 2, 2), want: "x=int32 [1,2,2] [[[1,2],[3,4]]]"},
-		{name: "grid", data: "1,2\n3,4", inputs: x(dense.Int32, open, 2, 2), want: "x=int32 [1,2,2] [[[1,2],[3,4]]]", note: "one example"},
-		{name: "saved vector", data: "1\n2\n", inputs: x(dense.Int32, open, 2), want: "x=int32 [1,2] [[1,2]]", note: "one example"},
+		{name: "flat rows", data: "1,2,3,4", inputs: x(dense.Int32, open, 2, 2),
+			want: "x=int32 [1,2,2] [[[1,2],[3,4]]]"},
+		{name: "grid", data: "1,2\n3,4", inputs: x(dense.Int32, open, 2, 2), want: "x=int32 [1,2,2] [[[1,2],[3,4]]]",
+			note: "one example"},
+		{name: "saved vector", data: "1\n2\n", inputs: x(dense.Int32, open, 2), want: "x=int32 [1,2] [[1,2]]",
+			note: "one example"},
 		{name: "counting", data: "0,1\n2,3", inputs: anyX(dense.Int32), want: "x=int32 [2,2] [[0,1],[2,3]]"},
 		{name: "blank line", data: "1\n\n2\n", inputs: column, fault: "line 2, column 1"},
 		{name: "blank first", data: "v\n\n2\n", inputs: column, fault: "line 2, column 1"},
 		{name: "blank last", data: "v\n2\n\"\"\n", inputs: column, fault: "line 3, column 1"},
 		{name: "faulty first", data: "v\nabout 1.5\n2\n", inputs: column, fault: "line 2, column 1"},
 		{name: "grouped integers", data: "1.000;2\n", inputs: anyX(dense.Int32), fault: "thousands separator"},
-		{name: "sentences", data: "x\none, two\nthree\n", inputs: x(dense.String, open), want: `x=string [2] ["one,two","three"]`},
-		{name: "no header", data: "one\nx\n", inputs: x(dense.String, open), want: `x=string [2] ["one","x"]`, note: "the first too"},
+		{name: "sentences", data: "x\none, two\nthree\n", inputs: x(dense.String, open),
+			want: `x=string [2] ["one,two","three"]`},
+		{name: "no header", data: "one\nx\n", inputs: x(dense.String, open), want: `x=string [2] ["one","x"]`,
+			note: "the first too"},
 	})
 }
 
 func TestColumnsBindByName(t *testing.T) {
-	inputs := []Input{input("age", dense.Int64, open), input("home_city", dense.String, open, 1), input("ok", dense.Bool, open)}
+	inputs := []Input{input("age", dense.Int64, open), input("home_city", dense.String, open, 1),
+		input("ok", dense.Bool, open)}
 	const want = `age=int64 [2] [31,9007199254740993]; home_city=string [2,1] [["a;b"],[""]]; ok=bool [2] [true,false]`
 	checkReadings(t, "a.csv", []reading{
 		{name: "plain", data: "ok,age,home_city\nTrue,31,a;b\n0,9007199254740993,\n", inputs: inputs, want: want},
 		{name: "typed", data: "OK, Age, Home City\nTrue, 31, a;b\n0, 9007199254740993, \n", inputs: inputs, want: want},
 		{
-			name: "more", data: "People\n;id;ok;age;home_city\n0;p;1;31;\"a;b\"\n1;q;FALSE;9007199254740993;\n", inputs: inputs,
-			want: want, note: `match no input: "id"`,
+			name: "more", data: "People\n;id;ok;age;home_city\n0;p;1;31;\"a;b\"\n1;q;FALSE;9007199254740993;\n",
+			inputs: inputs,
+			want:   want, note: `match no input: "id"`,
 		},
 		{name: "shifted", data: "age,ok\n1,31,1\n2,32,0\n", inputs: inputs, fault: "as many cells as the header"},
 		{name: "twice", data: "age,age\n1,2\n", inputs: inputs, fault: `2 columns are headed "age"`},
 		{name: "none", data: "a,b\n1,2\n", inputs: inputs, fault: `line 1 has "a", "b", and the inputs are "age"`},
-		{name: "wide", data: "age,x\n1,2\n", inputs: append(x(dense.Int32, open, 4), inputs...), fault: "a file of its own"},
+		{name: "wide", data: "age,x\n1,2\n", inputs: append(x(dense.Int32, open, 4), inputs...),
+			fault: "a file of its own"},
 	})
 }
 
@@ -120,6 +131,7 @@ func TestReadLines(t *testing.T) {
 		{name: "numbers", data: "0 1 2\n3 4 5\n", inputs: x(dense.Float32, open, 3), want: counting},
 		{name: "too many", data: "a\nb\n", inputs: x(dense.String), fault: "2 lines"},
 	})
-	checkReadings(t, "-", []reading{{name: "no extension", data: " [1]", inputs: anyX(dense.Int8), want: "x=int8 [1] [1]"}})
+	checkReadings(t, "-",
+		[]reading{{name: "no extension", data: " [1]", inputs: anyX(dense.Int8), want: "x=int8 [1] [1]"}})
 	checkReadings(t, "a.mat", []reading{{name: "other extension", data: "1", inputs: texts, fault: ".npy, .npz"}})
 }

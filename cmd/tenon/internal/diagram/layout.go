@@ -42,7 +42,8 @@ func newLayout(boxes []Box, widths []float64) (*layout, error) {
 			}
 			link(l.trails[from][depths[i]-depths[from]-1], own)
 			if slots > mostSlots {
-				return nil, status.Errorf(status.ResourceExhausted, "the graph is too tangled to draw; write it as .dot")
+				return nil, status.Errorf(status.ResourceExhausted,
+					"the graph is too tangled to draw; write it as .dot")
 			}
 		}
 	}

@@ -18,8 +18,8 @@ const (
 	mostLetters                 = 44
 )
 
-const svgHead = `<svg xmlns="http://www.w3.org/2000/svg" width="%.0[1]f" height="%.0[2]f" viewBox="%.0[3]f 0 %.0[1]f %.0[2]f"
- font-family="monospace" text-anchor="middle">
+const svgHead = `<svg xmlns="http://www.w3.org/2000/svg" width="%.0[1]f" height="%.0[2]f"
+ viewBox="%.0[3]f 0 %.0[1]f %.0[2]f" font-family="monospace" text-anchor="middle">
 <defs><marker id="tip" markerWidth="7" markerHeight="6" refX="6" refY="3" orient="auto">
 <path d="M0 0L7 3L0 6z" fill="#667"/></marker></defs>
 <rect x="%.0[3]f" width="%.0[1]f" height="%.0[2]f" fill="white"/>
