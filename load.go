@@ -12,7 +12,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
-	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/sandbox"
@@ -81,12 +80,7 @@ func load(ctx context.Context, fsys fs.FS, opts []Option, read func(tags []strin
 }
 
 func newModel(fsys fs.FS, saved *savedmodel.Model, o options) (*Model, error) {
-	source, err := ir.NewSource(saved.Graph, func(name string) (*pb.FunctionDef, error) {
-		if !saved.HasFunction(name) {
-			return nil, nil
-		}
-		return saved.Function(name)
-	}, kernels.Registry())
+	source, err := saved.NewSource(kernels.Registry())
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (m *Model) newSignature(ctx context.Context, key string, declared *savedmod
 	if s.whole, err = m.compile(ctx, m.request(declared.Inputs, declared.Outputs)); err != nil {
 		return nil, s.blame(err)
 	}
-	s.inputs, s.outputs = m.corrected(declared.Inputs), m.corrected(declared.Outputs)
+	s.inputs, s.outputs = m.saved.Corrected(m.source, declared.Inputs), m.saved.Corrected(m.source, declared.Outputs)
 	return s, nil
 }
 
@@ -56,22 +56,6 @@ func (m *Model) request(inputs, outputs []savedmodel.Tensor) ir.Request {
 		r.Fetches = append(r.Fetches, t.Name)
 	}
 	return r
-}
-
-// corrected lets the graph overrule a signature, which in old models may declare a scalar for any shape.
-func (m *Model) corrected(declared []savedmodel.Tensor) []savedmodel.Tensor {
-	tensors := make([]savedmodel.Tensor, len(declared))
-	for i, t := range declared {
-		if info, err := m.source.Describe(t.Name); err == nil {
-			const firstTrusted = 22
-			old := m.saved.Graph.GetVersions().GetProducer() < firstTrusted
-			if t.DType = info.DType; info.Shape.HasRank() || old && t.Shape.Rank() == 0 {
-				t.Shape = info.Shape
-			}
-		}
-		tensors[i] = t
-	}
-	return tensors
 }
 
 // Inputs describes the inputs, sorted by key.

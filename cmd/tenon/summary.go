@@ -12,7 +12,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
-	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
 	"github.com/tenon-ml/tenon/internal/wire"
@@ -94,15 +93,6 @@ func readModel(path string, tags []string) (*savedmodel.Model, error) {
 	return savedmodel.Read(sandbox.Host{}, filepath.ToSlash(filepath.Clean(path)), tags)
 }
 
-func libraryOf(model *savedmodel.Model) ir.Library {
-	return func(name string) (*pb.FunctionDef, error) {
-		if !model.HasFunction(name) {
-			return nil, nil
-		}
-		return model.Function(name)
-	}
-}
-
 // summarise describes the signature with this key, or all of them if it is empty.
 func summarise(ctx context.Context, path string, tags []string, only string) (*summary, error) {
 	model, err := readModel(path, tags)
@@ -125,7 +115,7 @@ func summarise(ctx context.Context, path string, tags []string, only string) (*s
 	} else if only != "" {
 		keys = []string{only}
 	}
-	source, err := ir.NewSource(model.Graph, libraryOf(model), kernels.Registry())
+	source, err := model.NewSource(kernels.Registry())
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +130,9 @@ func summarise(ctx context.Context, path string, tags []string, only string) (*s
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		signature := newSignatureSummary(source, key, signatures[key], assets)
+		def := *signatures[key]
+		def.Inputs, def.Outputs = model.Corrected(source, def.Inputs), model.Corrected(source, def.Outputs)
+		signature := newSignatureSummary(source, key, &def, assets)
 		needed := s.check(signature.title(), signature.graph, signature.fault)
 		signature.MissingOps = sortedSet(slices.Concat(needed, missingAtLoad))
 		s.Signatures, missing = append(s.Signatures, signature), append(missing, needed...)
