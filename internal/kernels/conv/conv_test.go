@@ -25,6 +25,15 @@ func small(dtype dense.DType, shape ...int) *dense.Tensor {
 	return t
 }
 
+// eighths returns small's values over eight. They are as exact, and keep long sums near 1, which tolerances assume.
+func eighths(dtype dense.DType, shape ...int) *dense.Tensor {
+	t := small(dtype, shape...)
+	for i := range t.Len() {
+		t.SetFloat(i, t.Float(i)/8)
+	}
+	return t
+}
+
 func floats(shape ...int) *dense.Tensor { return small(dense.Float32, shape...) }
 
 func sizesOf(t *dense.Tensor) *dense.Tensor {
@@ -102,7 +111,7 @@ func TestPlansAndGradients(t *testing.T) {
 	} {
 		var results [2][3]*dense.Tensor
 		for i, dtype := range []dense.DType{dense.Float32, dense.Float64} {
-			in, filter, attrs := small(dtype, c.in...), small(dtype, c.filter...), with(c.attrs)
+			in, filter, attrs := eighths(dtype, c.in...), eighths(dtype, c.filter...), with(c.attrs)
 			out := h.Run(c.op, attrs, in, filter)[0]
 			back := small(dtype, out.Shape()...)
 			results[i] = [3]*dense.Tensor{
@@ -119,7 +128,7 @@ func TestPlansAndGradients(t *testing.T) {
 			for j := range want.Len() {
 				want.SetFloat(j, results[1][i].Float(j))
 			}
-			opstest.Close(t, got, want, 1e-3)
+			opstest.Close(t, got, want, 1e-6)
 		}
 	}
 }

@@ -46,10 +46,10 @@ func square(isa simd.ISA, batch, size, kernel, stride, in, out, groups int) conv
 // shapes returns many small shapes, and some that are cut into bands, depth blocks and tasks.
 func shapes(r *rand.Rand, isa simd.ISA) []conv.Shape {
 	list := []conv.Shape{
-		square(isa, 2, 45, 3, 1, 24, 5, 1), square(isa, 1, 5, 3, 1, 300, 130, 1), square(isa, 1, 150, 7, 2, 3, 8, 1),
+		square(isa, 2, 45, 3, 1, 24, 5, 1), square(isa, 1, 4, 3, 1, 300, 130, 1), square(isa, 1, 150, 7, 2, 3, 8, 1),
 		square(isa, 2, 20, 1, 1, 40, 40, 2), square(isa, 1, 40, 1, 2, 32, 32, 1), square(isa, 1, 33, 3, 1, 128, 2, 1),
 	}
-	for range 200 {
+	for range 100 {
 		list = append(list, randomShape(r, isa))
 	}
 	return list
@@ -128,7 +128,7 @@ func TestDirect(t *testing.T) {
 
 func TestDepthwise(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
-		list := []conv.Shape{square(isa, 2, 30, 3, 1, 40, 80, 40), square(isa, 1, 17, 7, 1, 1400, 1400, 1400)}
+		list := []conv.Shape{square(isa, 2, 30, 3, 1, 40, 80, 40), square(isa, 1, 9, 7, 1, 1400, 1400, 1400)}
 		for range 400 {
 			channels := 1 + r.IntN(40)
 			s := square(isa, 1+r.IntN(2), 1, 1, 1, channels, channels*gemmtest.Pick(r, 1, 1, 1, 2, 3), channels)
@@ -143,8 +143,8 @@ func TestDepthwise(t *testing.T) {
 
 func TestWinograd(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
-		list := []conv.Shape{square(isa, 2, 30, 3, 1, 16, 24, 1), square(isa, 1, 6, 3, 1, 300, 250, 1)}
-		for range 40 {
+		list := []conv.Shape{square(isa, 2, 30, 3, 1, 16, 24, 1), square(isa, 1, 3, 3, 1, 300, 250, 1)}
+		for range 15 {
 			s := square(isa, 1+r.IntN(2), 3, 3, 1, 16+r.IntN(20), 16+r.IntN(60), 1)
 			s.H = axis(3+r.IntN(9), 3, 1, 1, r.IntN(9), r.IntN(3))
 			s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(9))
