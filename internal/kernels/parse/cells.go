@@ -162,16 +162,19 @@ func (x *cells) writeIndices(call *ops.Call, c *column) error {
 }
 
 func (x *cells) writeSplits(call *ops.Call, c *column) (err error) {
-	splits := call.Out[c.others[0]]
-	splits.SetInt(0, 0)
-	if c.sequence {
-		for record, end := range x.ends {
-			splits.SetInt(record+1, end)
+	splits, batched := call.Out[c.others[0]], call.In[0].Rank() == 1
+	splits.Zero()
+	switch {
+	case c.sequence:
+		for record := 0; batched && record < x.records; record++ {
+			splits.SetInt(record+1, x.ends[record])
 		}
 		if splits, err = call.Alloc(c.others[1], len(x.features)+1); err != nil {
 			return err
 		}
 		splits.SetInt(0, 0)
+	case !batched:
+		return nil
 	}
 	end := 0
 	for i, f := range x.features {

@@ -12,6 +12,7 @@ import (
 func Register(r *ops.Registry) {
 	r.Add("ParseExample ParseExampleV2 ParseSingleExample "+
 		"ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample", parseExamples)
+	r.Add("DecodeJSONExample", decodeJSON)
 	r.Add("DecodeCSV", decodeCSV)
 	r.Add("StringToNumber", toNumber)
 	r.Add("DecodeRaw", decodeRaw)

@@ -78,10 +78,12 @@ type request struct {
 	groups   []group
 	optional textList // The dense sequences that may be missing, as keys or as a mask.
 	rank     int      // Of the serialised input, or Unknown if it may be 0 or 1.
+	// unusedSplits is the shape that TensorFlow gives the splits between records when the input is a scalar.
+	unusedSplits dense.Shape
 }
 
 func parseExamples(n *ops.Node) ops.Kernel {
-	r := &request{rank: 1}
+	r := &request{rank: 1, unusedSplits: dense.Shape{0}}
 	if strings.HasSuffix(n.Op(), "V2") {
 		r.rank = dense.Unknown
 	} else if strings.Contains(n.Op(), "Single") {
@@ -93,7 +95,8 @@ func parseExamples(n *ops.Node) ops.Kernel {
 	}
 	prefixes := []string{""}
 	if strings.Contains(n.Op(), "Sequence") {
-		prefixes, r.optional = []string{"context_", listPrefix}, newTextList(n, listPrefix+"dense_missing_assumed_empty")
+		prefixes, r.unusedSplits = []string{"context_", listPrefix}, nil
+		r.optional = newTextList(n, listPrefix+"dense_missing_assumed_empty")
 	}
 	for _, prefix := range prefixes {
 		r.groups = append(r.groups,
@@ -155,89 +158,4 @@ func (g *group) readShapes(n *ops.Node, stem string) {
 			n.Invalidf("%sshapes[%d] is %v, and only the first size of a feature may be unknown", stem, i, shape)
 		}
 	}
-}
-
-func (r *request) shape(s *ops.Shapes) error {
-	batch := s.In(0)
-	if len(batch) > 1 {
-		return ops.Invalidf("the serialised records must be a scalar or a vector, and have the shape %v", batch)
-	}
-	if err := s.Ranks(r.rank); err != nil {
-		return err
-	}
-	for _, g := range r.groups {
-		for i := range g.columns {
-			g.columns[i].setShapes(s, batch)
-		}
-	}
-	if !s.Binding() {
-		return nil
-	}
-	columns, err := r.bindKeys(s)
-	if err == nil {
-		s.Bind(newParser(columns).run)
-	}
-	return err
-}
-
-func (c *column) setShapes(s *ops.Shapes, batch dense.Shape) {
-	s.SetDims(c.values, dense.Unknown)
-	switch c.layout {
-	case sparseLayout:
-		rank := len(batch) + 1
-		if c.sequence {
-			rank++
-		}
-		s.SetDims(c.others[0], dense.Unknown, rank)
-		s.SetDims(c.others[1], rank)
-	case denseLayout:
-		s.Set(c.values, c.denseShape(batch, dense.Unknown))
-		for _, lengths := range c.others {
-			s.Set(lengths, batch)
-		}
-	case raggedLayout:
-		s.SetDims(c.others[0], dense.AddSizes(batch.Len(), 1))
-		if c.sequence {
-			s.SetDims(c.others[1], dense.Unknown)
-		}
-	}
-}
-
-// denseShape returns the shape of a dense column's values, if the longest record has so many rows or steps.
-func (c *column) denseShape(batch dense.Shape, longest int) dense.Shape {
-	if c.padded || c.sequence {
-		return slices.Concat(batch, dense.Shape{longest}, c.shape)
-	}
-	return slices.Concat(batch, c.shape)
-}
-
-// bindKeys returns all the columns with their keys, and checks their defaults.
-func (r *request) bindKeys(s *ops.Shapes) (columns []column, err error) {
-	for _, g := range r.groups {
-		keys := g.keys.read(s)
-		if len(keys) != len(g.columns) {
-			return nil, ops.Invalidf("%s must have %d elements, and has %d", g.keys.name, len(g.columns), len(keys))
-		}
-		for i, c := range g.columns {
-			switch c.key = keys[i]; {
-			case c.layout != denseLayout:
-			case c.sequence:
-				c.optional = r.isOptional(s, i, c.key)
-			case c.padded && s.In(c.defaults).Len() != 1:
-				return nil, ops.Invalidf("feature %q needs one value to pad with, and got %v", c.key, s.In(c.defaults))
-			case !c.padded && s.In(c.defaults).Len() > 0 && !s.In(c.defaults).Equal(c.shape):
-				return nil, ops.Invalidf("feature %q has the shape %v, and its default %v", c.key, c.shape, s.In(c.defaults))
-			}
-			columns = append(columns, c)
-		}
-	}
-	return columns, nil
-}
-
-func (r *request) isOptional(s *ops.Shapes, i int, key string) bool {
-	if inputs := r.optional.inputs; len(inputs) == 1 && s.Value(inputs[0]).DType() == dense.Bool {
-		mask := dense.Data[bool](s.Value(inputs[0]))
-		return i < len(mask) && mask[i]
-	}
-	return slices.Contains(r.optional.read(s), key)
 }
