@@ -139,3 +139,17 @@ func TestNaNEndsEveryIteration(t *testing.T) {
 		t.Errorf("converged: %v and %v; singular values %v", hermitian, general, values)
 	}
 }
+
+func BenchmarkFactorise256(b *testing.B) {
+	a := noise[float64](256, 256)
+	for name, factorise := range map[string]func(){
+		"LU": func() { NewLU(a) }, "QR": func() { QR(a, false) }, "SVD": func() { SVD(a, false) },
+		"HermitianEigen": func() { HermitianEigen(a) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				factorise()
+			}
+		})
+	}
+}

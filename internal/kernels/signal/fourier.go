@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/internal/fft"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/fft"
 )
 
 // transform is a Fourier transform over the last rank axes.

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/internal/fft"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/fft"
 )
 
 // Register adds the family's ops.

@@ -5,6 +5,8 @@
 // result doesn't depend on its neighbours.
 package fft
 
+//go:generate go run -C ../../../tools ./asmgen/fft
+
 import (
 	"math"
 	"math/bits"
@@ -115,15 +117,11 @@ func (p *plan[F]) forward(x, spare signal[F], lanes int) signal[F] {
 func (p *plan[F]) passes(x, y signal[F], lanes int) (result, spare signal[F]) {
 	run := lanes
 	for i := range p.stages {
-		switch s := &p.stages[i]; s.radix {
-		case 2:
-			radix2(y, x, s.twiddles, run)
-		case 4:
-			radix4(y, x, s.twiddles, run)
-		default:
-			oddRadix(y, x, s, run)
+		s := &p.stages[i]
+		if !tunedStage(y, x, s, run) {
+			s.portable(y, x, run)
 		}
-		x, y, run = y, x, run*p.stages[i].radix
+		x, y, run = y, x, run*s.radix
 	}
 	return x, y
 }

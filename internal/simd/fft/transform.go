@@ -38,6 +38,9 @@ func (t *Transform[F]) Clone() *Transform[F] {
 func (t *Transform[F]) take(sequences int) int {
 	const budget = 1 << 18
 	lanes := min(sequences, MaxLanes, max(budget/t.plan.size, 1))
+	if lanes > 8 {
+		lanes &^= 7 // Whole vectors.
+	}
 	if lanes > t.lanes {
 		t.lanes, t.x, t.spare = lanes, newSignal[F](lanes*(t.plan.size+1)), newSignal[F](lanes*(t.plan.size+1))
 	}
@@ -48,27 +51,16 @@ func (t *Transform[F]) inverse(lanes int) signal[F] {
 	return t.plan.forward(t.x.swapped(), t.spare, lanes).swapped()
 }
 
-// load fills n elements of a lane from pairs that are step apart.
-func (x signal[F]) load(lane, lanes, n int, src []F, step int) {
-	for j := range n {
-		x.re[j*lanes+lane], x.im[j*lanes+lane] = src[j*step], src[j*step+1]
-	}
-}
-
-// store undoes load, and scales.
-func (x signal[F]) store(lane, lanes, n int, dst []F, step int, scale F) {
-	for j := range n {
-		dst[j*step], dst[j*step+1] = x.re[j*lanes+lane]*scale, x.im[j*lanes+lane]*scale
-	}
-}
-
 // Complex sees src as [outer, n, inner], and transforms the sequences [lo, hi) of the outer·inner along its middle
 // axis. dst may be src.
 func (t *Transform[F]) Complex(dst, src []F, lo, hi, inner int, inverse bool) {
 	start := func(sequence int) int { return 2 * (sequence/inner*t.n*inner + sequence%inner) }
 	for lo < hi {
 		lanes := t.take(hi - lo)
-		for l := range lanes {
+		if inner == 1 {
+			loadRows(t.x, lanes, t.n, src[start(lo):], 2*t.n)
+		}
+		for l := 0; l < lanes && inner > 1; l++ {
 			t.x.load(l, lanes, t.n, src[start(lo+l):], 2*inner)
 		}
 		var y signal[F]
@@ -78,7 +70,10 @@ func (t *Transform[F]) Complex(dst, src []F, lo, hi, inner int, inverse bool) {
 		} else {
 			y = t.plan.forward(t.x, t.spare, lanes)
 		}
-		for l := range lanes {
+		if inner == 1 {
+			storeRows(y, lanes, t.n, dst[start(lo):], 2*t.n, scale)
+		}
+		for l := 0; l < lanes && inner > 1; l++ {
 			y.store(l, lanes, t.n, dst[start(lo+l):], 2*inner, scale)
 		}
 		lo += lanes
@@ -134,18 +129,6 @@ func (t *Transform[F]) Signals(dst, src []F, stride int) {
 	}
 }
 
-func loadRows[F Float](x signal[F], lanes, n int, src []F, stride int) {
-	for l := range lanes {
-		x.load(l, lanes, n, src[l*stride:], 2)
-	}
-}
-
-func storeRows[F Float](x signal[F], lanes, n int, dst []F, stride int, scale F) {
-	for l := range lanes {
-		x.store(l, lanes, n, dst[l*stride:], 2, scale)
-	}
-}
-
 // split turns the transform of even samples plus i times odd ones, with element 0 repeated at half, into the bins.
 func split[F Float](x signal[F], splitters []twiddle[F], half, lanes int) {
 	for k, w := range splitters {
@@ -164,6 +147,9 @@ func join[F Float](x signal[F], splitters []twiddle[F], half, lanes int) {
 // a to s + w·d, and b to the conjugate of s - w·d.
 func mixMirrored[F Float](x signal[F], a, b, lanes int, w twiddle[F]) {
 	aRe, aIm, bRe, bIm := x.re[a:][:lanes], x.im[a:][:lanes], x.re[b:][:lanes], x.im[b:][:lanes]
+	if tunedMix(aRe, aIm, bRe, bIm, w) {
+		return
+	}
 	for l := range aRe {
 		sumRe, sumIm := (aRe[l]+bRe[l])*0.5, (aIm[l]-bIm[l])*0.5
 		re, im := w.times((aRe[l]-bRe[l])*0.5, (aIm[l]+bIm[l])*0.5)

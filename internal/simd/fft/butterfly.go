@@ -1,7 +1,17 @@
 package fft
 
-// Each butterfly sees x as [radix, m, run] and y as [m, radix, run]. It transforms along the radix, and multiplies
-// result k of row j by twiddle k-1 of that row.
+// portable sees x as [radix, m, run] and y as [m, radix, run]. It transforms along the radix, and multiplies result k
+// of row j by twiddle k-1 of that row.
+func (s *stage[F]) portable(y, x signal[F], run int) {
+	switch s.radix {
+	case 2:
+		radix2(y, x, s.twiddles, run)
+	case 4:
+		radix4(y, x, s.twiddles, run)
+	default:
+		oddRadix(y, x, s, run)
+	}
+}
 
 func radix2[F Float](y, x signal[F], twiddles []twiddle[F], run int) {
 	half := len(twiddles) * run

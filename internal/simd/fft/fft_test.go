@@ -5,7 +5,10 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+	"slices"
 	"testing"
+
+	"github.com/tenon-ml/tenon/internal/simd/simdtest"
 )
 
 func noise[F Float](n int) []F {
@@ -59,11 +62,36 @@ func checkLength[F Float](t *testing.T, n, rows int, tolerance float64) {
 
 func TestLengthsMatchTheDefinition(t *testing.T) {
 	for _, n := range []int{1, 2, 3, 4, 5, 6, 8, 12, 16, 30, 31, 37, 49, 64, 74, 100, 127, 256} {
-		for _, rows := range []int{1, 19} {
+		for _, rows := range []int{1, 27} {
 			checkLength[float32](t, n, rows, 3e-6)
 			checkLength[float64](t, n, rows, 1e-13)
 		}
 	}
+}
+
+func checkStages[F Float](t *testing.T, tolerance F) {
+	near := func(a, b F) bool { return max(a-b, b-a) <= tolerance } // The compiler may fuse the twin's multiplies.
+	guarded := func(n int) signal[F] {
+		values := noise[F](2 * n)
+		return signal[F]{simdtest.Clone(t, values[:n]), simdtest.Clone(t, values[n:])}
+	}
+	for _, size := range [][2]int{{120, 8}, {6, 1<<15 + 8}, {1 << 13, 24}} {
+		n, run := size[0], size[1]
+		for _, s := range newPlan[F](n).stages {
+			length := len(s.twiddles) / (s.radix - 1) * s.radix * run
+			x, got, want := guarded(length), guarded(length), guarded(length)
+			s.portable(want, x, run)
+			(&plan[F]{stages: []stage[F]{s}}).passes(x, got, run)
+			if !slices.EqualFunc(got.re, want.re, near) || !slices.EqualFunc(got.im, want.im, near) {
+				t.Errorf("radix %d of %d differs at a run of %d", s.radix, n, run)
+			}
+		}
+	}
+}
+
+func TestStagesMatchTheirTwins(t *testing.T) {
+	checkStages[float32](t, 1e-5)
+	checkStages[float64](t, 1e-14)
 }
 
 func BenchmarkSpectra(b *testing.B) {
