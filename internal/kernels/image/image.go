@@ -10,9 +10,50 @@ import (
 func Register(r *ops.Registry) {
 	r.Add("ResizeBilinear", resizeBilinear)
 	r.Add("ResizeNearestNeighbor", resizeNearest)
+	r.Add("ResizeBicubic", forward(cubicMethod))
+	r.Add("ResizeArea", forward(areaMethod))
+	r.Add("ScaleAndTranslate", forward(scaleMethod))
+	r.Add("CropAndResize", cropAndResize)
+	r.Add("ExtractGlimpse ExtractGlimpseV2", extractGlimpse)
+
+	add := func(names string, build ops.Builder) { r.Add(names, build, ops.HalfViaFloat32) }
+	add("ResizeBilinearGrad", backward(linearMethod))
+	add("ResizeNearestNeighborGrad", resizeNearestGrad)
+	add("ResizeBicubicGrad", backward(cubicMethod))
+	add("ScaleAndTranslateGrad", backward(scaleMethod))
+	add("CropAndResizeGradImage", cropGradImage)
+	add("CropAndResizeGradBoxes", cropGradBoxes)
+	add("ImageProjectiveTransformV2 ImageProjectiveTransformV3", projectiveTransform)
+
+	add("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5 "+
+		"NonMaxSuppressionWithOverlaps", nonMaxSuppression)
+	add("CombinedNonMaxSuppression", combinedSuppression)
+	add("DrawBoundingBoxes DrawBoundingBoxesV2", drawBoxes)
+
+	add("RGBToHSV HSVToRGB", convertColours)
+	add("AdjustHue AdjustSaturation", adjustColours)
+	add("AdjustContrastv2", adjustContrast)
 }
 
 // scalarCost is the cost, for Call.For, of an element in a loop that is not vectorised.
 const scalarCost = 8
 
 func floats(t *dense.Tensor) []float32 { return dense.Data[float32](t) }
+
+// needShape returns an error unless input i can have the wanted shape.
+func needShape(s *ops.Shapes, i int, want ...int) error {
+	if !s.In(i).Compatible(want) {
+		return ops.Invalidf("%s must have the shape %v, and has %v", s.Name(i), dense.Shape(want), s.In(i))
+	}
+	return nil
+}
+
+// needScalars returns an error unless every input from first on can be a scalar.
+func needScalars(s *ops.Shapes, first int) error {
+	for i := first; i < s.NumIn(); i++ {
+		if err := needShape(s, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}

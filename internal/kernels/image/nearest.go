@@ -1,6 +1,9 @@
 package image
 
-import "github.com/tenon-ml/tenon/internal/ops"
+import (
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+)
 
 func resizeNearest(n *ops.Node) ops.Kernel {
 	m, size := samplingOf(n), n.In[0].Size()
@@ -44,6 +47,33 @@ func pickPixels(dst, src []byte, picks []int, size int) {
 	default:
 		for i, x := range picks {
 			copy(dst[i*size:][:size], src[x*size:])
+		}
+	}
+}
+
+func resizeNearestGrad(n *ops.Node) ops.Kernel {
+	m := samplingOf(n)
+	gather := ops.Choose(n, n.In[0], []dense.DType{dense.Float32, dense.Float64, dense.Int32, dense.Int8, dense.Uint8},
+		sumPicks[float32], sumPicks[float64], sumPicks[int32], sumPicks[uint8], sumPicks[uint8])
+	return resizing(n, func(_ *ops.Shapes, g geometry) (ops.Runner, error) {
+		rows, cols := m.nearest(g.outRows, g.inRows), m.nearest(g.outCols, g.inCols)
+		return func(c *ops.Call) error { gather(c, g, rows, cols); return nil }, nil
+	})
+}
+
+// sumPicks adds each pixel of input 0 to the one of the output that it was picked from.
+func sumPicks[T dense.Real](c *ops.Call, g geometry, rows, cols []int) {
+	in, out := dense.Data[T](c.In[0]), dense.Data[T](c.Out[0])
+	clear(out)
+	for b := range g.batch {
+		for _, y := range rows {
+			for _, x := range cols {
+				pixel := out[((b*g.outRows+y)*g.outCols+x)*g.channels:][:g.channels]
+				for k := range pixel {
+					pixel[k] += in[k]
+				}
+				in = in[g.channels:]
+			}
 		}
 	}
 }

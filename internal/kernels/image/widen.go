@@ -38,3 +38,20 @@ func convert[D, S dense.Real](dst []D, src []S) {
 		dst[i] = D(x)
 	}
 }
+
+// allFloats returns every element of a real tensor, in a copy unless they are float32.
+func allFloats(t *dense.Tensor) []float32 {
+	if t.DType() == dense.Float32 {
+		return floats(t)
+	}
+	return asFloats(t, 0, make([]float32, t.Len()))
+}
+
+// storeFloats writes src into a float32 or float64 tensor from start on.
+func storeFloats(t *dense.Tensor, start int, src []float32) {
+	if t.DType() == dense.Float64 {
+		convert(dense.Data[float64](t)[start:][:len(src)], src)
+	} else {
+		copy(floats(t)[start:], src)
+	}
+}
