@@ -87,15 +87,16 @@ func hessenberg[T Scalar](a Dense[T]) (q, h Dense[T]) {
 }
 
 // SVD returns the singular values in descending order, and u and v with orthonormal columns, such that a is
-// u·diag(values)·vᴴ. With full, both are square.
-func SVD[T Scalar](a Dense[T], full bool) (values []float64, u, v Dense[T]) {
+// u·diag(values)·vᴴ. With full, both are square. It asks stopped now and then, and if that holds ends early with
+// wrong results.
+func SVD[T Scalar](a Dense[T], full bool, stopped func() bool) (values []float64, u, v Dense[T]) {
 	if a.Rows < a.Cols {
-		values, v, u = SVD(a.Adjoint(), full)
+		values, v, u = SVD(a.Adjoint(), full, stopped)
 		return values, u, v
 	}
 	w, factor := normalised(a.Adjoint())
 	turns := Identity[T](a.Cols, a.Cols)
-	orthogonalise(w, turns)
+	orthogonalise(w, turns, stopped)
 	lengths := make([]float64, w.Rows)
 	for i := range lengths {
 		lengths[i] = -math.Sqrt(squaredNorm(w.Row(i)))
@@ -113,7 +114,7 @@ func SVD[T Scalar](a Dense[T], full bool) (values []float64, u, v Dense[T]) {
 }
 
 // orthogonalise rotates pairs of w's rows until all are orthogonal, as in Hestenes' method, and turns' rows with them.
-func orthogonalise[T Scalar](w, turns Dense[T]) {
+func orthogonalise[T Scalar](w, turns Dense[T], stopped func() bool) {
 	const maxSweeps = 60 // It converges quadratically, in about ten.
 	tolerance, squares := epsilon*math.Sqrt(float64(w.Cols)), make([]float64, w.Rows)
 	for sweep, turned := 0, true; turned && sweep < maxSweeps; sweep++ {
@@ -122,6 +123,9 @@ func orthogonalise[T Scalar](w, turns Dense[T]) {
 			squares[i] = squaredNorm(w.Row(i))
 		}
 		for i := range squares {
+			if stopped() {
+				return
+			}
 			for j := i + 1; j < len(squares); j++ {
 				overlap := dot(w.Row(i), w.Row(j))
 				size := Abs(overlap)

@@ -129,9 +129,9 @@ func Ridge[T Scalar](a, b Dense[T], penalty float64) (Dense[T], bool) {
 }
 
 // LeastSquares returns the shortest x that minimises |a·x - b|. Singular values up to cutoff times the largest count
-// as 0.
-func LeastSquares[T Scalar](a, b Dense[T], cutoff float64) Dense[T] {
-	values, u, v := SVD(a, false)
+// as 0. stopped is as for SVD.
+func LeastSquares[T Scalar](a, b Dense[T], cutoff float64, stopped func() bool) Dense[T] {
+	values, u, v := SVD(a, false, stopped)
 	y := u.Adjoint().Times(b)
 	for i, value := range values {
 		if value <= cutoff*values[0] {

@@ -13,7 +13,8 @@ import (
 // systemShape returns the shape of the solution of some equations in as many unknowns.
 func systemShape(equations int, rhs dense.Shape) ([]dense.Shape, error) {
 	if !dense.SizesAgree(equations, rhs[0]) {
-		return nil, ops.Invalidf("rhs must have a row for each of the %d equations, and its matrices are %v", equations, rhs)
+		return nil, ops.Invalidf("rhs must have a row for each of the %d equations, and its matrices are %v",
+			equations, rhs)
 	}
 	return []dense.Shape{{max(equations, rhs[0]), rhs[1]}}, nil
 }
@@ -28,10 +29,13 @@ func squareSystem(in []dense.Shape) ([]dense.Shape, error) {
 
 func solve[T matrix.Scalar](n *ops.Node) batchOp[T] {
 	adjoint := n.Bool("adjoint")
-	return batchOp[T]{matrices: 2, shapes: squareSystem, compute: func(_ *ops.Call, in []matrix.Dense[T]) ([][]T, error) {
-		f, err := invertible(in[0], adjoint)
-		return [][]T{f.Solve(in[1]).Data}, err
-	}}
+	return batchOp[T]{
+		matrices: 2, shapes: squareSystem,
+		compute: func(_ *ops.Call, in []matrix.Dense[T]) ([][]T, error) {
+			f, err := invertible(in[0], adjoint)
+			return [][]T{f.Solve(in[1]).Data}, err
+		},
+	}
 }
 
 func solveTriangular[T matrix.Scalar](n *ops.Node) batchOp[T] {
@@ -63,7 +67,8 @@ func leastSquares[T matrix.Scalar](n *ops.Node) batchOp[T] {
 				return nil, ops.Invalidf("l2_regularizer must not be negative, and is %v", penalty)
 			}
 			if !fast {
-				return [][]T{matrix.LeastSquares(a, in[1], precision*float64(min(a.Rows, a.Cols))).Data}, nil
+				cutoff := precision * float64(min(a.Rows, a.Cols))
+				return [][]T{matrix.LeastSquares(a, in[1], cutoff, c.Team.Stopped).Data}, nil
 			}
 			x, ok := matrix.Ridge(a, in[1], penalty)
 			if !ok {
@@ -104,7 +109,8 @@ func multiplyTridiagonal[T matrix.Scalar](*ops.Node) batchOp[T] {
 		shapes: func(in []dense.Shape) ([]dense.Shape, error) {
 			for _, band := range in[:3] {
 				if want := (dense.Shape{1, in[3][0]}); !band.Compatible(want) {
-					return nil, ops.Invalidf("each diagonal must end in the dimensions %v, and one ends in %v", want, band)
+					return nil, ops.Invalidf("each diagonal must end in the dimensions %v, and one ends in %v",
+						want, band)
 				}
 			}
 			return in[3:], nil

@@ -35,7 +35,8 @@ func TestSelectionMatchesAStableSort(t *testing.T) {
 			opstest.Equal(t, h.Run("NthElement", nil, x, dense.Scalar(int32(n)-k))[0], dense.Scalar(values[order[k-1]]))
 		}
 		opstest.Equal(t, h.Run("ArgMax", nil, x, axis)[0], dense.Scalar(int64(order[0])))
-		opstest.Equal(t, h.Run("ArgMin", nil, x, axis)[0], dense.Scalar(int64(slices.Index(values, slices.Min(values)))))
+		opstest.Equal(t, h.Run("ArgMin", nil, x, axis)[0],
+			dense.Scalar(int64(slices.Index(values, slices.Min(values)))))
 	}
 }
 
@@ -60,15 +61,28 @@ func TestDistinctValues(t *testing.T) {
 	opstest.Equal(t, h.Run("Unique", nil, floats)[1], dense.Vector[int32](0, 1, 2, 1))
 	opstest.Equal(t, h.Run("UniqueV2", nil, dense.Of([]int8{1, 1, 1, 2, 3, 2}, 2, 3), dense.Vector[int32](-1))[0],
 		dense.Of([]int8{1, 1, 2, 3}, 2, 2))
-	opstest.Equal(t, h.Run("ListDiff", nil, dense.Vector(1.0, 2, 1, 3), dense.Vector(2.0))[1], dense.Vector[int32](0, 2, 3))
+	opstest.Equal(t, h.Run("ListDiff", nil, dense.Vector(1.0, 2, 1, 3), dense.Vector(2.0))[1],
+		dense.Vector[int32](0, 2, 3))
+}
+
+func TestIDsAreClassifiedLikeOtherValues(t *testing.T) {
+	h, floats := opstest.New(t, Register), drawn(5000, 2000)
+	ids := make([]int64, len(floats))
+	for i, v := range floats {
+		ids[i] = int64(v) << 32
+	}
+	opstest.Equal(t, h.Run("Unique", nil, dense.Vector(ids...))[1], h.Run("Unique", nil, dense.Vector(floats...))[1])
+	opstest.Equal(t, h.Run("ListDiff", nil, dense.Vector(ids...), dense.Vector(ids[:99]...))[1],
+		h.Run("ListDiff", nil, dense.Vector(floats...), dense.Vector(floats[:99]...))[1])
 }
 
 func TestSearches(t *testing.T) {
 	h := opstest.New(t, Register)
-	opstest.Equal(t, h.Run("Where", nil, dense.Of([]bool{true, true, false, false, false, false, false, true}, 2, 2, 2))[0],
-		dense.Of([]int64{0, 0, 0, 0, 0, 1, 1, 1, 1}, 3, 3))
+	mask := dense.Of([]bool{true, true, false, false, false, false, false, true}, 2, 2, 2)
+	opstest.Equal(t, h.Run("Where", nil, mask)[0], dense.Of([]int64{0, 0, 0, 0, 0, 1, 1, 1, 1}, 3, 3))
 	opstest.Equal(t, h.Run("Where", nil, dense.Scalar(true))[0], dense.Of([]int64{}, 1, 0))
-	opstest.Equal(t, h.Run("Bucketize", ops.Attrs{"boundaries": []float32{0, 1, 1}}, dense.Vector(-1, 0, 1, math.NaN()))[0],
+	opstest.Equal(t, h.Run("Bucketize", ops.Attrs{"boundaries": []float32{0, 1, 1}},
+		dense.Vector(-1, 0, 1, math.NaN()))[0],
 		dense.Vector[int32](0, 1, 3, 3))
 	table, value := dense.Of([]int32{1, 2, 2, 3}, 1, 4), dense.Of([]int32{2}, 1, 1)
 	opstest.Equal(t, h.Run("LowerBound", nil, table, value)[0], dense.Of([]int32{1}, 1, 1))
@@ -79,7 +93,8 @@ func TestBadOperandsAreRefused(t *testing.T) {
 	h := opstest.New(t, Register)
 	x, zero := dense.Vector[float32](1, 2), dense.Scalar[int32](0)
 	h.Fails(status.InvalidArgument, "ArgMax", nil, dense.Vector[float32](), zero)
-	h.Fails(status.InvalidArgument, "ArgMax", ops.Attrs{"output_type": dense.Int16}, dense.Vector(drawn(40000, 2)...), zero)
+	h.Fails(status.InvalidArgument, "ArgMax", ops.Attrs{"output_type": dense.Int16}, dense.Vector(drawn(40000, 2)...),
+		zero)
 	h.Fails(status.InvalidArgument, "TopKV2", nil, x, dense.Scalar[int32](3))
 	h.Fails(status.InvalidArgument, "TopKV2", nil, x, dense.Scalar[int32](-1))
 	h.Fails(status.InvalidArgument, "NthElement", nil, x, dense.Scalar[int32](2))

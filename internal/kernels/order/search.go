@@ -5,12 +5,14 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
-// bound counts the elements of a sorted table that lie before v: with upper, those equal to it too.
+// bound counts the elements of a sorted table that lie before v: with upper, those equal to it too, and all if
+// it is NaN.
 func bound[T dense.Real](table []T, v T, upper bool) int {
 	first, n := 0, len(table)
 	for n > 0 {
 		half := n / 2
-		if x := table[first+half]; x < v || upper && !(v < x) {
+		x := table[first+half]
+		if beyond := v < x; x < v || upper && !beyond {
 			first, n = first+half+1, n-half-1
 		} else {
 			n = half

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
 // selector writes the k largest elements of the rows [lo, hi), of n elements each, in descending order, with their
@@ -19,6 +20,9 @@ func chooseSelector(n *ops.Node) selector {
 		selectRows[uint32], selectRows[uint64])
 }
 
+// screened is the length of the runs of float32 that are passed over if their maximum is no candidate.
+const screened = 128
+
 func selectRows[T dense.Real](values *dense.Tensor, positions []int, src *dense.Tensor, lo, hi, n, k int) {
 	for r := lo; r < hi; r++ {
 		row, best, at := dense.Data[T](src)[r*n:][:n], dense.Data[T](values)[r*k:][:k], positions[r*k:][:k]
@@ -26,11 +30,17 @@ func selectRows[T dense.Real](values *dense.Tensor, positions []int, src *dense.
 		for i := k - 1; i >= 0; i-- {
 			sink(best, at, i, row[i], i)
 		}
-		worst := best[0]
-		for i, v := range row[k:] {
-			if cmp.Less(worst, v) {
-				sink(best, at, 0, v, k+i)
-				worst = best[0]
+		floats, _ := any(row).([]float32)
+		for start := k; start < n; start += screened {
+			end, worst := min(start+screened, n), best[0]
+			if floats != nil && end-start == screened && vec.MaxOf(floats[start:end]) <= float32(worst) {
+				continue
+			}
+			for i, v := range row[start:end] {
+				if cmp.Less(worst, v) {
+					sink(best, at, 0, v, start+i)
+					worst = best[0]
+				}
 			}
 		}
 		for end := k - 1; end > 0; end-- {

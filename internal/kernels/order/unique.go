@@ -7,45 +7,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
-// classifier numbers distinct values in the order in which they first appear. Every NaN is a value of its own.
-type classifier interface {
-	// classify writes the class of each element of src, and returns how many classes there now are.
-	classify(classes []int, src *dense.Tensor) int
-	reset()
-}
-
-type classMap[T comparable] map[T]int
-
-func newClassMap[T comparable]() classifier { return classMap[T]{} }
-
-func (m classMap[T]) reset() { clear(m) }
-
-func (m classMap[T]) classify(classes []int, src *dense.Tensor) int {
-	for i, v := range dense.Data[T](src) {
-		class, seen := m[v]
-		if !seen {
-			class = len(m)
-			m[v] = class
-		}
-		classes[i] = class
-	}
-	return len(m)
-}
-
-func chooseClassifier(n *ops.Node) func() classifier {
-	switch dtype := n.In[0]; dtype {
-	case dense.String:
-		return newClassMap[string]
-	case dense.Bool:
-		return newClassMap[uint8]
-	default:
-		return ops.Numbers(n, dtype, newClassMap[float32], newClassMap[float64],
-			newClassMap[uint8], newClassMap[uint16], newClassMap[uint32], newClassMap[uint64],
-			newClassMap[uint8], newClassMap[uint16], newClassMap[uint32], newClassMap[uint64],
-			newClassMap[complex64], newClassMap[complex128])
-	}
-}
-
 // uniqueAxis returns the axis along which an op looks for distinct slices, or Unknown.
 func uniqueAxis(s *ops.Shapes) (int, error) {
 	if s.NumIn() == 1 || s.In(1).Equal(dense.Shape{0}) {

@@ -35,7 +35,8 @@ func multinomial(n *ops.Node) ops.Kernel {
 					total := cumulativeWeights(sums, c.In[0], row)
 					for i := range count {
 						target := total * philox.Float64(words.Next(), words.Next())
-						c.Out[0].SetInt(row*count+i, sort.Search(len(sums), func(k int) bool { return sums[k] > target }))
+						class := sort.Search(len(sums), func(k int) bool { return sums[k] > target })
+						c.Out[0].SetInt(row*count+i, class)
 					}
 				}
 				return err

@@ -46,7 +46,8 @@ func uniform(n *ops.Node, _ source) distribution {
 func fillUniform(out []float32, stream philox.Stream) {
 	for ; len(out) >= 4; out = out[4:] {
 		b := stream.Next()
-		out[0], out[1], out[2], out[3] = philox.Float32(b[0]), philox.Float32(b[1]), philox.Float32(b[2]), philox.Float32(b[3])
+		out[0], out[1] = philox.Float32(b[0]), philox.Float32(b[1])
+		out[2], out[3] = philox.Float32(b[2]), philox.Float32(b[3])
 	}
 	last := stream.Next()
 	for i := range out {
@@ -147,7 +148,8 @@ func integers(n *ops.Node, from source) distribution {
 	if bounded {
 		chosen.check = func(c *ops.Call) error {
 			low, high := c.In[at].Int(0), c.In[at+1].Int(0)
-			if unsigned := c.In[at].DType().IsUnsigned(); unsigned && uint(low) < uint(high) || !unsigned && low < high {
+			unsigned := c.In[at].DType().IsUnsigned()
+			if unsigned && uint(low) < uint(high) || !unsigned && low < high {
 				return nil
 			}
 			return ops.Invalidf("minval must be below maxval, and they are %d and %d", low, high)

@@ -35,7 +35,8 @@ func TestLongStreamsEndAsTensorFlowsDo(t *testing.T) {
 func TestRejectionSamplers(t *testing.T) {
 	h := opstest.New(t, Register)
 	opstest.Close(t, h.Run("StatelessRandomGammaV2", nil, sizes(2, 3), seed, dense.Vector(0.5, 1, 7))[0],
-		dense.Of([]float64{0.52194716326, 0.46174441846, 5.77682280484, 0.44600664239, 0.52520650414, 8.10259051293}, 2, 3),
+		dense.Of([]float64{0.52194716326, 0.46174441846, 5.77682280484, 0.44600664239, 0.52520650414, 8.10259051293},
+			2, 3),
 		1e-10)
 	opstest.Equal(t, h.Run("StatelessRandomPoisson", asInt32, sizes(4, 3), seed, dense.Vector(3.0, 12, 500))[0],
 		dense.Of([]int32{4, 10, 499, 1, 15, 487, 2, 9, 497, 6, 18, 516}, 4, 3))
@@ -62,7 +63,8 @@ func TestSecondRunsGoOnAsTensorFlowsDo(t *testing.T) {
 	h := opstest.New(t, Register)
 	second := func(op string, want *dense.Tensor, in ...*dense.Tensor) {
 		t.Helper()
-		k, err := h.Build(op, ops.Attrs{"seed": 1, "seed2": 2, "dtype": dense.Int32, "output_dtype": dense.Int32}, in...)
+		k, err := h.Build(op, ops.Attrs{"seed": 1, "seed2": 2, "dtype": dense.Int32, "output_dtype": dense.Int32},
+			in...)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -100,7 +102,8 @@ func TestAGeneratorsVariableMovesOn(t *testing.T) {
 func TestKeyAndCounter(t *testing.T) {
 	h := opstest.New(t, Register)
 	x, key, algorithm := sizes(0, 1, 2, 3, 4, 5), dense.Vector[uint64](5), dense.Scalar[int32](1)
-	opstest.Equal(t, h.Run("StatelessShuffle", nil, x, key, dense.Vector[uint64](6, 7), algorithm)[0], sizes(3, 2, 5, 4, 0, 1))
+	opstest.Equal(t, h.Run("StatelessShuffle", nil, x, key, dense.Vector[uint64](6, 7), algorithm)[0],
+		sizes(3, 2, 5, 4, 0, 1))
 	h.Fails(status.InvalidArgument, "StatelessShuffle", nil, x, key, key, algorithm)
 }
 

@@ -25,7 +25,8 @@ func parameterised(draw law) ops.Builder {
 			}
 			batch, ok := dense.Broadcast(s.In(from.parameters), s.In(s.NumIn()-1))
 			if !ok {
-				return ops.Invalidf("the parameters %v and %v don't broadcast", s.In(from.parameters), s.In(s.NumIn()-1))
+				return ops.Invalidf("the parameters %v and %v don't broadcast",
+					s.In(from.parameters), s.In(s.NumIn()-1))
 			}
 			if appends {
 				shape = slices.Concat(shape, batch)
@@ -92,7 +93,8 @@ func gamma(stream philox.Stream, index uint64, p [2]float64) float64 {
 			continue
 		}
 		v *= v * v
-		if u := uniforms.next(&stream, uniformPair); u >= 1-0.0331*x*x*x*x && !(math.Log(u) < x*x/2+d*(1-v+math.Log(v))) {
+		u := uniforms.next(&stream, uniformPair)
+		if u >= 1-0.0331*x*x*x*x && !(math.Log(u) < x*x/2+d*(1-v+math.Log(v))) {
 			continue
 		}
 		if alpha < 1 {
@@ -183,7 +185,8 @@ func binomialByRejection(stream philox.Stream, count, chance float64) float64 {
 		if k < 0 || k > count {
 			continue
 		}
-		bound := logFactorial(mode) + logFactorial(count-mode) - logFactorial(k) - logFactorial(count-k) + (k-mode)*logOdds
+		bound := logFactorial(mode) + logFactorial(count-mode) - logFactorial(k) - logFactorial(count-k)
+		bound += (k - mode) * logOdds
 		if math.Log(v*(2.83+5.1/b)*deviation/(a/(margin*margin)+b)) <= bound {
 			return k
 		}

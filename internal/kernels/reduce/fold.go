@@ -108,4 +108,3 @@ func minOf[T dense.Real](highest T) fold {
 		}
 	}
 }
-

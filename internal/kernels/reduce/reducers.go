@@ -45,10 +45,12 @@ func truth(n *ops.Node) reducer {
 
 func mean(n *ops.Node) reducer {
 	total := sum(n).fold
-	return ops.Numbers(n, n.In[0], reducer{fold: total, finish: divideFloat32}, reducer{fold: total, finish: divideFloat64},
-		integerMean[int8, int64](), integerMean[int16, int64](), integerMean[int32, int64](), integerMean[int64, int64](),
-		integerMean[uint8, uint64](), integerMean[uint16, uint64](), integerMean[uint32, uint64](),
-		integerMean[uint64, uint64](),
+	return ops.Numbers(n, n.In[0],
+		reducer{fold: total, finish: divideFloat32}, reducer{fold: total, finish: divideFloat64},
+		integerMean[int8, int64](), integerMean[int16, int64](),
+		integerMean[int32, int64](), integerMean[int64, int64](),
+		integerMean[uint8, uint64](), integerMean[uint16, uint64](),
+		integerMean[uint32, uint64](), integerMean[uint64, uint64](),
 		reducer{fold: total, finish: divideComplex[complex64]}, reducer{fold: total, finish: divideComplex[complex128]})
 }
 
@@ -97,7 +99,8 @@ func norm(n *ops.Node) reducer {
 	r.terms, r.finish = n.In[0], squareRoots
 	r.prepare = ops.Numbers(n, n.In[0], squares[float32], squares[float64],
 		squares[uint8], squares[uint16], squares[uint32], squares[uint64],
-		squares[uint8], squares[uint16], squares[uint32], squares[uint64], squaredModuli[complex64], squaredModuli[complex128])
+		squares[uint8], squares[uint16], squares[uint32], squares[uint64],
+		squaredModuli[complex64], squaredModuli[complex128])
 	if n.In[0].IsComplex() {
 		r.finish = ops.Inexact(n, n.In[0], nil, nil, complexRoots[complex64], complexRoots[complex128])
 	}

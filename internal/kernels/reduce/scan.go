@@ -41,7 +41,8 @@ func scan(choose func(n *ops.Node) scanner) ops.Builder {
 				for lo < hi {
 					column := lo % inner
 					width := min(inner-column, hi-lo)
-					scanLanes(c.Out[0], c.In[0], lanes{(lo-column)*length + first + column, width, length, step, exclusive})
+					start := (lo-column)*length + first + column
+					scanLanes(c.Out[0], c.In[0], lanes{start, width, length, step, exclusive})
 					lo += width
 				}
 			}))

@@ -186,17 +186,17 @@ func setLimit(t *dense.Tensor, highest, finite bool) {
 
 // divideRow divides the width elements of t that begin at an offset. Integers are rounded towards zero.
 func divideRow(t *dense.Tensor, at, width int, divisor float64) {
-	switch dtype := t.DType(); {
-	case dtype == dense.Float32:
+	switch t.DType() {
+	case dense.Float32:
 		row := dense.Data[float32](t)[at:][:width]
 		vec.Div.VectorScalar(row, row, float32(divisor))
-	case dtype == dense.Float64:
+	case dense.Float64:
 		divide(dense.Data[float64](t)[at:][:width], divisor)
-	case dtype == dense.Complex64:
+	case dense.Complex64:
 		divide(dense.Data[complex64](t)[at:][:width], complex(float32(divisor), 0))
-	case dtype == dense.Complex128:
+	case dense.Complex128:
 		divide(dense.Data[complex128](t)[at:][:width], complex(divisor, 0))
-	case dtype == dense.Uint64:
+	case dense.Uint64:
 		divide(dense.Data[uint64](t)[at:][:width], uint64(divisor))
 	default:
 		for i := at; i < at+width; i++ {

@@ -89,7 +89,7 @@ func binned[T dense.Real](dst, values, limits *dense.Tensor) error {
 	low, high := dense.Data[T](limits)[0], dense.Data[T](limits)[1]
 	bins := float64(dst.Len())
 	step := float64(high)/bins - float64(low)/bins
-	if !(low < high) || math.IsInf(step, 0) || step == 0 {
+	if !(step > 0) || math.IsInf(step, 0) {
 		return ops.Invalidf("value_range must be finite and ascending, and is [%v, %v]", low, high)
 	}
 	dst.Zero()

@@ -90,7 +90,8 @@ func TestCounts(t *testing.T) {
 	opstest.Equal(t, h.Run("DenseBincount", ops.Attrs{"binary_output": true}, x, size, none)[0],
 		dense.Of([]int64{1, 0, 1, 1}, 2, 2))
 	values := dense.Vector(math.Inf(-1), 1.9, 2, 4, math.Inf(1))
-	opstest.Equal(t, h.Run("HistogramFixedWidth", nil, values, dense.Vector(0.0, 4), size)[0], dense.Vector[int32](2, 3))
+	opstest.Equal(t, h.Run("HistogramFixedWidth", nil, values, dense.Vector(0.0, 4), size)[0],
+		dense.Vector[int32](2, 3))
 }
 
 func BenchmarkSparseSegmentMean(b *testing.B) {

@@ -34,7 +34,7 @@ func spectrogram(n *ops.Node) ops.Kernel {
 			window[i] = 0.5 - 0.5*math.Cos(2*math.Pi*float64(i)/float64(size))
 		}
 		var scratch [][]float64 // For each thread.
-		run := batched(fft.NewReal[float64], length, channels*frames, func(c *ops.Call, f *fft.Transform[float64], lo, hi int) {
+		body := func(c *ops.Call, f *fft.Transform[float64], lo, hi int) {
 			audio, lanes := dense.Data[float32](c.In[0]), min(channels*frames, fft.MaxLanes)
 			if scratch[c.Member] == nil {
 				scratch[c.Member] = make([]float64, lanes*(length+2*bins))
@@ -51,7 +51,8 @@ func spectrogram(n *ops.Node) ops.Kernel {
 				f.Spectra(spectra, windowed, length)
 				magnitudes(dense.Data[float32](c.Out[0])[lo*bins:][:rows*bins], spectra, squared)
 			}
-		})
+		}
+		run := batched(fft.NewReal[float64], length, channels*frames, body)
 		s.Bind(func(c *ops.Call) error {
 			for len(scratch) < c.Team.Size() {
 				scratch = append(scratch, nil)
@@ -99,7 +100,8 @@ func mfcc(n *ops.Node) ops.Kernel {
 		}
 		rate, _ := s.Int(1)
 		if rate < 1 || in[2] < 2 {
-			return ops.Invalidf("there must be 2 bins or more and a positive sample rate, and are %d and %d", in[2], rate)
+			return ops.Invalidf("there must be 2 bins or more and a positive sample rate, and are %d and %d",
+				in[2], rate)
 		}
 		if in.Len() == 0 {
 			return nil

@@ -78,7 +78,8 @@ func (t transform) realShapes(s *ops.Shapes) (used, out dense.Shape, err error) 
 	}
 	for axis, size := range in {
 		if size > 0 && size < used[axis] {
-			return nil, nil, ops.Invalidf("fft_length %v needs an input of %v or larger, and it is %v", lengths, used, in)
+			return nil, nil, ops.Invalidf("fft_length %v needs an input of %v or larger, and it is %v",
+				lengths, used, in)
 		}
 	}
 	return used, out, nil
@@ -116,10 +117,11 @@ func planPasses[F dense.Float](t transform, used, out dense.Shape) (passes []fun
 			f.Signals(parts[F](c.Out[0])[lo*width:hi*width], parts[F](source(c))[lo*stride:], stride)
 		}))
 	}
-	passes = append(passes, batched(fft.NewReal[F], used[last], rows, func(c *ops.Call, f *fft.Transform[F], lo, hi int) {
-		stride := source(c).Shape()[last]
-		f.Spectra(parts[F](c.Out[0])[2*lo*width:2*hi*width], parts[F](source(c))[lo*stride:], stride)
-	}))
+	passes = append(passes, batched(fft.NewReal[F], used[last], rows,
+		func(c *ops.Call, f *fft.Transform[F], lo, hi int) {
+			stride := source(c).Shape()[last]
+			f.Spectra(parts[F](c.Out[0])[2*lo*width:2*hi*width], parts[F](source(c))[lo*stride:], stride)
+		}))
 	along(t.rank-1, out, output, output)
 	return passes
 }

@@ -27,7 +27,8 @@ func parts[F dense.Float](t *dense.Tensor) []F {
 // batched returns a runner that shares sequences of n elements among threads, each with its own transform. It makes
 // the tables at its first run, when the size of the output has vouched for n.
 func batched[F dense.Float](
-	newTransform func(n int) *fft.Transform[F], n, sequences int, body func(c *ops.Call, t *fft.Transform[F], lo, hi int),
+	newTransform func(n int) *fft.Transform[F], n, sequences int,
+	body func(c *ops.Call, t *fft.Transform[F], lo, hi int),
 ) func(c *ops.Call) {
 	var transforms []*fft.Transform[F]
 	groups := func(c *ops.Call, lo, hi int) {

@@ -34,9 +34,10 @@ func TestRealTransformsCropAndComeBack(t *testing.T) {
 // The expected values are those of TensorFlow 2.19.
 func TestSpectrogramAndCepstrum(t *testing.T) {
 	h := opstest.New(t, Register)
-	power := h.Run("AudioSpectrogram", ops.Attrs{"window_size": 12, "stride": 8, "magnitude_squared": true}, sawtooth(20, 2))
-	opstest.Close(t, dense.Vector(dense.Data[float32](power[0])[27:]...),
-		dense.Vector[float32](0, 0.25171083, 0.44467446, 7.891079e-05, 1.0337741, 2.079197, 1.4596527, 0.488765, 0), 1e-6)
+	power := h.Run("AudioSpectrogram", ops.Attrs{"window_size": 12, "stride": 8, "magnitude_squared": true},
+		sawtooth(20, 2))
+	want := dense.Vector[float32](0, 0.2517108, 0.4446745, 7.89e-05, 1.0337741, 2.079197, 1.4596527, 0.488765, 0)
+	opstest.Close(t, dense.Vector(dense.Data[float32](power[0])[27:]...), want, 1e-6)
 	spectrum := dense.Of([]float32{1, 4, 9, 2, 5, 0, 7, 3, 8}, 1, 1, 9)
 	attrs := ops.Attrs{"filterbank_channel_count": 5, "dct_coefficient_count": 3}
 	opstest.Close(t, h.Run("Mfcc", attrs, spectrum, dense.Scalar[int32](8000))[0],
@@ -49,7 +50,8 @@ const stereo = "RIFF,\x00\x00\x00WAVEfmt \x10\x00\x00\x00\x01\x00\x02\x00@\x1f\x
 
 func TestWav(t *testing.T) {
 	h, rate := opstest.New(t, Register), dense.Scalar[int32](8000)
-	opstest.Equal(t, h.Run("EncodeWav", nil, dense.Of([]float32{0.5, -1, 2, 1e-4}, 2, 2), rate)[0], dense.Scalar(stereo))
+	opstest.Equal(t, h.Run("EncodeWav", nil, dense.Of([]float32{0.5, -1, 2, 1e-4}, 2, 2), rate)[0],
+		dense.Scalar(stereo))
 	const top, low = 32767.0 / 32768, 3.0 / 32768
 	for _, file := range []string{stereo, strings.Replace(stereo, "data", "LIST\x01\x00\x00\x00a\x00data", 1)} {
 		out := h.Run("DecodeWav", ops.Attrs{"desired_channels": 3, "desired_samples": 3}, dense.Scalar(file))

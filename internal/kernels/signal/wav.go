@@ -28,12 +28,14 @@ func little32(s string) uint32 { return uint32(little16(s)) | uint32(little16(s[
 // parseWav returns the format and the samples of a 16-bit PCM file.
 func parseWav(file string) (format wavFormat, samples string, err error) {
 	if len(file) < 12 || file[:4] != "RIFF" || file[8:12] != "WAVE" {
-		return format, "", ops.Invalidf("a WAV file must begin with RIFF and WAVE, and this begins %q", file[:min(len(file), 12)])
+		return format, "", ops.Invalidf("a WAV file must begin with RIFF and WAVE, and this begins %q",
+			file[:min(len(file), 12)])
 	}
 	for rest := file[12:]; len(rest) >= 8; {
 		name, size := rest[:4], little32(rest[4:])
 		if rest = rest[8:]; uint64(size) > uint64(len(rest)) {
-			return format, "", ops.Invalidf("the WAV chunk %q claims %d bytes, and only %d follow", name, size, len(rest))
+			return format, "", ops.Invalidf("the WAV chunk %q claims %d bytes, and only %d follow",
+				name, size, len(rest))
 		}
 		switch chunk := rest[:size]; {
 		case name == "fmt ":
@@ -125,7 +127,8 @@ func encodeWav(*ops.Node) ops.Kernel {
 		},
 		Run: func(c *ops.Call) error {
 			audio, channels, rate := dense.Data[float32](c.In[0]), c.In[0].Shape()[1], c.In[1].Int(0)
-			if rate < 1 || channels < 1 || channels > math.MaxUint16 || int64(len(audio)) > (math.MaxUint32-headerSize)/2 {
+			tooLong := int64(len(audio)) > (math.MaxUint32-headerSize)/2
+			if rate < 1 || channels < 1 || channels > math.MaxUint16 || tooLong {
 				return ops.Invalidf("a WAV file can't hold audio of the shape %v at the rate %d", c.In[0].Shape(), rate)
 			}
 			order, size := binary.LittleEndian, uint32(2*len(audio))

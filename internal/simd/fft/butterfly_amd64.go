@@ -48,13 +48,13 @@ func tunedStage[F Float](y, x signal[F], s *stage[F], run int) bool {
 // tunedMix does mixMirrored in assembly, or returns false. The slices have one length.
 func tunedMix[F Float](aRe, aIm, bRe, bIm []F, w twiddle[F]) bool {
 	size, ok := vectorised[F](len(aRe))
-	factors := [2]twiddle[F]{w, {0.5, 0.5}}
+	factors, width := [2]twiddle[F]{w, {0.5, 0.5}}, len(aRe)*size
 	switch {
 	case !ok:
 	case size == 4:
-		mixFloat32(address(&aRe[0]), address(&aIm[0]), address(&bRe[0]), address(&bIm[0]), address(&factors), len(aRe)*size)
+		mixFloat32(address(&aRe[0]), address(&aIm[0]), address(&bRe[0]), address(&bIm[0]), address(&factors), width)
 	default:
-		mixFloat64(address(&aRe[0]), address(&aIm[0]), address(&bRe[0]), address(&bIm[0]), address(&factors), len(aRe)*size)
+		mixFloat64(address(&aRe[0]), address(&aIm[0]), address(&bRe[0]), address(&bIm[0]), address(&factors), width)
 	}
 	return ok
 }

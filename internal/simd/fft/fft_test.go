@@ -40,7 +40,8 @@ func checkLength[F Float](t *testing.T, n, rows int, tolerance float64) {
 	full := NewComplex[F](n)
 	full.Complex(y, x, 0, rows, rows, false)
 	for i := range n * rows {
-		near("Complex", i, pair(y, i), naive(n, i/rows, func(j int) complex128 { return pair(x, j*rows+i%rows) }), scale)
+		want := naive(n, i/rows, func(j int) complex128 { return pair(x, j*rows+i%rows) })
+		near("Complex", i, pair(y, i), want, scale)
 	}
 	full.Complex(y, y, 0, rows, rows, true)
 	for i := range n * rows {
@@ -51,7 +52,8 @@ func checkLength[F Float](t *testing.T, n, rows int, tolerance float64) {
 	spectra, signals := make([]F, 2*bins*rows), make([]F, n*rows)
 	half.Spectra(spectra, x, stride)
 	for i := range bins * rows {
-		near("Spectra", i, pair(spectra, i), naive(n, i%bins, func(j int) complex128 { return sample(i/bins, j) }), scale)
+		want := naive(n, i%bins, func(j int) complex128 { return sample(i/bins, j) })
+		near("Spectra", i, pair(spectra, i), want, scale)
 	}
 	spectra[1] = 9
 	half.Signals(signals, spectra, 2*bins)

@@ -36,7 +36,8 @@ func generate(path string) error {
 	} {
 		for radix := 2; radix <= 5; radix++ {
 			e.function(fmt.Sprint("radix", radix),
-				"yRe, yIm, xRe, xIm, twiddles, roots *byte, rows, width, run, part int", func() { e.butterflies(radix) })
+				"yRe, yIm, xRe, xIm, twiddles, roots *byte, rows, width, run, part int",
+				func() { e.butterflies(radix) })
 		}
 		e.function("mix", "aRe, aIm, bRe, bIm, factors *byte, width int", e.mix)
 	}
