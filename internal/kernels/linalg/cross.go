@@ -3,14 +3,18 @@ package linalg
 import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/status"
 )
 
 func cross(n *ops.Node) ops.Kernel {
 	return ops.Kernel{
 		Shape: func(s *ops.Shapes) error {
 			shape, ok := s.In(0).Merge(s.In(1))
-			if !ok || len(shape) == 0 || !dense.SizesAgree(shape[len(shape)-1], 3) {
-				return ops.Invalidf("a and b must have one shape that ends in 3, and have %v and %v", s.In(0), s.In(1))
+			if !ok || len(shape) == 0 {
+				return ops.Invalidf("a and b must be vectors of one shape, and are %v and %v", s.In(0), s.In(1))
+			}
+			if !dense.SizesAgree(shape[len(shape)-1], 3) {
+				return status.Errorf(status.FailedPrecondition, "the shape must end in 3, and is %v", shape)
 			}
 			s.Set(0, shape)
 			return nil

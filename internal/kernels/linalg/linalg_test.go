@@ -57,3 +57,10 @@ func TestEmptyMatrices(t *testing.T) {
 	opstest.Equal(t, h.Run("MatrixDeterminant", nil, dense.Of([]float32{}, 2, 0, 0))[0], dense.Vector[float32](1, 1))
 	opstest.Equal(t, h.Run("Svd", ops.Attrs{"full_matrices": true}, dense.Of([]float32{}, 2, 0))[1], square(1, 0, 0, 1))
 }
+
+func TestCross(t *testing.T) {
+	h, x, pair := opstest.New(t, Register), dense.Vector[int8](1, 0, 0), dense.Vector[int8](1, 2)
+	opstest.Equal(t, h.Run("Cross", nil, dense.Vector[int8](0, 1, 0), x)[0], dense.Vector[int8](0, 0, -1))
+	h.Fails(status.InvalidArgument, "Cross", nil, x, pair)
+	h.Fails(status.FailedPrecondition, "Cross", nil, pair, pair)
+}
