@@ -94,7 +94,8 @@ func (x *cells) writePadded(call *ops.Call, c *column) error {
 	size := c.shape.Len()
 	for i, f := range x.features {
 		if f.count > 0 && (size == 0 || f.count%size != 0) {
-			return x.faultf(c, i, "needs a multiple of %d values for rows of shape %v, and has %d", size, c.shape, f.count)
+			return x.faultf(c, i, "needs a multiple of %d values for rows of shape %v, and has %d",
+				size, c.shape, f.count)
 		}
 	}
 	out, err := call.Alloc(c.values, c.denseShape(call.In[0].Shape(), x.widest/max(size, 1))...)

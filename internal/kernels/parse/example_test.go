@@ -108,7 +108,8 @@ func TestExamples(t *testing.T) {
 		i64s(5, 134), i64s(math.MinInt64), dense.Vector[int32]())
 
 	for _, record := range []string{
-		"", context("f", ""), context("f", floatFeature()), context("f", floatFeature(1, 2)), context("f", intFeature(1)),
+		"", context("f", ""), context("f", floatFeature()), context("f", floatFeature(1, 2)), context("f",
+			intFeature(1)),
 		fullExample[:len(fullExample)-1], fullExample + context("r", message(thirdBytes, message(firstBytes, "\x80"))),
 		`{"features": {}}`,
 	} {
@@ -142,7 +143,8 @@ func TestOlderSequenceOps(t *testing.T) {
 		"feature_list_dense_types":  []dense.DType{dense.Float32, dense.String},
 		"feature_list_dense_shapes": []dense.Shape{{}, {}},
 	}
-	got := h.Run("ParseSingleSequenceExample", attrs, str(record), strs("x"), str("c"), str("d"), str("x"), i64s(), str(""))
+	got := h.Run("ParseSingleSequenceExample", attrs, str(record), strs("x"), str("c"), str("d"), str("x"), i64s(),
+		str(""))
 	equal(t, got, i64s(4), f32s(1, 2), strs())
 
 	attrs["context_dense_keys"], attrs["feature_list_dense_keys"] = []string{"c"}, []string{"d", "x"}

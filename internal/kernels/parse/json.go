@@ -79,7 +79,8 @@ func serializeList(kind string, values []json.RawMessage) ([]byte, error) {
 	switch kind {
 	case "bytesList", "bytes_list":
 		tag, add = firstBytes, func(list []byte, text string) ([]byte, error) {
-			value, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(text))
+			text = strings.ReplaceAll(strings.ReplaceAll(strings.TrimRight(text, "="), "-", "+"), "_", "/")
+			value, err := base64.RawStdEncoding.DecodeString(text)
 			return appendField(list, firstBytes, value), err
 		}
 	case "floatList", "float_list":

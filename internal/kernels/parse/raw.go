@@ -17,8 +17,7 @@ func decodeRaw(n *ops.Node) ops.Kernel {
 		in, size := texts(c.In[0]), 0
 		for i, text := range in {
 			if size = len(in[0]); len(text) != size {
-				return ops.Invalidf("the strings must have one length, and the first has %d bytes and element %d has %d",
-					size, i, len(text))
+				return ops.Invalidf("element %d has %d bytes, and must have %d like the first", i, len(text), size)
 			}
 		}
 		if size%dtype.Size() != 0 {

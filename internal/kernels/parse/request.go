@@ -113,7 +113,8 @@ func newGroup(n *ops.Node, outputs map[string][]int, layout layout, prefix, stem
 	stem = prefix + stem
 	g := group{keys: newTextList(n, stem+"keys")}
 	for _, out := range outputs[stem+"values"] {
-		g.columns = append(g.columns, column{layout: layout, sequence: prefix == listPrefix, dtype: n.Out[out], values: out})
+		c := column{layout: layout, sequence: prefix == listPrefix, dtype: n.Out[out], values: out}
+		g.columns = append(g.columns, c)
 	}
 	for _, name := range others {
 		listed := outputs[stem+name]

@@ -80,7 +80,8 @@ func (r *request) bindKeys(s *ops.Shapes) (columns []column, err error) {
 			case c.padded && s.In(c.defaults).Len() != 1:
 				return nil, ops.Invalidf("feature %q needs one value to pad with, and got %v", c.key, s.In(c.defaults))
 			case !c.padded && s.In(c.defaults).Len() > 0 && !s.In(c.defaults).Equal(c.shape):
-				return nil, ops.Invalidf("feature %q has the shape %v, and its default %v", c.key, c.shape, s.In(c.defaults))
+				return nil, ops.Invalidf("feature %q has the shape %v, and its default %v",
+					c.key, c.shape, s.In(c.defaults))
 			}
 			columns = append(columns, c)
 		}

@@ -25,7 +25,10 @@ type vocabulary struct {
 }
 
 func initializeFromFile(n *ops.Node) ops.Kernel {
-	v := vocabulary{n.Int("key_index"), n.Int("value_index"), n.Int("vocab_size"), n.String("delimiter"), n.Int("offset")}
+	v := vocabulary{
+		keyIndex: n.Int("key_index"), valueIndex: n.Int("value_index"), size: n.Int("vocab_size"),
+		delimiter: n.String("delimiter"), offset: n.Int("offset"),
+	}
 	if len(v.delimiter) != 1 {
 		n.Invalidf("the delimiter must be one byte, and is %q", v.delimiter)
 	}

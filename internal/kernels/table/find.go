@@ -79,7 +79,8 @@ func (f *finder) run(c *ops.Call, t *table) error {
 	case defaults.Shape().Equal(t.valueShape):
 		f.defaultStep = 0
 	case !defaults.Shape().Equal(each):
-		return ops.Invalidf("default_value must have the shape %v or %v, and has %v", t.valueShape, each, defaults.Shape())
+		return ops.Invalidf("default_value must have the shape %v or %v, and has %v",
+			t.valueShape, each, defaults.Shape())
 	case t.kind == mutable: // TensorFlow's other tables give every key the first default.
 		f.defaultStep = t.valueShape.Len()
 	default:

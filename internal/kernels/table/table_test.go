@@ -94,7 +94,8 @@ func TestDenseTableHasTensorFlowsBuckets(t *testing.T) {
 	opstest.Equal(t, got[0], dense.Of([]int64{-1, 1, 9, 2, 17, -1, -1, -1}, 8, 1))
 	opstest.Equal(t, got[1], dense.Of([]int64{0, 1, 2, 4, 3, 0, 0, 0}, 8, 1))
 
-	h.Run("LookupTableImportV2", nil, handle, dense.Of([]int64{-1, 5, -2, 7}, 4, 1), dense.Of([]int64{1, 2, 3, 4}, 4, 1))
+	buckets := dense.Of([]int64{-1, 5, -2, 7}, 4, 1)
+	h.Run("LookupTableImportV2", nil, handle, buckets, dense.Of([]int64{1, 2, 3, 4}, 4, 1))
 	opstest.Equal(t, lookUp(h, handle, i64s(7, 1, 5), i64(0)), i64s(4, 0, 2))
 	opstest.Equal(t, h.Run("LookupTableSizeV2", nil, handle)[0], i64(2))
 	h.Fails(status.InvalidArgument, "LookupTableFindV2", nil, handle, i64s(-1), i64(0))

@@ -62,6 +62,9 @@ func decoderFor(name string) decoder {
 
 // decodeUTF8 takes the longest beginning of a valid sequence as one fault, as ICU does.
 func decodeUTF8(text string, at int) (rune, int) {
+	if text[at] < utf8.RuneSelf {
+		return rune(text[at]), 1
+	}
 	text = text[at:]
 	r, size := utf8.DecodeRuneInString(text)
 	if r != utf8.RuneError || size > 1 {

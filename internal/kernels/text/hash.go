@@ -2,6 +2,8 @@ package text
 
 import (
 	"encoding/binary"
+	"math"
+	"math/bits"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/fingerprint"
@@ -20,9 +22,14 @@ func hashBucket(n *ops.Node) ops.Kernel {
 		}
 		hash = func(text string) uint64 { return fingerprint.Keyed([2]uint64{uint64(key[0]), uint64(key[1])}, text) }
 	}
+	// A 64-bit division can take longer than the hash. The quotient by this reciprocal is at most 1 too small.
+	reciprocal := math.MaxUint64 / max(buckets, 1)
 	return elementwise(func(out []int64, in []string) {
 		for i, text := range in {
-			out[i] = int64(hash(text) % buckets)
+			h := hash(text)
+			quotient, _ := bits.Mul64(h, reciprocal)
+			rest := h - quotient*buckets
+			out[i] = int64(min(rest, rest-buckets))
 		}
 	})
 }

@@ -44,7 +44,8 @@ func joinShape(s *ops.Shapes) error {
 		case ok:
 			shape = merged
 		case len(s.In(i)) > 0:
-			return ops.Invalidf("the inputs that aren't scalars must have one shape, and have %v and %v", shape, s.In(i))
+			return ops.Invalidf("the inputs that aren't scalars must have one shape, and have %v and %v",
+				shape, s.In(i))
 		}
 	}
 	s.Set(0, shape)

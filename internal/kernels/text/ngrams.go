@@ -1,12 +1,14 @@
 package text
 
 import (
+	"slices"
+
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
-// grammer makes n-grams. It joins each padded row once, and every n-gram is then a part of that text.
-type grammer struct {
+// gramMaker makes n-grams. It joins each padded row once, and every n-gram is then a part of that text.
+type gramMaker struct {
 	widths                       []int
 	separator, leftPad, rightPad string
 	padWidth                     int // Negative for as much as each width can use.
@@ -15,9 +17,10 @@ type grammer struct {
 }
 
 func ngrams(n *ops.Node) ops.Kernel {
-	g := &grammer{
+	g := &gramMaker{
 		widths: n.Ints("ngram_widths"), separator: n.String("separator"), leftPad: n.String("left_pad"),
-		rightPad: n.String("right_pad"), padWidth: n.Int("pad_width"), preserveShort: n.Bool("preserve_short_sequences"),
+		rightPad: n.String("right_pad"), padWidth: n.Int("pad_width"),
+		preserveShort: n.Bool("preserve_short_sequences"),
 	}
 	const largest = 1 << 30
 	for _, width := range g.widths {
@@ -38,7 +41,7 @@ func ngrams(n *ops.Node) ops.Kernel {
 	}}
 }
 
-func (g *grammer) pad(width int) int {
+func (g *gramMaker) pad(width int) int {
 	if g.padWidth < 0 {
 		return width - 1
 	}
@@ -46,9 +49,9 @@ func (g *grammer) pad(width int) int {
 }
 
 // count returns how many n-grams of one width a row of tokens has.
-func (g *grammer) count(tokens, width int) int { return max(0, tokens+2*g.pad(width)-width+1) }
+func (g *gramMaker) count(tokens, width int) int { return max(0, tokens+2*g.pad(width)-width+1) }
 
-func (g *grammer) run(c *ops.Call) error {
+func (g *gramMaker) run(c *ops.Call) error {
 	in := texts(c.In[0])
 	var splits []int
 	if c.In[1].Len() > 0 {
@@ -79,7 +82,10 @@ func (g *grammer) run(c *ops.Call) error {
 	if err := checkBytes(dense.AddSizes(size, 8*(longest+2*g.widestPad))); err != nil {
 		return err
 	}
-	memory, starts, out := slab{spare: make([]byte, 0, size)}, make([]int, longest+2*g.widestPad+1), texts(result)
+	scratch := spareTokens.Get().(*tokens)
+	defer spareTokens.Put(scratch)
+	scratch.ends = slices.Grow(append(scratch.ends[:0], 0), longest+2*g.widestPad)
+	memory, starts, out := slab{spare: make([]byte, 0, size)}, scratch.ends[:cap(scratch.ends)], texts(result)
 	for row := 1; row < len(splits); row++ {
 		tokens := in[splits[row-1]:splits[row]]
 		joined := memory.seal(g.join(memory.open(), starts, tokens))
@@ -89,7 +95,7 @@ func (g *grammer) run(c *ops.Call) error {
 }
 
 // join appends the padded tokens, each followed by the separator, and notes where each starts and the last ends.
-func (g *grammer) join(built []byte, starts []int, tokens []string) []byte {
+func (g *gramMaker) join(built []byte, starts []int, tokens []string) []byte {
 	for i := range len(tokens) + 2*g.widestPad {
 		token := g.rightPad
 		if at := i - g.widestPad; at < 0 {
@@ -97,26 +103,29 @@ func (g *grammer) join(built []byte, starts []int, tokens []string) []byte {
 		} else if at < len(tokens) {
 			token = tokens[at]
 		}
-		built = append(built, token...)
-		if len(g.separator) == 1 {
-			built = append(built, g.separator[0])
-		} else {
-			built = append(built, g.separator...)
-		}
+		built = appendShort(appendShort(built, token), g.separator)
 		starts[i+1] = len(built)
 	}
 	return built
 }
 
+// appendShort spares the call of a copy for the single bytes that separators and many tokens are.
+func appendShort(built []byte, text string) []byte {
+	if len(text) == 1 {
+		return append(built, text[0])
+	}
+	return append(built, text...)
+}
+
 // cut writes a row's n-grams, and returns the rest of out.
-func (g *grammer) cut(out []string, joined string, starts []int, tokens int) []string {
+func (g *gramMaker) cut(out []string, joined string, starts []int, tokens int) []string {
 	made := 0
 	for _, width := range g.widths {
-		from := starts[g.widestPad-g.pad(width):]
-		for i := range g.count(tokens, width) {
-			out[made] = joined[from[i] : from[i+width]-len(g.separator)]
-			made++
+		grams, from, gap := out[made:][:g.count(tokens, width)], starts[g.widestPad-g.pad(width):], len(g.separator)
+		for i := range grams {
+			grams[i] = joined[from[i] : from[i+width]-gap]
 		}
+		made += len(grams)
 	}
 	if made == 0 && tokens > 0 && g.preserveShort {
 		out[0], made = joined[:len(joined)-len(g.separator)], 1

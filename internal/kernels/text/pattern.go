@@ -30,7 +30,8 @@ func compilePattern(source string, whole bool) (*pattern, error) {
 	}
 	p, expression := &pattern{source: strings.Clone(source)}, source
 	if whole {
-		tree = &syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{{Op: syntax.OpBeginText}, tree, {Op: syntax.OpEndText}}}
+		anchored := []*syntax.Regexp{{Op: syntax.OpBeginText}, tree, {Op: syntax.OpEndText}}
+		tree = &syntax.Regexp{Op: syntax.OpConcat, Sub: anchored}
 		expression = tree.String()
 	}
 	if p.engine, err = regexp.Compile(expression); err != nil {

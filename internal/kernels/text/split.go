@@ -12,7 +12,7 @@ import (
 // span is where a token lies in its string.
 type span struct{ lo, hi int }
 
-// tokens is scratch memory for one split.
+// tokens is scratch memory for finding where tokens lie.
 type tokens struct {
 	spans []span
 	ends  []int // How many spans there are up to the end of each string.

@@ -83,7 +83,8 @@ func cutBytes(text string, pos, count int) (string, bool) {
 }
 
 func cutCharacters(text string, pos, count int) (string, bool) {
-	start, ok := 0, false
+	var start int
+	var ok bool
 	if pos >= 0 {
 		start, ok = skipCharacters(text, pos)
 	} else {

@@ -92,7 +92,8 @@ func rowSplits(t *dense.Tensor, values int) ([]int, error) {
 	}
 	for i := 1; i < len(splits); i++ {
 		if splits[i] < splits[i-1] {
-			return nil, ops.Invalidf("the row splits must not fall, and split %d is %d after %d", i, splits[i], splits[i-1])
+			return nil, ops.Invalidf("the row splits must not fall, and split %d is %d after %d",
+				i, splits[i], splits[i-1])
 		}
 	}
 	return splits, nil

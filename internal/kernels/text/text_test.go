@@ -2,10 +2,12 @@ package text
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fingerprint"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/status"
@@ -52,7 +54,8 @@ func TestCaseAndSubstrings(t *testing.T) {
 			tensors{strs("i\u0307 οδος σ ß", "a\ufffd\ufffdb", "ab")}},
 		{"StringUpper", unicode, tensors{str("ß ŉ ǆ ﬁ ά")}, tensors{str("SS ʼN Ǆ FI Ά")}},
 		{"Substr", nil, tensors{str("abc"), i32s(3, 1, -1), i32s(1, -1, 9)}, tensors{strs("", "bc", "c")}},
-		{"Substr", chars, tensors{str("aé日z"), i32s(4, 1, -3, 1), i32s(1, -1, 2, 9)}, tensors{strs("", "", "é日", "é日z")}},
+		{"Substr", chars, tensors{str("aé日z"), i32s(4, 1, -3, 1), i32s(1, -1, 2, 9)},
+			tensors{strs("", "", "é日", "é日z")}},
 		{"Substr", nil, tensors{dense.Of([]string{"ab", "cd"}, 2, 1), i32s(0, 1), i32s(1, 1)}, tensors{abcd}},
 	})
 }
@@ -65,12 +68,14 @@ func TestJoinsAndSplits(t *testing.T) {
 		{"ReduceJoin", nil, tensors{abcd, i32s()}, tensors{abcd}},
 		{"ReduceJoin", dash, tensors{dense.Of([]string{}, 2, 0), i32(1)}, tensors{strs("", "")}},
 		{"StringJoin", dash, tensors{str("x"), strs("a", "")}, tensors{strs("x-a", "x-")}},
-		{"UnsortedSegmentJoin", dash, tensors{strs("", "a", "", "b"), i32s(1, 1, 1, 1), i32(2)}, tensors{strs("", "a--b")}},
+		{"UnsortedSegmentJoin", dash, tensors{strs("", "a", "", "b"), i32s(1, 1, 1, 1), i32(2)},
+			tensors{strs("", "a--b")}},
 		{"StringSplit", ops.Attrs{"skip_empty": false}, tensors{strs("", ",a;"), str(",;")},
 			tensors{dense.Of([]int64{1, 0, 1, 1, 1, 2}, 3, 2), strs("", "a", ""), i64s(2, 3)}},
 		{"StringSplitV2", ops.Attrs{"maxsplit": 1}, tensors{strs("", " a b  c ", "a"), str("")},
 			tensors{nil, strs("a", "b  c ", "a", ""), i64s(3, 2)}},
-		{"StringSplitV2", ops.Attrs{"maxsplit": 0}, tensors{strs("", "a,b,"), str(",")}, tensors{nil, strs("", "a,b,")}},
+		{"StringSplitV2", ops.Attrs{"maxsplit": 0}, tensors{strs("", "a,b,"), str(",")},
+			tensors{nil, strs("", "a,b,")}},
 	})
 }
 
@@ -121,7 +126,8 @@ func TestFormatting(t *testing.T) {
 		show(dense.Vector(1./3, 1e20), -1, "[0.33333333333333331 1e+20]"),
 		show(strs("a\"b\né", "'"), 3, `["a\"b\né" "\'"]`),
 		show(dense.Vector(true, false), 3, "[1 0]"),
-		show(dense.Of(cube, 3, 3, 3), 1, "[[[0 ... 2]\n  ...\n  [6 ... 8]]\n\n ...\n\n [[18 ... 20]\n  ...\n  [24 ... 26]]]"),
+		show(dense.Of(cube, 3, 3, 3), 1,
+			"[[[0 ... 2]\n  ...\n  [6 ... 8]]\n\n ...\n\n [[18 ... 20]\n  ...\n  [24 ... 26]]]"),
 		show(dense.Of(cube[:0], 2, 0), 3, "[\n ...]"),
 		show(i32s(1, 2, 3), 0, "[ ...]"),
 		{"DecodeBase64", nil, tensors{strs("YQ", "YQ==", "YR", "YWI=", "")}, tensors{strs("a", "a", "a", "ab", "")}},
@@ -131,7 +137,8 @@ func TestFormatting(t *testing.T) {
 func TestUnicode(t *testing.T) {
 	decode := func(encoding, text string, points []int32, starts ...int64) example {
 		attrs := ops.Attrs{"input_encoding": encoding, "replacement_char": 63, "replace_control_characters": false}
-		return example{"UnicodeDecodeWithOffsets", attrs, tensors{strs(text)}, tensors{nil, i32s(points...), i64s(starts...)}}
+		want := tensors{nil, i32s(points...), i64s(starts...)}
+		return example{"UnicodeDecodeWithOffsets", attrs, tensors{strs(text)}, want}
 	}
 	encode := func(errors, want string) example {
 		attrs := ops.Attrs{"output_encoding": "UTF-8", "errors": errors, "replacement_char": 63}
@@ -153,6 +160,21 @@ func TestUnicode(t *testing.T) {
 		{"UnicodeScript", nil, tensors{i32s(-1, 0, 'a', 0x300, 0x378, 0x10ffff, 0x110000)},
 			tensors{i32s(-1, 0, 25, 1, 103, 103, -1)}},
 	})
+}
+
+func TestBucketsAreRemainders(t *testing.T) {
+	h, in := opstest.New(t, Register), make([]string, 2000)
+	for i := range in {
+		in[i] = strconv.Itoa(i)
+	}
+	for _, buckets := range []int64{1, 2, 7, 5000, 1 << 32, 1<<62 + 1, math.MaxInt64} {
+		want := make([]int64, len(in))
+		for i, text := range in {
+			want[i] = int64(fingerprint.String(text) % uint64(buckets))
+		}
+		got := h.Run("StringToHashBucketFast", ops.Attrs{"num_buckets": buckets}, strs(in...))
+		opstest.Equal(t, got[0], i64s(want...))
+	}
 }
 
 func TestBadOperands(t *testing.T) {
