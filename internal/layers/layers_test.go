@@ -12,9 +12,12 @@ const module = "github.com/tenon-ml/tenon"
 // rows lists the layers from the bottom. A name covers the packages under it, unless a longer one does.
 var rows = [][]string{
 	{"status", "tensor", "internal"},
-	{"internal/kernels"},
+	{"internal/kernels", "kernel"},
 	{"internal/compile", "internal/plan"},
-	{".", "internal/savedmodel", "internal/golden"},
+	{"internal/engine", "internal/replay", "eager"},
+	{"op"},
+	{"internal/gradients", "grad"},
+	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden"},
 	{"cmd", "examples"},
 }
 

@@ -193,3 +193,6 @@ func HeapOutputs(dtypes []dense.DType) []Output {
 		return Output{Tensor: new(dense.Tensor), DType: dtype, Shape: dense.AnyShape()}
 	})
 }
+
+// Kernel returns what the step runs.
+func (s *Step) Kernel() *Kernel { return s.kernel }

@@ -1,0 +1,83 @@
+package eager
+
+import (
+	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/tensor"
+)
+
+// Body is code from handles to handles. The same body can run op by op, or be traced.
+type Body func(s *Scope, in []*Handle) []*Handle
+
+func (b Body) core() engine.Body {
+	return func(s *engine.Scope, in []*engine.Handle) []*engine.Handle {
+		if b == nil {
+			return []*engine.Handle{Poison(ops.Invalidf("a function is nil")).core()}
+		}
+		return engine.Convert[engine.Handle](b((*Scope)(s), engine.Convert[Handle](in)))
+	}
+}
+
+func (s *Scope) handles(operands []Operand) []*engine.Handle {
+	handles := make([]*engine.Handle, len(operands))
+	for i, x := range operands {
+		handles[i] = s.Handle(x).core()
+	}
+	return handles
+}
+
+// Function is a [Body] that runs compiled: fused, in one arena, and with no Go between its ops. It is safe for
+// concurrent use.
+type Function engine.Function
+
+// Trace returns a function that traces body when it is first called with each set of dtypes and shapes, and keeps the
+// last 64 results.
+//
+// The Go code in body runs only while it is traced, so it should do nothing but call ops, and branch and loop on
+// tensors with [Scope.If] and [Scope.While]. A trace takes the handles that it finds outside by value, and variables
+// by reference. Stateful ops keep their order. A handle of the trace is poisoned outside it.
+func Trace(body Body) *Function { return (*Function)(engine.NewFunction(body.core())) }
+
+// Call runs the function. In another trace or on a tape, it calls the body with s, so that they see its ops.
+func (f *Function) Call(s *Scope, args ...Operand) ([]*Handle, error) {
+	results, err := (*engine.Function)(f).Call(s.core(), s.handles(args))
+	return engine.Convert[Handle](results), err
+}
+
+// Branch is the code of one way of [Scope.If] or [Scope.Case].
+type Branch func(s *Scope) []*Handle
+
+// If runs one of two branches, as a bool scalar says. In a trace both are traced, and must agree on the number and
+// the dtypes of their results.
+func (s *Scope) If(condition Operand, then, otherwise Branch) ([]*Handle, error) {
+	h := s.Handle(condition)
+	if h.core().Fault() == nil && h.DType() != tensor.Bool {
+		h = Poison(ops.Invalidf("a condition must be bool, and is %v", h.DType()))
+	}
+	return s.Case(h, otherwise, then)
+}
+
+// Case is like [Scope.If] for the branch that an int32 scalar selects, or the last if that is out of range.
+func (s *Scope) Case(index Operand, branches ...Branch) ([]*Handle, error) {
+	bodies := make([]engine.Body, len(branches))
+	for i, branch := range branches {
+		var body Body
+		if branch != nil {
+			body = func(s *Scope, _ []*Handle) []*Handle { return branch(s) }
+		}
+		bodies[i] = body.core()
+	}
+	results, err := s.core().Case(s.Handle(index).core(), bodies...)
+	return engine.Convert[Handle](results), err
+}
+
+// While applies body to some values for as long as condition gives a true bool scalar, and returns the last values.
+// They keep their dtypes, and may change their shapes. A trace may call body more than once to learn how.
+func (s *Scope) While(condition func(s *Scope, in []*Handle) *Handle, body Body, start ...Operand) ([]*Handle, error) {
+	var test Body
+	if condition != nil {
+		test = func(s *Scope, in []*Handle) []*Handle { return []*Handle{condition(s, in)} }
+	}
+	results, err := s.core().While(test.core(), body.core(), s.handles(start))
+	return engine.Convert[Handle](results), err
+}

@@ -1,0 +1,99 @@
+package eager
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/sandbox"
+)
+
+// Context owns named resources, the streams of seeded random ops, and a cache of kernels. Most programs need only
+// the one behind [NewScope]. It is safe for concurrent use.
+type Context engine.Context
+
+// Config is how a [Context] runs its ops. The zero value is the default.
+type Config struct {
+	// Threads limits the threads that one op or function uses. Zero means GOMAXPROCS.
+	Threads int
+	// FileAccess lists the folders in which ops may read and write files.
+	FileAccess []string
+	// Without names optimisations to switch off, as for tenon.WithoutOptimizations.
+	Without []string
+	// Logger takes what print ops print. Without one they are silent.
+	Logger *slog.Logger
+}
+
+// NewContext returns a context that shares nothing with others.
+func NewContext(config Config) *Context {
+	env := ops.Env{Files: sandbox.New(nil, "", config.FileAccess)}
+	if config.Logger != nil {
+		env.Print = func(text string) { config.Logger.Info(text) }
+	}
+	return (*Context)(engine.NewContext(plan.Config{Env: env, Threads: config.Threads, Off: slices.Clone(config.Without)}))
+}
+
+// NewScope returns a scope whose ops run as they are called, and fail once ctx has ended.
+func (c *Context) NewScope(ctx context.Context) *Scope {
+	return (*Scope)((*engine.Context)(c).Scope(ctx))
+}
+
+var defaultContext = sync.OnceValue(func() *Context { return NewContext(Config{}) })
+
+// NewScope returns a scope of the program's default [Context].
+func NewScope(ctx context.Context) *Scope { return defaultContext().NewScope(ctx) }
+
+// Scope says how ops are carried out: under which context, by which executor, on which tapes, and whether they run or
+// are traced. It never changes; its methods derive others. It is safe for concurrent use, except in a trace.
+type Scope engine.Scope
+
+func (s *Scope) core() *engine.Scope { return (*engine.Scope)(s) }
+
+// Context returns the context that stops s's ops.
+func (s *Scope) Context() context.Context { return s.core().Cancellation() }
+
+// WithContext returns a scope whose ops, even blocked ones, end with CANCELLED or DEADLINE_EXCEEDED when ctx does.
+func (s *Scope) WithContext(ctx context.Context) *Scope {
+	return (*Scope)(s.core().WithCancellation(ctx))
+}
+
+// WithExecutor returns a scope whose ops e runs in the background. With nil, each runs in its call again.
+func (s *Scope) WithExecutor(e *Executor) *Scope {
+	return (*Scope)(s.core().WithExecutor((*engine.Executor)(e)))
+}
+
+// Tracing reports whether s adds its ops to a function, so that their results have no values yet.
+func (s *Scope) Tracing() bool { return s.core().Trace() != nil }
+
+// Err returns the first failure of an op that has no result to poison, such as an assignment. Scopes that are derived
+// from one another share it, except that a step and a trace each return their own.
+func (s *Scope) Err() error { return s.core().Err() }
+
+// Step calls body with a scope whose results are recycled when it returns, so that the next step allocates almost
+// nothing. Its handles are poisoned from then on: read what you need inside it. Variables keep what they are assigned.
+//
+// Step waits for its ops on executors, and returns body's error or else that of an op without results. Steps nest.
+// Stacks and tensor arrays made in one are destroyed when the outermost ends.
+func (s *Scope) Step(body func(s *Scope) error) error {
+	return s.core().Step(func(s *engine.Scope) error { return body((*Scope)(s)) })
+}
+
+// Executor runs ops in the background, strictly in order. They return pending handles at once, and reading one waits.
+//
+// The first op that fails poisons the executor: those still queued are dropped, related or not, and new ones are
+// refused, all with its error. An executor needs no Close, and is safe for concurrent use.
+type Executor engine.Executor
+
+// NewExecutor returns an executor. If inFlight is above 0, a call blocks while that many ops are unfinished, which
+// bounds the memory that they hold.
+func NewExecutor(inFlight int) *Executor { return (*Executor)(engine.NewExecutor(inFlight)) }
+
+// Wait returns when the ops submitted so far have finished, with the error that has poisoned e, if any.
+func (e *Executor) Wait(ctx context.Context) error { return (*engine.Executor)(e).Wait(ctx) }
+
+// Clear lets a poisoned executor take ops again. The handles of those that it dropped stay poisoned.
+func (e *Executor) Clear() { (*engine.Executor)(e).Clear() }

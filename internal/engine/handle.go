@@ -1,0 +1,230 @@
+package engine
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Handle refers to a value that is here, pending, symbolic or deferred, or to the error that took its place.
+// It never changes, as far as its users can tell.
+type Handle struct {
+	tensor dense.Tensor // Only the dtype is set unless the value is here.
+	state  *state       // Nil for a value that is here for good.
+}
+
+// state has one of its parts set.
+type state struct {
+	err      error
+	recycled *atomic.Bool // The value is here until this is set.
+	pending  *pending
+	symbol   *symbol
+	deferred *Deferred
+	literal  bool // The value is here, and no user has the handle, so that no tape can be watching it.
+}
+
+type pending struct {
+	done    chan struct{}
+	results []*Handle // Set, for all the outputs of the op, before done is closed.
+	index   int
+}
+
+type symbol struct {
+	info  ops.Info
+	trace *Trace
+	node  *Node // Nil for a parameter.
+}
+
+// Deferred is a value that is kept in another form, such as a sparse gradient, until an op or a reader needs it.
+type Deferred struct {
+	Form    any
+	Shape   dense.Shape
+	Origin  *Scope // What computes it for a reader.
+	Compute func(s *Scope) *Handle
+}
+
+var literalState = &state{literal: true}
+
+// Wrap returns a handle to a Heap tensor that nothing will change.
+func Wrap(t *dense.Tensor) *Handle { return &Handle{tensor: *t} }
+
+// Literal is Wrap for an operand that is made for one op.
+func Literal(t *dense.Tensor) *Handle { return &Handle{tensor: *t, state: literalState} }
+
+// Poisoned returns a handle that stands for an error.
+func Poisoned(err error) *Handle { return &Handle{state: &state{err: err}} }
+
+// Defer returns a handle to a deferred value.
+func Defer(dtype dense.DType, d *Deferred) *Handle { return newHandle(dtype, &state{deferred: d}) }
+
+func newHandle(dtype dense.DType, st *state) *Handle {
+	h := &Handle{state: st}
+	h.tensor.Describe(dtype, nil)
+	return h
+}
+
+// DType returns the type of the elements, or Invalid for a handle that was poisoned from the start.
+func (h *Handle) DType() dense.DType {
+	if h == nil {
+		return dense.Invalid
+	}
+	return h.tensor.DType()
+}
+
+// Fault returns the error that h is known to stand for, without waiting.
+func (h *Handle) Fault() error {
+	switch {
+	case h == nil || h.state == nil && h.tensor.DType() == dense.Invalid:
+		return ops.Invalidf("a handle is nil")
+	case h.state == nil:
+		return nil
+	case h.state.recycled != nil && h.state.recycled.Load():
+		return status.Errorf(status.FailedPrecondition,
+			"a handle is used after the step that made it has ended; take its value inside the step")
+	}
+	return h.state.err
+}
+
+// Err is like Fault, but waits for a pending value.
+func (h *Handle) Err() error {
+	if s := h.symbol(); s != nil && s.trace.root().closed {
+		return errEscaped()
+	}
+	return h.settled().Fault()
+}
+
+func errEscaped() error {
+	return ops.Invalidf("a handle is used outside the function, branch or loop whose trace made it; return it from there")
+}
+
+// settled waits for a pending handle, and returns the one that it stands for.
+func (h *Handle) settled() *Handle {
+	if h == nil || h.state == nil || h.state.pending == nil {
+		return h
+	}
+	p := h.state.pending
+	<-p.done
+	return p.results[p.index]
+}
+
+func (h *Handle) symbol() *symbol {
+	if h == nil || h.state == nil {
+		return nil
+	}
+	return h.state.symbol
+}
+
+// Symbolic reports whether h is part of a trace.
+func (h *Handle) Symbolic() bool { return h.symbol() != nil }
+
+// Producer returns the node that made a symbolic handle, or nil.
+func (h *Handle) Producer() *Node {
+	if s := h.symbol(); s != nil {
+		return s.node
+	}
+	return nil
+}
+
+// Deferred returns the form of a deferred handle, or nil.
+func (h *Handle) Deferred() *Deferred {
+	if h == nil || h.state == nil {
+		return nil
+	}
+	return h.state.deferred
+}
+
+// Shape returns as much as is known of the shape. It waits for a pending value.
+func (h *Handle) Shape() dense.Shape {
+	switch h = h.settled(); {
+	case h.Fault() != nil:
+		return dense.AnyShape()
+	case h.Symbolic():
+		return h.state.symbol.info.Shape
+	case h.Deferred() != nil:
+		return h.state.deferred.Shape
+	}
+	return h.tensor.Shape()
+}
+
+// Tensor waits for the value, and lends it: it must not be written, and be kept only through Keep. A symbolic handle
+// has one if its trace knows it to be a constant.
+func (h *Handle) Tensor() (*dense.Tensor, error) {
+	if d := h.Deferred(); d != nil {
+		h = d.Compute(d.Origin)
+	}
+	if err := h.Err(); err != nil {
+		return nil, err
+	}
+	switch s := h.symbol(); {
+	case s == nil:
+		return &h.settled().tensor, nil
+	case s.info.Const != nil:
+		return s.info.Const.Tensor(), nil
+	}
+	return nil, status.Errorf(status.FailedPrecondition,
+		"a handle has no value while it is being traced; use Cond or While to act on it, or return it")
+}
+
+// Known returns the value if it can be had without running or waiting for anything, and otherwise nil.
+func (h *Handle) Known() *dense.Tensor {
+	if h.Fault() != nil || h.state != nil && (h.state.pending != nil || h.state.deferred != nil) {
+		return nil
+	}
+	t, _ := h.Tensor()
+	return t
+}
+
+// Variable returns the variable that a resource handle is known to refer to, or nil.
+func (h *Handle) Variable() *resource.Variable {
+	if h.DType() != dense.Resource {
+		return nil
+	}
+	t, err := h.Tensor()
+	if err != nil {
+		return nil
+	}
+	v, _ := t.Boxed().(*resource.Variable)
+	return v
+}
+
+// info describes a handle that is neither poisoned nor deferred.
+func (h *Handle) info() ops.Info {
+	if s := h.symbol(); s != nil {
+		return s.info
+	}
+	return ops.ConstInfo(dense.Share(&h.settled().tensor))
+}
+
+// FirstFault returns the first error that one of the handles is known to stand for.
+func FirstFault(handles []*Handle) error {
+	for _, h := range handles {
+		if err := h.Fault(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Handles is Handle and the types that are defined as it, such as the public one.
+type Handles interface {
+	~struct {
+		tensor dense.Tensor
+		state  *state
+	}
+}
+
+// Convert returns a new slice of the same handles under another of their types.
+func Convert[To, From Handles](handles []*From) []*To {
+	if handles == nil {
+		return nil
+	}
+	converted := make([]*To, len(handles))
+	for i, h := range handles {
+		converted[i] = (*To)(unsafe.Pointer(h))
+	}
+	return converted
+}

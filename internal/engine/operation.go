@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/kernels"
+	"github.com/tenon-ml/tenon/internal/ops"
+)
+
+// Operation is an op with its attributes settled and its kernel built. It is safe for concurrent use.
+type Operation struct {
+	Node   *ops.Node
+	kernel *ops.Kernel
+
+	mu   sync.Mutex
+	idle []*binding // The last used is last.
+}
+
+// NewOperation builds the kernel of a node.
+func NewOperation(n *ops.Node) (*Operation, error) {
+	k, err := kernels.Registry().Build(n)
+	if err != nil {
+		return nil, err
+	}
+	return &Operation{Node: n, kernel: k}, nil
+}
+
+// binding is a kernel's step for operands of certain shapes.
+type binding struct {
+	step     *ops.Step
+	operands []dense.Tensor
+	outputs  []ops.Output
+}
+
+// maxBindings bounds the sets of shapes that an operation remembers.
+const maxBindings = 64
+
+// take returns a binding for the caller alone, with its operands set to the inputs, which are here.
+func (o *Operation) take(inputs []*Handle) *binding {
+	var b *binding
+	o.mu.Lock()
+	for i := len(o.idle) - 1; i >= 0; i-- {
+		if o.idle[i].fits(inputs) {
+			b = o.idle[i]
+			o.idle = slices.Delete(o.idle, i, i+1)
+			break
+		}
+	}
+	o.mu.Unlock()
+	if b == nil {
+		b = o.newBinding(inputs)
+	}
+	for i, h := range inputs {
+		b.operands[i] = h.tensor
+	}
+	return b
+}
+
+func (b *binding) fits(inputs []*Handle) bool {
+	for i, h := range inputs {
+		if !b.operands[i].Shape().Equal(h.tensor.Shape()) {
+			return false
+		}
+	}
+	return true
+}
+
+func (o *Operation) newBinding(inputs []*Handle) *binding {
+	b := &binding{operands: make([]dense.Tensor, len(inputs)), outputs: ops.HeapOutputs(o.Node.Out)}
+	infos, headers := make([]ops.Info, len(inputs)), make([]*dense.Tensor, len(inputs))
+	for i, h := range inputs {
+		infos[i], headers[i] = ops.Info{DType: h.DType(), Shape: h.tensor.Shape()}, &b.operands[i]
+	}
+	b.step = ops.NewStep(o.kernel, infos, headers, b.outputs)
+	return b
+}
+
+func (o *Operation) give(b *binding) {
+	for i := range b.operands {
+		b.operands[i].Unplace()
+	}
+	for i := range b.outputs {
+		b.outputs[i].Tensor.Unplace()
+		b.outputs[i].Home = nil
+	}
+	o.mu.Lock()
+	if len(o.idle) == maxBindings {
+		o.idle = slices.Delete(o.idle, 0, 1)
+	}
+	o.idle = append(o.idle, b)
+	o.mu.Unlock()
+}
+
+// operationCache finds operations by keys that their users make.
+type operationCache struct {
+	mu    sync.RWMutex
+	byKey map[string]*Operation
+	limit int
+}
+
+// Cached returns the operation that has been remembered under a key, or nil.
+func (c *Context) Cached(key []byte) *Operation {
+	c.operations.mu.RLock()
+	o := c.operations.byKey[string(key)]
+	c.operations.mu.RUnlock()
+	return o
+}
+
+// Remember builds an operation and caches it under a key that tells it from all others.
+func (c *Context) Remember(key string, n *ops.Node) (*Operation, error) {
+	const room = 4096
+	n.Off = c.config.Off
+	o, err := NewOperation(n)
+	if err != nil {
+		return nil, err
+	}
+	cache := &c.operations
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if first := cache.byKey[key]; first != nil {
+		return first, nil
+	}
+	if len(cache.byKey) >= cache.limit {
+		cache.forget()
+		cache.limit = len(cache.byKey) + room
+	}
+	cache.byKey[key] = o
+	return o, nil
+}
+
+// forget keeps only the kernels whose state shows in their results: those of seeded random ops.
+func (cache *operationCache) forget() {
+	kept := map[string]*Operation{}
+	for key, o := range cache.byKey {
+		if n := o.Node; o.kernel.State != ops.Pure && n.Has("seed2") && (n.Int("seed") != 0 || n.Int("seed2") != 0) {
+			kept[key] = o
+		}
+	}
+	cache.byKey = kept
+}
+
+// ClearCaches drops the cached kernels, which changes no result.
+func (c *Context) ClearCaches() {
+	c.operations.mu.Lock()
+	defer c.operations.mu.Unlock()
+	c.operations.forget()
+}

@@ -1,0 +1,143 @@
+// Package engine executes ops one at a time, or traces them into functions. The package eager is its public face.
+//
+// Nothing here returns an op's error where it has results: they are poisoned instead, and so is whatever is computed
+// from them.
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// Context owns resources and a cache of kernels. It is safe for concurrent use.
+type Context struct {
+	config plan.Config
+
+	workers    sync.Pool // Of *worker.
+	recyclers  sync.Pool // Of *recycler.
+	operations operationCache
+}
+
+// worker is what one op at a time runs with.
+type worker struct {
+	env  ops.Env
+	team *pool.Team
+}
+
+// NewContext returns a context. If the configuration has no resources, it gets its own.
+func NewContext(config plan.Config) *Context {
+	if config.Env.Resources == nil {
+		config.Env.Resources = new(resource.Manager)
+	}
+	c := &Context{config: config}
+	c.workers.New = func() any { return &worker{config.Env, pool.NewTeam(config.Threads)} }
+	c.recyclers.New = func() any { return new(recycler) }
+	return c
+}
+
+// Config returns what the context's ops and functions run in.
+func (c *Context) Config() plan.Config { return c.config }
+
+// Recorder is told of ops as they run or are traced. A tape is one.
+type Recorder interface {
+	// Watches reports whether an op with these inputs is to be recorded. It must not keep the slice.
+	Watches(inputs []*Handle) bool
+	Record(n *Node)
+}
+
+// Scope says how ops are carried out. It never changes, and is safe for concurrent use unless it is tracing.
+type Scope struct {
+	context   *Context
+	ctx       context.Context
+	done      <-chan struct{}
+	executor  *Executor // Nil to run each op in its call.
+	trace     *Trace
+	recorders []Recorder
+	step      *step
+	fault     *atomic.Pointer[error] // The first failure of an op without results.
+}
+
+// Scope returns a scope whose ops run at once, until ctx ends.
+func (c *Context) Scope(ctx context.Context) *Scope {
+	return &Scope{context: c, ctx: ctx, done: ctx.Done(), fault: new(atomic.Pointer[error])}
+}
+
+// Context returns the context that s belongs to.
+func (s *Scope) Context() *Context { return s.context }
+
+// Cancellation returns the context that stops s's ops.
+func (s *Scope) Cancellation() context.Context { return s.ctx }
+
+// Trace returns the trace that s adds ops to, or nil.
+func (s *Scope) Trace() *Trace { return s.trace }
+
+// Recording reports whether s has a recorder.
+func (s *Scope) Recording() bool { return len(s.recorders) > 0 }
+
+// WithCancellation returns a scope whose ops stop when ctx ends.
+func (s *Scope) WithCancellation(ctx context.Context) *Scope {
+	derived := *s
+	derived.ctx, derived.done = ctx, ctx.Done()
+	return &derived
+}
+
+// WithExecutor returns a scope whose ops e runs, or for nil their callers.
+func (s *Scope) WithExecutor(e *Executor) *Scope {
+	derived := *s
+	derived.executor = e
+	return &derived
+}
+
+// WithRecorder returns a scope that has one more recorder.
+func (s *Scope) WithRecorder(r Recorder) *Scope {
+	derived := *s
+	derived.recorders = append(slices.Clip(s.recorders), r)
+	return &derived
+}
+
+// WithoutRecorders returns a scope that records nothing.
+func (s *Scope) WithoutRecorders() *Scope {
+	derived := *s
+	derived.recorders = nil
+	return &derived
+}
+
+// Eagerly returns a scope that neither traces nor records, and whose results outlive any step.
+func (s *Scope) Eagerly() *Scope {
+	derived := *s
+	derived.trace, derived.recorders, derived.step = nil, nil, nil
+	return &derived
+}
+
+// Err returns the first failure of an op without results, in s or the scopes that share its origin.
+func (s *Scope) Err() error {
+	if err := s.fault.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Fail makes err what Err returns, unless it is nil or there is an error already.
+func (s *Scope) Fail(err error) {
+	if err != nil {
+		kept := err
+		s.fault.CompareAndSwap(nil, &kept)
+	}
+}
+
+func (s *Scope) stopped() error {
+	select {
+	case <-s.done:
+		return status.Annotate(s.ctx.Err(), "the op was stopped")
+	default:
+		return nil
+	}
+}

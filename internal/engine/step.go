@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/resource"
+)
+
+// recycler holds a step's buffers in the order of their use. The next step is likely to do the same again, so each
+// buffer soon has the right size.
+type recycler struct{ buffers []*dense.Buffer }
+
+// step is a span of ops whose buffers are used again afterwards.
+type step struct {
+	state     *state // That of its handles.
+	outermost *step
+
+	mu        sync.Mutex
+	recycler  *recycler // Nil once the step has ended.
+	used      int
+	last      map[*Executor]chan struct{} // The end of the last op on each executor.
+	resources []resource.Resetter
+}
+
+// Step calls body with a scope whose results are recycled when it returns, and returns the first error: body's, or
+// that of an op without results. Stacks and tensor arrays made in it are destroyed when the outermost step ends.
+func (s *Scope) Step(body func(s *Scope) error) (err error) {
+	st := &step{state: &state{recycled: new(atomic.Bool)}, recycler: s.context.recyclers.Get().(*recycler)}
+	if st.outermost = st; s.step != nil {
+		st.outermost = s.step.outermost
+	}
+	inner := *s
+	inner.step, inner.fault = st, new(atomic.Pointer[error])
+	defer func() { err = cmp.Or(err, inner.Err(), st.end(s.context)) }()
+	return body(&inner)
+}
+
+func (st *step) lend(outputs []ops.Output) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for i := range outputs {
+		if r := st.recycler; r != nil && outputs[i].DType.IsPlain() {
+			if st.used == len(r.buffers) {
+				r.buffers = append(r.buffers, new(dense.Buffer))
+			}
+			outputs[i].Home = r.buffers[st.used]
+			st.used++
+		}
+	}
+}
+
+func (st *step) await(e *Executor, done chan struct{}) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.last == nil {
+		st.last = map[*Executor]chan struct{}{}
+	}
+	st.last[e] = done
+}
+
+// adopt notes a resource that an op has made, if it is one that lives for a step.
+func (st *step) adopt(o *Operation, h *Handle) {
+	r, ok := h.tensor.Boxed().(resource.Resetter)
+	if op := o.Node.Op(); ok && (strings.HasPrefix(op, "Stack") || strings.HasPrefix(op, "TensorArray")) {
+		st.outermost.mu.Lock()
+		defer st.outermost.mu.Unlock()
+		st.outermost.resources = append(st.outermost.resources, r)
+	}
+}
+
+func (st *step) end(c *Context) (err error) {
+	st.mu.Lock()
+	last := st.last
+	st.last = nil
+	st.mu.Unlock()
+	for e, done := range last {
+		<-done
+		err = cmp.Or(err, e.poison())
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.state.recycled.Store(true)
+	for _, r := range st.resources {
+		r.Reset()
+	}
+	r := st.recycler
+	clear(r.buffers[st.used:])
+	r.buffers, st.recycler = r.buffers[:st.used], nil
+	c.recyclers.Put(r)
+	return err
+}

@@ -1,0 +1,5 @@
+package gradients
+
+func addFamilies(t table) {
+	addIdentities(t)
+}
