@@ -3,15 +3,18 @@ module github.com/tenon-ml/tenon
 go 1.26.0
 
 require (
-	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da // indirect
-	github.com/google/go-cmp v0.7.0 // indirect
+	github.com/dgryski/go-farm v0.0.0-20240924180020-3414d57e47da
+	github.com/google/go-cmp v0.7.0
+	github.com/klauspost/compress v1.21.0
+	github.com/spf13/cobra v1.10.2
+	golang.org/x/image v0.49.0
+	golang.org/x/sys v0.51.0
+	golang.org/x/text v0.45.0
+	gonum.org/v1/gonum v0.18.0
+	google.golang.org/protobuf v1.36.12
+)
+
+require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
-	github.com/klauspost/compress v1.21.0 // indirect
-	github.com/spf13/cobra v1.10.2 // indirect
 	github.com/spf13/pflag v1.0.9 // indirect
-	golang.org/x/image v0.49.0 // indirect
-	golang.org/x/sys v0.51.0 // indirect
-	golang.org/x/text v0.45.0 // indirect
-	gonum.org/v1/gonum v0.18.0 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
 )
