@@ -1,6 +1,6 @@
 """Writes the table of the UnicodeScript op, from TensorFlow's answer for every code point.
 
-Go's own tables follow a later Unicode, and so give a script to characters that TensorFlow doesn't know.
+Go's own tables follow another version of Unicode, and lack ICU's numbers for the scripts.
 """
 
 import sys

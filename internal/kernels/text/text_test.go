@@ -52,7 +52,7 @@ func TestCaseAndSubstrings(t *testing.T) {
 		{"StringLower", nil, tensors{strs("@AZ[ É", "same")}, tensors{strs("@az[ É", "same")}},
 		{"StringLower", unicode, tensors{strs("İ ΟΔΟΣ Σ ẞ", "A\xff\xe2\x82B", "AB")},
 			tensors{strs("i\u0307 οδος σ ß", "a\ufffd\ufffdb", "ab")}},
-		{"StringUpper", unicode, tensors{str("ß ŉ ǆ ﬁ ά")}, tensors{str("SS ʼN Ǆ FI Ά")}},
+		{"StringUpper", unicode, tensors{str("ß ŉ ǆ ﬁ ά ɤ\x00a")}, tensors{str("SS ʼN Ǆ FI Ά \ua7cb")}},
 		{"Substr", nil, tensors{str("abc"), i32s(3, 1, -1), i32s(1, -1, 9)}, tensors{strs("", "bc", "c")}},
 		{"Substr", chars, tensors{str("aé日z"), i32s(4, 1, -3, 1), i32s(1, -1, 2, 9)},
 			tensors{strs("", "", "é日", "é日z")}},
