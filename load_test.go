@@ -83,6 +83,14 @@ func TestTablesAndAssetsFromAnyFileSystem(t *testing.T) {
 	}
 }
 
+func TestDenseAndAnonymousTablesKeepTheirContent(t *testing.T) {
+	for _, name := range []string{"tables", "tables_anonymous"} {
+		model, in := must(tenon.Load(t.Context(), fixtures+name)), tenon.Tensors{"word": from([]string{"one", "two"})}
+		wantData[int64](t, must(model.Run(t.Context(), in))["sum"], 101, 120)
+		wantData[int64](t, must(model.Run(t.Context(), in))["sum"], 201, 220)
+	}
+}
+
 func TestTensorFlow1WithDefaultsAndASparseInput(t *testing.T) {
 	for _, name := range []string{"version1", "version1_text"} {
 		for _, tags := range [][]string{nil, {"gpu", "serve"}, {"train"}} {

@@ -21,7 +21,16 @@ func ResolveHandles(g *ir.Graph, o Options) ([]Handle, error) {
 		if n.Kind != ir.Compute || n.Kernel.State != ops.Handle {
 			continue
 		}
-		results, err := ops.Eval(n.Kernel, o.Env, o.Team)
+		var operands []*dense.Tensor
+		for _, v := range n.In {
+			if v.Const != nil {
+				operands = append(operands, v.Const.Tensor())
+			}
+		}
+		if len(operands) < len(n.In) {
+			continue
+		}
+		results, err := ops.Eval(n.Kernel, o.Env, o.Team, operands...)
 		if err != nil {
 			return nil, n.Blame(err)
 		}

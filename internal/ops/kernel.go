@@ -44,7 +44,8 @@ const (
 	Pure
 	// ReadOnly ops give different results over time, but change no resource: reads, look-ups, random numbers.
 	ReadOnly
-	// Handle ops have no inputs, and give the same resource whenever they run in one Env. They run at compile time.
+	// Handle ops give the same resource whenever they run in one Env. They run at compile time, unless they have
+	// an input that is not a constant.
 	Handle
 	// Effect ops change a resource, or act on the world.
 	Effect

@@ -125,6 +125,11 @@ func (t *tracer) evaluate(s scope, node *pb.NodeDef) ([]value, error) {
 	case op == "Const":
 		return []value{{node: node}}, nil
 	case isVariable(op), isTable(op):
+		for _, input := range in { // Only a handle that is made of constants is there before a run.
+			if input.node.GetOp() != "Const" {
+				return nil, nil
+			}
+		}
 		if s.depth == 0 {
 			return []value{{node: node}}, nil
 		}

@@ -13,6 +13,7 @@ import (
 
 // bindState finds out what the model restores, and from where. fsys is nil if there are no other files.
 func (m *Model) bindState(fsys fs.FS, objects []byte) error {
+	m.nameAnonymousTables()
 	if m.Saver == nil {
 		return nil
 	}
@@ -84,6 +85,16 @@ func (m *Model) shareKeys(variables map[string]*pb.NodeDef) {
 			if source, ok := sources[identify(node)]; ok {
 				m.VariableKeys[name] = source
 			}
+		}
+	}
+}
+
+// nameAnonymousTables makes the main graph's anonymous tables last as long as the model, as they do when Python
+// loads it. Otherwise the init op, the restore op and every call would each get an empty one.
+func (m *Model) nameAnonymousTables() {
+	for _, node := range m.Graph.GetNode() {
+		if op, ok := strings.CutPrefix(node.GetOp(), "Anonymous"); ok && isTable(op) {
+			node.Op = op + "V2"
 		}
 	}
 }

@@ -19,9 +19,7 @@ func create(kind kind) ops.Builder {
 			k.State = ops.Effect
 		} else {
 			name = resource.Name{Container: n.String("container"), Shared: cmp.Or(n.String("shared_name"), n.Name)}
-			if declared.name = name.Shared; kind == bucketed {
-				k.State = ops.ReadOnly // Its markers are operands, so it can't run at compile time.
-			}
+			declared.name = name.Shared
 		}
 		k.Run = func(c *ops.Call) error {
 			if kind == bucketed {
