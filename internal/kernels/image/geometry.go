@@ -20,7 +20,7 @@ func samplingOf(n *ops.Node) sampling {
 
 // step is the distance in the source between neighbouring samples.
 func (m sampling) step(in, out int) float32 {
-	if m.alignCorners && out > 1 {
+	if m.alignCorners && in > 1 && out > 1 {
 		return float32(in-1) / float32(out-1)
 	}
 	return float32(in) / float32(out)

@@ -33,6 +33,10 @@ func Register(r *ops.Registry) {
 	add("RGBToHSV HSVToRGB", convertColours)
 	add("AdjustHue AdjustSaturation", adjustColours)
 	add("AdjustContrastv2", adjustContrast)
+
+	r.Add("DecodeImage DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp", decodePicture)
+	r.Add("ExtractJpegShape", extractJpegShape)
+	r.Add("EncodePng", encodePng)
 }
 
 // scalarCost is the cost, for Call.For, of an element in a loop that is not vectorised.
