@@ -2,4 +2,6 @@ package gradients
 
 func addFamilies(t table) {
 	addIdentities(t)
+	addLayers(t)
+	addLists(t)
 }
