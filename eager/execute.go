@@ -93,8 +93,11 @@ func (s *Scope) flatten(op string, operands []Operand, attrs []Attr, inputs []*e
 			inputs, args = append(inputs, s.typed(x, arg.GetType() == pb.DataType_DT_RESOURCE)), append(args, arg)
 		}
 	}
-	for i, x := range flat {
-		if inputs[i] == nil {
+	for firmness := typedValue; firmness <= intValue; firmness++ {
+		for i, x := range flat {
+			if inputs[i] != nil || kindOf(x) != firmness {
+				continue
+			}
 			t, err := constant(x, wantedType(def, args[i], args, inputs, attrs, x))
 			if err != nil {
 				return nil, nil, status.Annotate(err, "%s", args[i].GetName())
@@ -124,7 +127,7 @@ func wantedType(def *pb.OpDef, arg *pb.OpDef_ArgDef, args []*pb.OpDef_ArgDef, in
 	// An int goes to an op that has only floats, such as Sqrt, as a float32.
 	for _, attr := range def.GetAttr() {
 		allowed := attr.GetAllowedValues().GetList().GetType()
-		if _, isInt := x.(int); isInt && attr.GetName() == name && slices.Contains(allowed, pb.DataType_DT_FLOAT) &&
+		if kindOf(x) == intValue && attr.GetName() == name && slices.Contains(allowed, pb.DataType_DT_FLOAT) &&
 			!slices.Contains(allowed, pb.DataType_DT_INT32) {
 			return dense.Float32
 		}

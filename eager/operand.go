@@ -75,7 +75,7 @@ func constant(x Operand, want dense.DType) (*dense.Tensor, error) {
 		t = dense.Scalar(int64(x))
 	default:
 		public, err := tensor.From(x)
-		if t = (*dense.Tensor)(public); err != nil || !isUntyped(x) {
+		if t = (*dense.Tensor)(public); err != nil || kindOf(x) == typedValue {
 			return t, err
 		}
 	}
@@ -85,13 +85,30 @@ func constant(x Operand, want dense.DType) (*dense.Tensor, error) {
 	return converted(t, want)
 }
 
-// isUntyped reports whether a value that tensor.From has taken holds ints or float64s, as Go's literals do.
-func isUntyped(x Operand) bool {
+// valueKind ranks Go values by how much they say of their dtype. Each kind follows those before it.
+type valueKind int
+
+const (
+	typedValue valueKind = iota
+	floatValue           // It holds float64s, as Go's literals do.
+	intValue
+)
+
+func kindOf(x Operand) valueKind {
 	element := reflect.TypeOf(x)
-	for element.Kind() == reflect.Slice || element.Kind() == reflect.Array {
-		element = element.Elem()
+	for depth := 0; element != nil && depth <= dense.MaxRank; depth++ {
+		switch element.Kind() {
+		case reflect.Float64:
+			return floatValue
+		case reflect.Int:
+			return intValue
+		case reflect.Slice, reflect.Array:
+			element = element.Elem()
+		default:
+			return typedValue
+		}
 	}
-	return element.Kind() == reflect.Int || element.Kind() == reflect.Float64
+	return typedValue
 }
 
 func usualType(t *dense.Tensor) dense.DType {

@@ -60,14 +60,19 @@ func (v *Variable) Shape() tensor.Shape { return engine.PublicShape(v.resource()
 
 // Read returns the current value.
 func (v *Variable) Read(s *Scope) *Handle {
-	var space [1]*Handle
-	return s.Execute(space[:0], "ReadVariableOp", []Operand{(*Handle)(v.handle())}, Attr{"dtype", v.DType()})[0]
+	const op = "ReadVariableOp" // Not through Execute, which calls this, and whose stack space would then escape.
+	inputs := []*engine.Handle{v.handle()}
+	o, err := s.operation(op, inputs, []int{single}, []Attr{{"dtype", v.DType()}})
+	if err != nil {
+		return (*Handle)(engine.Poisoned(engine.Blame(op, err)))
+	}
+	return (*Handle)(s.core().Apply(o, inputs, make([]*engine.Handle, 0, 1))[0])
 }
 
 // Assign gives v a value of its dtype and shape. [Scope.Err] reports a failure, here and in the other updates.
 func (v *Variable) Assign(s *Scope, value Operand) {
 	h := s.HandleAs(value, v.DType())
-	if want := v.resource().Shape(); h.core().Symbolic() && !h.core().Shape().Known() {
+	if want := v.resource().Shape(); h.core().Pending() || !h.core().Shape().Known() {
 		h = s.Execute(nil, "EnsureShape", []Operand{h}, Attr{"shape", engine.PublicShape(want)})[0]
 	} else if got := h.core().Shape(); !want.Compatible(got) {
 		h = Poison(ops.Invalidf("variable %q has the shape %v, and can't be given %v", v.Name(), want, got))

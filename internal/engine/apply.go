@@ -30,7 +30,7 @@ type Node struct {
 // Apply carries out an operation, and appends a handle for each of its outputs to results.
 func (s *Scope) Apply(o *Operation, inputs, results []*Handle) []*Handle {
 	if s.trace != nil || s.executor != nil || len(s.recorders) > 0 || !o.accepts(inputs) {
-		return append(results, s.ApplyWithRule(o, slices.Clone(inputs), nil)...)
+		return append(results, s.ApplyWithRule(o, append([]*Handle(nil), inputs...), nil)...)
 	}
 	results, err := s.run(o, inputs, results)
 	if err != nil {
@@ -130,7 +130,7 @@ func (s *Scope) dispatch(what string, inputs []*Handle, out []dense.DType, work 
 	task := func() ([]*Handle, error) {
 		here := make([]*Handle, len(inputs))
 		for i, h := range inputs {
-			if h.state != nil && h.state.pending != nil {
+			if h.Pending() {
 				select {
 				case <-h.state.pending.done:
 				case <-s.done:

@@ -121,6 +121,9 @@ func (h *Handle) symbol() *symbol {
 // Symbolic reports whether h is part of a trace.
 func (h *Handle) Symbolic() bool { return h.symbol() != nil }
 
+// Pending reports whether h is the result of an op on an executor, so that asking for its shape may wait.
+func (h *Handle) Pending() bool { return h != nil && h.state != nil && h.state.pending != nil }
+
 // Producer returns the node that made a symbolic handle, or nil.
 func (h *Handle) Producer() *Node {
 	if s := h.symbol(); s != nil {

@@ -159,10 +159,10 @@ func checkGradient(g, of *engine.Handle) error {
 	dtype, shape := of.DType(), dense.AnyShape()
 	if v := of.Variable(); v != nil {
 		dtype, shape = v.DType(), v.Shape()
-	} else if of.Symbolic() || of.Known() != nil {
+	} else if !of.Pending() {
 		shape = of.Shape()
 	}
-	if isPending := !g.Symbolic() && g.Known() == nil; g.DType() != dtype || !isPending && !shape.Compatible(g.Shape()) {
+	if g.DType() != dtype || !g.Pending() && !shape.Compatible(g.Shape()) {
 		return ops.Invalidf("a gradient is %v %v, and its tensor %v %v", g.DType(), g.Shape(), dtype, shape)
 	}
 	return nil

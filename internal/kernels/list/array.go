@@ -18,6 +18,7 @@ type tensorArray struct {
 	mu            sync.Mutex
 	shape         dense.Shape
 	grows, closed bool
+	gone          bool
 	elements      []element
 	gradients     map[string]*tensorArray
 }
@@ -27,6 +28,15 @@ type element struct {
 	shape dense.Shape // Valid if sized. It outlasts the value, and without one reads as zeros.
 
 	sized, written, read, cleared bool
+}
+
+// Reset implements resource.Resetter: the array's step has ended.
+func (a *tensorArray) Reset() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	had := !a.gone
+	a.elements, a.gradients, a.gone = nil, nil, true
+	return had
 }
 
 // grow makes the array at least n long.

@@ -37,6 +37,8 @@ func onArray(dtype dense.DType, rule func(*ops.Shapes) error, use func(*ops.Call
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		switch {
+		case a.gone:
+			return status.Errorf(status.NotFound, "the tensor array ended with its step")
 		case a.closed:
 			return ops.Invalidf("the tensor array has been closed")
 		case dtype != dense.Invalid && dtype != a.dtype:

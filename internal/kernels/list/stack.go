@@ -16,6 +16,16 @@ type tensorStack struct {
 	mu     sync.Mutex
 	items  []*dense.Tensor
 	closed bool
+	gone   bool
+}
+
+// Reset implements resource.Resetter: the stack's step has ended.
+func (s *tensorStack) Reset() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	had := !s.gone
+	s.items, s.gone = nil, true
+	return had
 }
 
 func newStack(n *ops.Node) ops.Kernel {
@@ -39,6 +49,9 @@ func onStack(use func(c *ops.Call, s *tensorStack) error) ops.Runner {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if s.gone {
+			return status.Errorf(status.NotFound, "the stack ended with its step")
+		}
 		if s.closed {
 			return status.Errorf(status.Aborted, "the stack has been closed")
 		}
