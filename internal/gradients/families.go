@@ -2,6 +2,14 @@ package gradients
 
 func addFamilies(t table) {
 	addIdentities(t)
+	addArithmetic(t)
+	addChoices(t)
+	addUnary(t)
+	addSpecialFunctions(t)
+	addConversions(t)
+	addReductions(t)
+	addProducts(t)
+	addLayouts(t)
 	addLayers(t)
 	addLists(t)
 }
