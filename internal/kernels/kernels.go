@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/parse"
 	"github.com/tenon-ml/tenon/internal/kernels/quantize"
 	"github.com/tenon-ml/tenon/internal/kernels/random"
+	"github.com/tenon-ml/tenon/internal/kernels/recurrent"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
 	"github.com/tenon-ml/tenon/internal/kernels/segment"
 	"github.com/tenon-ml/tenon/internal/kernels/signal"
@@ -58,5 +59,6 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	random.Register(r)
 	signal.Register(r)
 	linalg.Register(r)
+	recurrent.Register(r)
 	return r
 })
