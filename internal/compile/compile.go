@@ -25,20 +25,27 @@ func (o Options) on(optimisation string) bool { return !slices.Contains(o.Off, o
 
 // Generalize returns g with the variables that freezer accepts as constants, and all folded that follows.
 func Generalize(g *ir.Graph, freezer *Freezer, o Options) *ir.Graph {
+	if !o.on("freeze") {
+		freezer = nil
+	}
+	return infer(g, inputInfos(g), freezer, o)
+}
+
+func inputInfos(g *ir.Graph) []ops.Info {
 	inputs := make([]ops.Info, len(g.Inputs))
 	for i, v := range g.Inputs {
 		inputs[i] = v.Info
 	}
-	if !o.on("freeze") {
-		freezer = nil
-	}
-	return infer(g, inputs, freezer, o)
+	return inputs
 }
 
 // Specialize returns a new graph that does what g does on inputs of the given shapes. An op that can't take them
 // becomes a node that fails.
 func Specialize(g *ir.Graph, inputs []ops.Info, o Options) *ir.Graph {
-	r := rewriter{graph: infer(g, inputs, nil, o), activations: map[*ir.Node]func(dst, src []float32){}}
+	r := rewriter{
+		graph: infer(g, inputs, nil, o), options: o,
+		activations: map[*ir.Node]func(dst, src []float32){}, replaced: map[*ir.Value]*ir.Value{},
+	}
 	for _, p := range passes {
 		if o.on(p.name) {
 			r.run(p)
@@ -48,10 +55,15 @@ func Specialize(g *ir.Graph, inputs []ops.Info, o Options) *ir.Graph {
 }
 
 var passes = []pass{
+	{"counted-loop", countLoops}, // First, since inference follows it, and knows only the registry's ops.
+	{"scan", scanTensors},
+	{"transpose", cancelTransposes},
+	{"hoist", hoistProjections},
 	{"activation", each(fuseActivation)},
 	{"layer-norm", each(fuseLayerNorm)},
 	{"padding", each(foldPadding)},
 	{"epilogue", fuseEpilogues},
+	{"elementwise", fuseElementwise},
 }
 
 // Optimisations returns the names that can be switched off: the passes', and those that plans and kernels heed.

@@ -176,6 +176,7 @@ func (c *inferrer) merge(old, n *ir.Node) bool {
 // loop copies the body until what is assumed of the variables also holds for their next values. That ends, since
 // each round knows less.
 func (c *inferrer) loop(old, n *ir.Node) bool {
+	n.Passes = old.Passes
 	for i, start := range n.In {
 		info := start.Info
 		info.Const = nil

@@ -3,8 +3,10 @@ package compile
 import (
 	"slices"
 
+	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
@@ -14,7 +16,13 @@ type rewriter struct {
 	uses  []int // By the ID of a value, as of the start of the pass.
 	// activations are the functions of the nodes that passes have made of several elementwise ops.
 	activations map[*ir.Node]func(dst, src []float32)
-	changed     bool
+	// replaced gives the values that take the place of others in all their uses, when the pass ends.
+	replaced map[*ir.Value]*ir.Value
+	changed  bool
+	// unsettled says that the pass has made flags constant, so that inference has more to drop, and the pass
+	// must then run again.
+	unsettled bool
+	options   Options
 }
 
 // pass rewrites one list of nodes: the graph's, or a loop's body. It leaves what becomes unused to be pruned.
@@ -31,7 +39,19 @@ func (r *rewriter) run(p pass) {
 		}
 	})
 	r.graph.Nodes = r.apply(p, r.graph.Nodes)
-	if r.changed {
+	if len(r.replaced) > 0 {
+		r.graph.Uses(func(use **ir.Value) {
+			for r.replaced[*use] != nil {
+				*use = r.replaced[*use]
+			}
+		})
+		clear(r.replaced)
+		r.changed = true
+	}
+	if r.unsettled {
+		r.graph, r.unsettled = infer(r.graph, inputInfos(r.graph), nil, r.options), false
+		r.run(p)
+	} else if r.changed {
 		r.graph.Prune()
 	}
 }
@@ -95,6 +115,35 @@ func makeNode(place *ir.Node, op string, k ops.Kernel, out *ir.Value, in ...*ir.
 	k.Node, k.State = ops.Synthetic(place.Name, op, dtypes, []dense.DType{out.DType}), ops.Pure
 	n := &ir.Node{Name: place.Name, Op: op, Guard: place.Guard, Kernel: &k, In: in, Out: []*ir.Value{out}}
 	out.Node, out.Index = n, 0
+	return n
+}
+
+// makeOp returns a node like place, which runs an op of the registry. It returns nil if the operands don't suit it.
+func (r *rewriter) makeOp(place *ir.Node, op string, attrs ops.Attrs, in ...*ir.Value) *ir.Node {
+	def, _ := catalog.Lookup(op)
+	encoded, dtypes, infos := attrs.Encode(), make([]dense.DType, len(in)), make([]ops.Info, len(in))
+	for i, v := range in {
+		dtypes[i], infos[i] = v.DType, v.Info
+	}
+	ops.InferAttrs(def, encoded, dtypes)
+	node, err := ops.NewNodeOf(place.Name, def, encoded)
+	if err != nil {
+		return nil
+	}
+	node.Off = r.options.Off
+	k, err := kernels.Registry().Build(node)
+	if err != nil {
+		return nil
+	}
+	out, aliases, err := k.Infer(infos)
+	if err != nil {
+		return nil
+	}
+	n := &ir.Node{Name: place.Name, Op: op, Guard: place.Guard, Kernel: k, Aliases: aliases, In: in}
+	for _, info := range out {
+		info.Const = nil
+		r.graph.AddOutput(n, info)
+	}
 	return n
 }
 

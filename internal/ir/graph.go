@@ -58,6 +58,10 @@ type Node struct {
 	Body     []*Node
 	Continue *Value
 	Next     []*Value
+	// Passes, if above 0, is how often Body runs. Then the first variable counts the passes from 0, as an int32.
+	Passes int
+	// Accumulates says that a node in a loop writes only part of its output in each pass, and leaves the rest as it is.
+	Accumulates bool
 
 	Err error
 	// Missing marks a Fail that stands for an op without a kernel, and Lazy one that matters only if it is read.

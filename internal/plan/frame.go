@@ -125,6 +125,7 @@ func (f *frame) execute(w *workspace, pc *int, observe Observer) (err error) {
 				*pc = in.arg
 				continue
 			}
+		case opReserve:
 		case opFail:
 			return in.node.Err
 		}

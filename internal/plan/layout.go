@@ -79,7 +79,7 @@ func (p *plan) layOut(inPlace bool) {
 
 // donor returns the owner whose memory an instruction's first output can overwrite, or nil.
 func (p *plan) donor(in *instruction, pc int) *slot {
-	if !in.kernel.InPlace {
+	if in.op != opRun || !in.kernel.InPlace {
 		return nil
 	}
 	out := in.out[0]

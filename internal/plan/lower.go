@@ -109,6 +109,12 @@ func (p *plan) lowerLoop(n *ir.Node) {
 		p.own(v)
 		p.copy(n, v, n.In[i])
 	}
+	for _, inner := range n.Body {
+		if inner.Accumulates { // Its output's life begins before the loop, and so lasts through it.
+			p.own(inner.Out[0])
+			p.emit(instruction{op: opReserve, node: inner, out: inner.Out})
+		}
+	}
 	index := len(p.loops)
 	p.loops = append(p.loops, span{first: len(p.code)})
 	p.lowerBlock(n.Body)

@@ -84,13 +84,16 @@ var layers = map[string]func(n network, x, other ref) ref{
 		weights := n.weights(0.05, n.shape[2:].Len(), n.shape[2], n.channels())
 		return n.Op("Einsum", rows, weights, ops.Attrs{"equation": "abc,cde->abde"})
 	},
-	"bias":  func(n network, x, _ ref) ref { return n.Op("BiasAdd", x, n.weights(1, n.channels())) },
-	"add":   func(n network, x, _ ref) ref { return n.Op("AddV2", n.either(x, n.coefficients())...) },
-	"sub":   func(n network, x, _ ref) ref { return n.Op("Sub", n.either(x, n.coefficients())...) },
-	"mul":   func(n network, x, _ ref) ref { return n.Op("Mul", n.either(x, n.coefficients())...) },
-	"div":   func(n network, x, _ ref) ref { return n.Op("RealDiv", x, n.coefficients()) },
-	"skip":  func(n network, x, other ref) ref { return n.Op("AddV2", n.either(x, other)...) },
-	"gate":  func(n network, x, other ref) ref { return n.Op("Mul", x, n.Op("Sigmoid", other)) },
+	"bias": func(n network, x, _ ref) ref { return n.Op("BiasAdd", x, n.weights(1, n.channels())) },
+	"add":  func(n network, x, _ ref) ref { return n.Op("AddV2", n.either(x, n.coefficients())...) },
+	"sub":  func(n network, x, _ ref) ref { return n.Op("Sub", n.either(x, n.coefficients())...) },
+	"mul":  func(n network, x, _ ref) ref { return n.Op("Mul", n.either(x, n.coefficients())...) },
+	"div":  func(n network, x, _ ref) ref { return n.Op("RealDiv", x, n.coefficients()) },
+	"skip": func(n network, x, other ref) ref { return n.Op("AddV2", n.either(x, other)...) },
+	"gate": func(n network, x, other ref) ref { return n.Op("Mul", x, n.Op("Sigmoid", other)) },
+	"by rows": func(n network, x, other ref) ref {
+		return n.Op("Sub", n.either(n.Op("Tanh", x), n.Op("Max", other, -1, ops.Attrs{"keep_dims": true}))...)
+	},
 	"relu":  func(n network, x, _ ref) ref { return n.Op("Relu", x) },
 	"relu6": func(n network, x, _ ref) ref { return n.Op("Relu6", x) },
 	"cap":   func(n network, x, _ ref) ref { return n.Op("Minimum", n.either(x, n.rng.NormFloat64())...) },
@@ -171,7 +174,7 @@ func TestPassesKeepTheResultsOfRandomNetworks(t *testing.T) {
 	all := compile.Optimisations()
 	for seed := range uint64(400) {
 		b, rng := newBench(t), rand.New(rand.NewPCG(seed, 3))
-		shapes := []dense.Shape{{1, 5, 4, 8}, {2, 3, 7, 19}, {1, 14, 15, 20}}
+		shapes := []dense.Shape{{1, 5, 4, 8}, {2, 3, 7, 19}, {1, 14, 15, 20}, {1, 9, 5, 48}}
 		n := network{b.builder, rng, shapes[rng.IntN(len(shapes))]}
 		values := []ref{b.Input("x", dense.Float32)}
 		for range 1 + rng.IntN(7) {

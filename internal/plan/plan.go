@@ -29,6 +29,7 @@ const (
 	opRun     opcode = iota // Run kernel.
 	opSection               // Make out[0] the part of in[0] that begins at the element arg.
 	opJump                  // Go to arg, unless there is a flag in[0] and it is true.
+	opReserve               // Do nothing, but begin the life of out[0].
 	opFail                  // End with the node's error.
 )
 
