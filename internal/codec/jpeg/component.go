@@ -10,12 +10,13 @@ type component struct {
 	blockStride              int
 	blocks                   []block // Kept only if several scans need them.
 
-	begun  bool // A scan has included it.
-	fast   bool
-	steps  block  // What the coefficients are multiplied by.
-	side   int    // The samples that a block gives in each direction.
-	plane  []byte // Nil if the samples are not wanted.
-	stride int
+	begun   bool   // A scan has included it.
+	fast    bool   // It takes the fast transform,
+	vectors bool   // in assembly.
+	steps   block  // What the coefficients are multiplied by.
+	side    int    // The samples that a block gives in each direction.
+	plane   []byte // Nil if the samples are not wanted.
+	stride  int
 	// wider and taller are how many pixels each sample covers.
 	wider, taller int
 }
@@ -27,7 +28,7 @@ func (d *decoder) prepareComponent(i int) error {
 	for c.side < 8 && d.mostAcross*side%(2*c.across*c.side) == 0 && d.mostDown*side%(2*c.down*c.side) == 0 {
 		c.side *= 2
 	}
-	c.fast, c.stride = c.side == 8 && !d.Accurate, c.blockStride*c.side
+	c.fast, c.vectors, c.stride = c.side == 8 && !d.Accurate, hasVectors(), c.blockStride*c.side
 	rows := d.unitsDown * c.down
 	if d.progressive {
 		d.blocks[i] = resized(d.blocks[i], rows*c.blockStride)
@@ -62,7 +63,7 @@ func (c *component) render(b *block, row, col int) {
 	}
 	dst := c.plane[(row*c.stride+col)*c.side:]
 	if c.fast {
-		inverseFast(dst, c.stride, b, &c.steps)
+		c.inverseFast(dst, b)
 	} else {
 		inverseAccurate(dst, c.stride, b, &c.steps, c.side)
 	}

@@ -5,6 +5,8 @@
 // what TensorFlow calls. It takes 8-bit, Huffman-coded files, sequential or progressive.
 package jpeg
 
+//go:generate go run -C ../../../tools ./asmgen/jpeg -file ../internal/codec/jpeg/avx2_amd64.s
+
 import (
 	"errors"
 	"sync"
@@ -35,7 +37,7 @@ type Window struct{ Top, Left, Height, Width int }
 // mostSamples is TensorFlow's limit on a picture.
 const mostSamples = 1<<29 - 1
 
-var errCut = invalid("the file ends early; try_recover_truncated decodes what there is")
+var errCut = invalid("the file ends early")
 
 func invalid(format string, args ...any) error {
 	return status.Errorf(status.InvalidArgument, "JPEG: "+format, args...)

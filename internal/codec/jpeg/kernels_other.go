@@ -1,6 +1,12 @@
+//go:build !amd64 || purego
+
 package jpeg
 
-func inverseFast(dst []byte, stride int, b, steps *block) { inverseFastPortable(dst, stride, b, steps) }
+func hasVectors() bool { return false }
+
+func (c *component) inverseFast(dst []byte, b *block) {
+	inverseFastPortable(dst, c.stride, b, &c.steps)
+}
 
 func double(dst, near, far []byte, leftBias, rightBias int) {
 	doubleSpan(dst, near, far, leftBias, rightBias, 0, len(near))

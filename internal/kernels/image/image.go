@@ -37,6 +37,7 @@ func Register(r *ops.Registry) {
 	r.Add("DecodeImage DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp", decodePicture)
 	r.Add("ExtractJpegShape", extractJpegShape)
 	r.Add("EncodePng", encodePng)
+	r.Add("EncodeJpeg EncodeJpegVariableQuality", encodeJpeg)
 }
 
 // scalarCost is the cost, for Call.For, of an element in a loop that is not vectorised.

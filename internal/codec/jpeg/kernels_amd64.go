@@ -1,0 +1,53 @@
+//go:build !purego
+
+package jpeg
+
+import "github.com/tenon-ml/tenon/internal/simd"
+
+// lanes is how many samples the loops take at a time. A row's last ones are done by going over some twice.
+const lanes = 16
+
+//go:noescape
+func inverseFastAVX2(dst *byte, stride int, b, steps *block)
+
+//go:noescape
+func doubleAVX2(dst, near, far *byte, n, leftBias, rightBias int)
+
+//go:noescape
+func toRGBAVX2(dst, luma, blue, red *byte, n int)
+
+func (c *component) inverseFast(dst []byte, b *block) {
+	if !c.vectors {
+		inverseFastPortable(dst, c.stride, b, &c.steps)
+		return
+	}
+	_ = dst[7*c.stride+7]
+	inverseFastAVX2(&dst[0], c.stride, b, &c.steps)
+}
+
+func hasVectors() bool { return simd.Active() >= simd.AVX2 }
+
+func double(dst, near, far []byte, leftBias, rightBias int) {
+	n := len(near)
+	if n < lanes+2 || !hasVectors() {
+		doubleSpan(dst, near, far, leftBias, rightBias, 0, n)
+		return
+	}
+	doubleSpan(dst, near, far, leftBias, rightBias, 0, 1)
+	doubleSpan(dst, near, far, leftBias, rightBias, n-1, n) // This checks the lengths.
+	last := n - 1 - lanes
+	doubleAVX2(&dst[2], &near[1], &far[1], (n-2)&^(lanes-1), leftBias, rightBias)
+	doubleAVX2(&dst[2*last], &near[last], &far[last], lanes, leftBias, rightBias)
+}
+
+func toRGB(dst, luma, blue, red []byte) {
+	n := len(luma)
+	if n < lanes || !hasVectors() {
+		toRGBPortable(dst, luma, blue, red)
+		return
+	}
+	_, _, _ = dst[3*n-1], blue[n-1], red[n-1]
+	last := n - lanes
+	toRGBAVX2(&dst[0], &luma[0], &blue[0], &red[0], n&^(lanes-1))
+	toRGBAVX2(&dst[3*last], &luma[last], &blue[last], &red[last], lanes)
+}
