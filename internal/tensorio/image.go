@@ -5,19 +5,19 @@ import (
 	"image"
 	"image/color"
 	"image/gif"
-	"image/jpeg"
 	"image/png"
 	"io"
 
 	"golang.org/x/image/bmp"
 
+	"github.com/tenon-ml/tenon/internal/codec/jpeg"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/status"
 )
 
 const (
 	pngMagic  = "\x89PNG\r\n\x1a\n"
-	jpegMagic = "\xff\xd8\xff"
+	jpegMagic = jpeg.Magic
 )
 
 // decodePicture returns a picture's samples as uint8 or uint16 [height,width,channels].
@@ -36,9 +36,15 @@ func (r *Reader) decodePicture(data []byte, channels int) (*dense.Tensor, error)
 	return nil, invalid("this is not a PNG, JPEG, GIF or BMP picture: it begins with %s", quote(head))
 }
 
-func (r *Reader) decodeJPEG(data []byte, _ int) (*dense.Tensor, error) {
-	r.notef("a JPEG's pixels differ from TensorFlow's, most at sharp edges of colour; a PNG's are the same")
-	return decodeWith(data, jpeg.DecodeConfig, jpeg.Decode)
+// decodeJPEG takes grey from the stored luminance, as TensorFlow does. Mixing the decoded colours would differ.
+func (r *Reader) decodeJPEG(data []byte, channels int) (*dense.Tensor, error) {
+	var options jpeg.Options
+	if stored, err := jpeg.Measure(data); err == nil && stored[2] == 3 && (channels == 1 || channels == 2) {
+		options.Channels = 1
+		r.notef(turnedGrey)
+	}
+	pixels, err := jpeg.Decode(data, options)
+	return pixels, status.Annotate(err, "the picture can't be decoded")
 }
 
 func decodeWith(

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"image"
 	"image/png"
-	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,20 +33,11 @@ func TestPixelsAreTensorFlows(t *testing.T) {
 			if err != nil || !got["x"].Shape().Equal(want.Shape()) {
 				t.Fatalf("%s, %s: got %v, %v, want %v", name, keys[i], got, err, want)
 			}
-			// image/jpeg has another IDCT, and doesn't interpolate colours. A wrong channel would be off by over 100.
-			allowed := map[string]float64{".jpg": 25}[filepath.Ext(name)]
-			if got := meanDifference(got["x"], want); got > allowed {
-				t.Errorf("%s, %s: the pixels differ by %.2f on average", name, keys[i], got)
+			if !dense.Identical(got["x"], want) {
+				t.Errorf("%s, %s: the pixels differ", name, keys[i])
 			}
 		}
 	}
-}
-
-func meanDifference(a, b *dense.Tensor) (mean float64) {
-	for i := range a.Len() {
-		mean += math.Abs(a.Float(i)-b.Float(i)) / float64(a.Len())
-	}
-	return mean
 }
 
 func encodePNG(t *testing.T, picture image.Image) string {

@@ -7,6 +7,8 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
+const turnedGrey = "turned the picture's colours to grey, because the input has no channels for them"
+
 // layout says how an input holds a picture.
 type layout struct {
 	batched       bool
@@ -118,7 +120,7 @@ func (r *Reader) arrange(pixels *dense.Tensor, l layout, narrow bool) (*dense.Te
 		}
 	}
 	if lostColour {
-		r.notef("turned the picture's colours to grey, because the input has no channels for them")
+		r.notef(turnedGrey)
 	}
 	return out, nil
 }
