@@ -24,7 +24,7 @@ func newConverter(f *file, channels int) *converter {
 			c.channels = 3 + min(len(f.transparency), 1)
 		}
 	}
-	if channels > 0 && channels < 3 && f.samples() >= 3 && f.gamma > 0 && math.Abs(f.gamma-1) > 0.05 {
+	if c.channels < 3 && f.colourType&hasColour != 0 && f.gamma > 0 && math.Abs(f.gamma-1) > 0.05 {
 		c.toLinear, c.fromLinear = powers(c.full, 1/f.gamma), powers(c.full, f.gamma)
 	}
 	if f.samples() == 1 && f.depth <= 8 {
@@ -52,9 +52,6 @@ func (c *converter) convert(stored [4]int) [4]int {
 	p, first := [4]int{stored[0], stored[1], stored[2], 1<<c.depth - 1}, stored[0]
 	switch c.colourType {
 	case hasColour | usesPalette:
-		if c.channels == 1 {
-			return stored
-		}
 		for k := range 3 {
 			if p[k] = 0; 3*first < len(c.palette) {
 				p[k] = int(c.palette[3*first+k])

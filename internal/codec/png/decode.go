@@ -2,6 +2,7 @@ package png
 
 import (
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/klauspost/compress/zlib"
@@ -18,7 +19,7 @@ var (
 )
 
 // Decode returns a picture as [height,width,channels] of dtype Uint8 or Uint16. channels is from 1 to 4, or 0 for
-// those of the file. A picture with a palette gives its indices as the one channel.
+// those of the file.
 func Decode(data []byte, channels int, dtype dense.DType) (*dense.Tensor, error) {
 	const bestRatio = 1032 // Of deflate.
 	f, err := parse(data)
@@ -63,6 +64,10 @@ func (c *converter) inflate(picture *dense.Tensor) error {
 			c.store(picture, y*c.width+p.left, p.across, row[1:], pixels)
 			row, above = above, row
 		}
+	}
+	// Spare data and a missing end do no harm, but a wrong checksum shows that the pixels are damaged.
+	if _, err := stream.Read(make([]byte, 1)); errors.Is(err, zlib.ErrChecksum) {
+		return err
 	}
 	return nil
 }

@@ -112,6 +112,7 @@ func (f *file) parseOptional(name string, body []byte) {
 		}
 	case name == "tRNS" && f.colourType&hasAlpha == 0 && len(body) == 2*f.samples():
 		f.transparency = body
+	case f.palette != nil: // The others count only before it.
 	case name == "gAMA" && len(body) == 4 && f.gamma == 0:
 		f.gamma = float64(binary.BigEndian.Uint32(body)) / 1e5
 	case name == "sRGB":

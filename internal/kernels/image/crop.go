@@ -54,7 +54,7 @@ func (p *cropping) sample(from, to float32, i, in, out int) (between, bool) {
 	last := float32(in - 1)
 	position := 0.5 * (from + to) * last
 	if out > 1 {
-		position = float32(from*last) + float32(float32(i)*((to-from)*last/float32(out-1)))
+		position = fused(from, last, float32(i)*((to-from)*last/float32(out-1)))
 	}
 	if !(position >= 0 && position <= last) {
 		return between{}, false

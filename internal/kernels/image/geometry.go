@@ -26,10 +26,14 @@ func (m sampling) step(in, out int) float32 {
 	return float32(in) / float32(out)
 }
 
-// position is where sample i lies in the source. The conversions forbid fused multiplies, which would move it.
+// fused is a·b+c with the product unrounded. Positions are rounded in the very steps of TensorFlow's build, because
+// the last bit can decide which pixel is read, or whether a sample lies inside the picture at all.
+func fused(a, b, c float32) float32 { return float32(float64(a)*float64(b) + float64(c)) }
+
+// position is where sample i lies in the source.
 func (m sampling) position(i int, step float32) float32 {
 	if m.halfPixel {
-		return float32((float32(i)+0.5)*step) - 0.5
+		return fused(float32(i)+0.5, step, -0.5)
 	}
 	return float32(float32(i) * step)
 }

@@ -108,15 +108,16 @@ func (w window) filter(in, out int, scale, shift float32, antialias bool) (*filt
 	if antialias {
 		stretch = max(step, 1)
 	}
-	reach, origin := float32(w.radius*stretch), float32(-step*shift)
+	reach, origin := w.radius*stretch, -step*shift
 	if err := dense.CheckSize(dense.Uint64, dense.Shape{out, int(min(2*reach+2, float32(in)))}); err != nil {
 		return nil, err
 	}
 	inside := func(x float64) int { return int(min(max(x, 0), float64(in-1))) }
 	f := new(filter)
 	for i := range out {
-		if centre := float32((float32(i)+0.5)*step) + origin; centre >= 0 && centre <= float32(in) {
-			first, last := inside(math.Ceil(float64(centre-reach-0.5))), inside(math.Floor(float64(centre+reach-0.5)))
+		if centre := fused(float32(i)+0.5, step, origin); centre >= 0 && centre <= float32(in) {
+			first := inside(math.Ceil(float64(fused(-w.radius, stretch, centre) - 0.5)))
+			last := inside(math.Floor(float64(fused(w.radius, stretch, centre) - 0.5)))
 			for source := first; source <= last; source++ {
 				distance := (float32(source) + 0.5 - centre) * (1 / stretch)
 				f.add(source, float32(w.weight(math.Abs(float64(distance)))))

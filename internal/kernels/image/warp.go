@@ -122,9 +122,9 @@ func warpRows[T dense.Real](w *warp, c *ops.Call, lo, hi int) {
 		m, out := (*[8]float32)(transforms[8*b%len(transforms):]), dense.Data[T](c.Out[0])[row*w.outCols*w.channels:]
 		for col := range w.outCols {
 			u, pixel := float32(col), out[col*w.channels:][:w.channels]
-			depth := float32(m[6]*u) + float32(m[7]*v) + 1
-			x := w.fold((float32(m[0]*u)+float32(m[1]*v)+m[2])/depth, w.inCols)
-			y := w.fold((float32(m[3]*u)+float32(m[4]*v)+m[5])/depth, w.inRows)
+			depth := fused(m[6], u, m[7]*v) + 1
+			x := w.fold((fused(m[0], u, m[1]*v)+m[2])/depth, w.inCols)
+			y := w.fold((fused(m[3], u, m[4]*v)+m[5])/depth, w.inRows)
 			if depth == 0 || !w.bilinear {
 				at := -1
 				if depth != 0 {
@@ -137,14 +137,12 @@ func warpRows[T dense.Real](w *warp, c *ops.Call, lo, hi int) {
 			}
 			top, left := float32(math.Floor(float64(y))), float32(math.Floor(float64(x)))
 			at := [4]int{w.locate(top, left), w.locate(top, left+1), w.locate(top+1, left), w.locate(top+1, left+1)}
+			// Integer pixels are truncated, so the order of the roundings shows.
 			for k := range pixel {
-				upper := weigh(float32(read(at[0], k)), float32(read(at[1], k)), left, x)
-				lower := weigh(float32(read(at[2], k)), float32(read(at[3], k)), left, x)
-				pixel[k] = T(weigh(upper, lower, top, y))
+				upper := fused(x-left, float32(read(at[1], k)), (left+1-x)*float32(read(at[0], k)))
+				lower := fused(x-left, float32(read(at[3], k)), (left+1-x)*float32(read(at[2], k)))
+				pixel[k] = T(fused(top+1-y, upper, (y-top)*lower))
 			}
 		}
 	}
 }
-
-// weigh interpolates at x between a at floor and b after it. Integer pixels are truncated, so its roundings matter.
-func weigh(a, b, floor, x float32) float32 { return float32((floor+1-x)*a) + float32((x-floor)*b) }

@@ -1,0 +1,69 @@
+package codec
+
+import (
+	"archive/zip"
+	"io/fs"
+	"testing"
+
+	"github.com/tenon-ml/tenon/internal/codec/bmp"
+	"github.com/tenon-ml/tenon/internal/codec/gif"
+	"github.com/tenon-ml/tenon/internal/codec/jpeg"
+	"github.com/tenon-ml/tenon/internal/codec/png"
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// fuzz requires a picture or a refusal of any data, with any options. The sample files are its seeds.
+func fuzz(f *testing.F, pattern string, decode func(data []byte, options int) (*dense.Tensor, error)) {
+	files, err := zip.OpenReader("../../testdata/images/cases.zip")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Cleanup(func() { _ = files.Close() })
+	names, err := fs.Glob(files, pattern)
+	if err != nil || len(names) == 0 {
+		f.Fatal(names, err)
+	}
+	for i, name := range names {
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(data, uint16(37*i))
+		f.Add(data[:len(data)*3/4], uint16(41*i))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, options uint16) {
+		picture, err := decode(data, int(options))
+		code := status.CodeOf(err)
+		if (picture == nil) == (err == nil) || err != nil && code != status.InvalidArgument && code != status.ResourceExhausted {
+			t.Errorf("got %v and %v", picture, err)
+		}
+	})
+}
+
+func FuzzJPEG(f *testing.F) {
+	fuzz(f, "*.jpg", func(data []byte, bits int) (*dense.Tensor, error) {
+		o := jpeg.Options{
+			Channels: bits & 3, Shrink: bits >> 2 & 3, Accurate: bits&16 != 0, Blocky: bits&32 != 0,
+			Recover: bits&64 != 0, MayLack: float32(bits >> 7 & 1),
+		}
+		if corner := bits >> 10; bits&256 != 0 {
+			o.Crop = &jpeg.Window{Top: corner / 3, Left: corner, Height: 1 + corner%5, Width: 1 + corner%7}
+		}
+		return jpeg.Decode(data, o)
+	})
+}
+
+func FuzzPNG(f *testing.F) {
+	fuzz(f, "*.png", func(data []byte, bits int) (*dense.Tensor, error) {
+		return png.Decode(data, bits%5, []dense.DType{dense.Uint8, dense.Uint16}[bits%2])
+	})
+}
+
+func FuzzGIF(f *testing.F) {
+	fuzz(f, "*.gif", func(data []byte, bits int) (*dense.Tensor, error) { return gif.Decode(data, bits%2 == 0) })
+}
+
+func FuzzBMP(f *testing.F) {
+	fuzz(f, "*.bmp", func(data []byte, bits int) (*dense.Tensor, error) { return bmp.Decode(data, []int{0, 3, 4}[bits%3]) })
+}
