@@ -24,17 +24,18 @@ const mostRuns = 100_000_000 // Each one's time is kept.
 type benchCommand struct {
 	callFlags
 	runs, warmup, batch int
-	json                bool
-	profile             string
+	json, profile       bool
+	cpuProfile, trace   string
 }
 
 type benchReport struct {
-	LoadMS       float64 `json:"load_ms"`
-	FirstMS      float64 `json:"first_ms"`
-	MedianMS     float64 `json:"median_ms"`
-	P99MS        float64 `json:"p99_ms"`
-	Runs         int     `json:"runs"`
-	AllocsPerRun uint64  `json:"allocs_per_run"`
+	LoadMS       float64      `json:"load_ms"`
+	FirstMS      float64      `json:"first_ms"`
+	MedianMS     float64      `json:"median_ms"`
+	P99MS        float64      `json:"p99_ms"`
+	Runs         int          `json:"runs"`
+	AllocsPerRun uint64       `json:"allocs_per_run"`
+	Steps        []stepReport `json:"steps,omitempty"`
 }
 
 func newBenchCommand() *cobra.Command {
@@ -49,6 +50,7 @@ Without --input the inputs are made up: floats are random in [0, 1), and
 integers are zero.`,
 		Example: `  tenon bench examples/digits/model
   tenon bench resnet50 --batch 8 --threads 4 --runs 20
+  tenon bench resnet50 --profile
   tenon bench ranker --input request.json --json --cpuprofile cpu.pprof`,
 		Args:    oneModel,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return b.checkUsage(cmd) },
@@ -60,7 +62,9 @@ integers are zero.`,
 	flags.IntVar(&b.warmup, "warmup", 10, "make `N` runs between the first and the timed ones")
 	flags.IntVar(&b.batch, "batch", 1, "the `SIZE` of an open first dimension in made-up inputs")
 	flags.BoolVar(&b.json, "json", false, "print one JSON object")
-	flags.StringVar(&b.profile, "cpuprofile", "", "write a profile of the timed runs to `FILE`, for go tool pprof")
+	flags.StringVar(&b.cpuProfile, "cpuprofile", "", "write a profile of the timed runs to `FILE`, for go tool pprof")
+	flags.BoolVar(&b.profile, "profile", false, "print each step's time, GFLOP/s and bytes, and write a trace")
+	flags.StringVar(&b.trace, "trace", "tenon-trace.json", "the `FILE` for --profile's trace, which Perfetto opens; \"\" for none")
 	for _, name := range [...]string{"runs", "warmup", "batch"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
@@ -75,6 +79,8 @@ func (b *benchCommand) checkUsage(cmd *cobra.Command) error {
 		return fmt.Errorf("--warmup can't be %d", b.warmup)
 	case b.batch < 1:
 		return fmt.Errorf("--batch can't be %d", b.batch)
+	case !b.profile && cmd.Flags().Changed("trace"):
+		return fmt.Errorf("--trace %q goes with --profile", b.trace)
 	case len(b.inputs) > 0 && cmd.Flags().Changed("batch"):
 		return fmt.Errorf("--batch %d sizes made-up inputs, so it can't go with --input", b.batch)
 	}
@@ -100,10 +106,10 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	report := benchReport{LoadMS: milliseconds(c.loading), FirstMS: milliseconds(first[0]), Runs: b.runs}
-	if b.profile == "" {
+	if b.cpuProfile == "" {
 		err = report.measure(ctx, c)
 	} else {
-		err = writeFile(b.profile, func(w io.Writer) error {
+		err = writeFile(b.cpuProfile, func(w io.Writer) error {
 			if err := pprof.StartCPUProfile(w); err != nil {
 				return err
 			}
@@ -113,6 +119,11 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if err != nil {
 		return err
+	}
+	if b.profile {
+		if report.Steps, err = b.profileSteps(cmd, c); err != nil {
+			return err
+		}
 	}
 	if b.json {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
@@ -155,6 +166,9 @@ func percentiles(times []time.Duration) (medianMS, p99MS float64) {
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 func (r *benchReport) print(w io.Writer) error {
+	if err := printSteps(w, r.Steps); err != nil {
+		return err
+	}
 	format := func(ms float64) string {
 		if ms < 1 {
 			return fmt.Sprintf("%8.1f µs", ms*1000)

@@ -60,3 +60,35 @@ func TestPercentiles(t *testing.T) {
 		}
 	}
 }
+
+func TestProfileCountsTheWorkAndWritesATrace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.json")
+	var report benchReport
+	printed := succeed(t, "bench", digits, "--runs", "3", "--batch", "2", "--profile", "--trace", path, "--json")
+	if err := json.Unmarshal([]byte(printed), &report); err != nil {
+		t.Fatal(err)
+	}
+	var flops int64
+	for _, step := range report.Steps {
+		flops += step.FLOPs
+	}
+	const perImage = 2 * (8*8*8*9 + 8*8*16*9*8 + 256*10) // Two convolutions and a dense layer.
+	if flops != 2*perImage {
+		t.Errorf("the steps have %d FLOPs, want %d", flops, 2*perImage)
+	}
+	var trace struct {
+		TraceEvents []struct {
+			Name, Ph string
+			TS, Dur  float64
+		}
+	}
+	if err := json.Unmarshal([]byte(read(t, path)), &trace); err != nil || len(trace.TraceEvents) != len(report.Steps) {
+		t.Fatalf("got %v, %v for %d steps", trace, err, len(report.Steps))
+	}
+	for i, event := range trace.TraceEvents {
+		if event.Name != report.Steps[i].Op || event.Ph != "X" || i > 0 && event.TS < trace.TraceEvents[i-1].TS {
+			t.Errorf("event %d is %+v", i, event)
+		}
+	}
+	mustContain(t, succeed(t, "bench", digits, "--runs", "1", "--profile", "--trace", ""), "GFLOP/s", "Softmax", "median")
+}

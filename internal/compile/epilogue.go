@@ -232,6 +232,7 @@ func (r *rewriter) fused(c *chain) []*ir.Node {
 			build = conv.Fused
 		}
 		n = makeNode(head, "Fused"+head.Op, build(head.Kernel.Node, c.Epilogue), out, append(head.In[:2:2], operands...)...)
+		n.Fuses = []*ir.Node{head}
 	}
 	if out == result {
 		return []*ir.Node{n}

@@ -52,6 +52,7 @@ type Node struct {
 
 	Kernel  *ops.Kernel
 	Aliases []ops.Alias // If set, each output is this part of an input, and Kernel need not run.
+	Fuses   []*Node     // The products and convolutions whose work a fused kernel does, for profiles.
 
 	When []*Value
 
