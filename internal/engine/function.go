@@ -116,6 +116,19 @@ func (f *Function) find(s *Scope, args []*Handle) (*compiled, error) {
 	return c, nil
 }
 
+// Call compiles c and runs it once, on arguments that fit its parameters, whose shapes may be partly unknown.
+func (c *Concrete) Call(s *Scope, args []*Handle) ([]*Handle, error) {
+	out := make([]dense.DType, len(c.Out))
+	for i, info := range c.Out {
+		out[i] = info.DType
+	}
+	compiled, err := c.compile(s, out)
+	if err != nil {
+		return nil, err
+	}
+	return s.RunPlan("the function called", compiled.Run, args, out)
+}
+
 // compile imports a graph of one call, in which the captures are constants.
 func (c *Concrete) compile(s *Scope, out []dense.DType) (*plan.Function, error) {
 	signature := c.Def.GetSignature()
