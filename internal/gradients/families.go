@@ -2,6 +2,7 @@ package gradients
 
 func addFamilies(t table) {
 	addIdentities(t)
+	addUndifferentiable(t)
 	addArithmetic(t)
 	addChoices(t)
 	addUnary(t)

@@ -1,0 +1,28 @@
+package gradients
+
+// addUndifferentiable adds the ops that TensorFlow declares to have no gradient, or gives a rule that returns none.
+func addUndifferentiable(t table) {
+	t.add(`
+		ApproximateEqual ArgMax ArgMin AsString Assert Assign AssignAdd AssignSub BitwiseAnd BitwiseOr BitwiseXor
+		BroadcastGradientArgs CTCBeamSearchDecoder CTCGreedyDecoder Ceil ConcatOffset Const DecodeBase64
+		DecodePaddedRaw DecodeRaw DenseToDenseSetOperation DenseToSparseSetOperation DrawBoundingBoxes EncodeBase64
+		Equal ExtractGlimpse FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
+		FakeQuantWithMinMaxVarsPerChannelGradient Floor FloorDiv Greater GreaterEqual HSVToRGB HashTable HashTableV2
+		InitializeTable InitializeTableFromTextFile InitializeTableFromTextFileV2 InitializeTableV2 Invert
+		InvertPermutation LeftShift Less LessEqual LinSpace LogicalAnd LogicalNot LogicalOr LookupTableFind
+		LookupTableFindV2 LookupTableInsert LookupTableInsertV2 LookupTableSize LookupTableSizeV2 LoopCond Multinomial
+		MutableDenseHashTable MutableDenseHashTableV2 MutableHashTable MutableHashTableOfTensors
+		MutableHashTableOfTensorsV2 MutableHashTableV2 NonMaxSuppression NonMaxSuppressionV2
+		NonMaxSuppressionWithOverlaps NotEqual OneHot ParseTensor PopulationCount RaggedRange RandomShuffle
+		RandomStandardNormal RandomUniform Range Rank ReduceJoin RegexReplace ResizeBilinearGrad RightShift Rint Round
+		ScatterAdd ScatterDiv ScatterMul ScatterNdAdd ScatterNdSub ScatterNdUpdate ScatterSub SerializeTensor SetSize
+		Shape ShapeN Size SparseAddGrad SparseConcat SparseToSparseSetOperation Stack StackClose StackPop StackPush
+		StatelessMultinomial StatelessRandomBinomial StatelessRandomNormal StatelessRandomNormalV2
+		StatelessRandomPoisson StatelessRandomUniform StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2
+		StatelessRandomUniformInt StatelessRandomUniformIntV2 StatelessRandomUniformV2 StatelessTruncatedNormal
+		StatelessTruncatedNormalV2 StringJoin StringSplit StringToHashBucket StringToHashBucketFast
+		StringToHashBucketStrong StringToNumber TensorArrayCloseV2 TensorArrayCloseV3 TensorArrayGradV2
+		TensorArrayGradV3 TensorArrayGradWithShape TensorArraySizeV2 TensorArraySizeV3 TensorArrayV2 TensorArrayV3
+		TensorListConcatLists TensorListElementShape TensorListLength TensorListPushBackBatch Timestamp TruncateDiv
+		TruncatedNormal VarIsInitializedOp VariableShape`, none)
+}
