@@ -27,6 +27,9 @@ func NewOperation(n *ops.Node) (*Operation, error) {
 	return &Operation{Node: n, kernel: k}, nil
 }
 
+// Kernel returns what the operation runs.
+func (o *Operation) Kernel() *ops.Kernel { return o.kernel }
+
 // binding is a kernel's step for operands of certain shapes.
 type binding struct {
 	step     *ops.Step

@@ -110,6 +110,13 @@ func (s *Scope) WithoutRecorders() *Scope {
 	return &derived
 }
 
+// WithOwnErr returns a scope that keeps the failures of its ops without results apart from those of s.
+func (s *Scope) WithOwnErr() *Scope {
+	derived := *s
+	derived.fault = new(atomic.Pointer[error])
+	return &derived
+}
+
 // Eagerly returns a scope that neither traces nor records, and whose results outlive any step.
 func (s *Scope) Eagerly() *Scope {
 	derived := *s

@@ -74,7 +74,7 @@ func (f *framing) reach(node int) *frame {
 // importItems imports a frame's items in an order that keeps each inner frame in one piece.
 func (f *framing) importItems(in *frame, loop *Node) error {
 	roots := slices.Clone(in.items)
-	order, cyclic := postOrder(&roots, func(item int) (needs []int) {
+	order, cyclic := PostOrder(&roots, func(item int) (needs []int) {
 		nodes := []int{item}
 		if item >= len(f.nodes) {
 			nodes = f.frames[item-len(f.nodes)].enters

@@ -6,9 +6,9 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
-// postOrder returns the items that roots depend on, and the roots, each after its dependencies. needs may add roots.
-// If there is a cycle, it returns an item on it too, and otherwise noNode.
-func postOrder(roots *[]int, needs func(item int) []int) (order []int, cyclic int) {
+// PostOrder returns the items that roots depend on, and the roots, each after its dependencies. needs may add roots.
+// If there is a cycle, it returns an item on it too, and otherwise -1.
+func PostOrder(roots *[]int, needs func(item int) []int) (order []int, cyclic int) {
 	type visit struct {
 		item  int
 		needs []int
@@ -58,7 +58,7 @@ func (s *scope) importAll(inputs []string) error {
 	}
 	var fault error
 	needs, hasFrames := make([][]int, len(s.nodes)), false
-	order, cyclic := postOrder(&roots, func(node int) []int {
+	order, cyclic := PostOrder(&roots, func(node int) []int {
 		hasFrames = hasFrames || s.is(node, "Enter")
 		for _, input := range s.nodes[node].GetInput() {
 			switch from, _, err := s.producer(input); {

@@ -18,6 +18,7 @@ type Variable struct {
 	shape dense.Shape
 	loose bool // It is a reference variable, whose declared shape binds only a validated first value.
 
+	label   atomic.Pointer[string] // Takes the place of name.
 	serial  uint64
 	version atomic.Uint64
 	mu      sync.RWMutex
@@ -40,7 +41,15 @@ func NewReference(name string, dtype dense.DType, shape dense.Shape) *Variable {
 }
 
 // Name returns the name for messages.
-func (v *Variable) Name() string { return v.name }
+func (v *Variable) Name() string {
+	if label := v.label.Load(); label != nil {
+		return *label
+	}
+	return v.name
+}
+
+// SetName changes the name for messages, but not the one that a manager knows v by.
+func (v *Variable) SetName(name string) { v.label.Store(&name) }
 
 // DType returns the declared dtype, which every value has.
 func (v *Variable) DType() dense.DType { return v.dtype }
@@ -107,7 +116,7 @@ func (v *Variable) assign(t *dense.Tensor, validate bool) error {
 	switch want := v.currentShape(); {
 	case validate && !want.Compatible(t.Shape()):
 		return status.Errorf(status.InvalidArgument, "variable %q has the shape %v, and can't be given %v",
-			v.name, want, t.Shape())
+			v.Name(), want, t.Shape())
 	case v.private != nil && v.private.Shape().Equal(t.Shape()):
 		v.private.CopyFrom(t)
 	case t.Owner() == dense.Heap:
@@ -212,13 +221,13 @@ func (v *Variable) Reset() bool {
 // Expect returns an error unless v holds elements of dtype.
 func (v *Variable) Expect(dtype dense.DType) error {
 	if dtype != v.dtype {
-		return status.Errorf(status.InvalidArgument, "variable %q holds %v, not %v", v.name, v.dtype, dtype)
+		return status.Errorf(status.InvalidArgument, "variable %q holds %v, not %v", v.Name(), v.dtype, dtype)
 	}
 	return nil
 }
 
 func (v *Variable) unset() error {
-	return status.Errorf(status.FailedPrecondition, "variable %q has not been initialised", v.name)
+	return status.Errorf(status.FailedPrecondition, "variable %q has not been initialised", v.Name())
 }
 
 // ValueShape returns the shape of the current value. Unlike View, it leaves a packed value packed.
