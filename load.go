@@ -95,7 +95,8 @@ func newModel(fsys fs.FS, saved *savedmodel.Model, o options) (*Model, error) {
 	m := &Model{
 		saved: saved, source: source, config: plan.Config{Env: env, Threads: o.threads, Off: o.off},
 		checkpoint: savedmodel.NewRestorer(fsys, saved), assets: map[string]*dense.Tensor{},
-		declared: saved.Signatures, signatures: map[string]*Signature{}, writing: make(chan struct{}, 1),
+		declared: saved.Signatures, signatures: map[string]*Signature{}, writing: make(resource.Turns, 1),
+		variables: map[*resource.Variable]modelVariable{},
 	}
 	if saved.Frozen {
 		m.declared = map[string]*savedmodel.Signature{defaultKey: saved.Endpoints()}

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
@@ -32,10 +33,11 @@ type Model struct {
 	assets     map[string]*dense.Tensor
 	declared   map[string]*savedmodel.Signature
 	defaultKey string // Empty if there is no obvious one.
-	writing    chan struct{}
+	writing    resource.Turns
 
 	mu         sync.RWMutex
 	signatures map[string]*Signature
+	variables  map[*resource.Variable]modelVariable
 }
 
 // Run calls the default signature: "serving_default", or the only one. See [Signature.Run].

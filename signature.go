@@ -3,11 +3,14 @@ package tenon
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/replay"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
@@ -26,6 +29,9 @@ type Spec struct {
 	Optional bool
 }
 
+// maxVariants bounds the sets of omitted inputs that a signature keeps code for.
+const maxVariants = 64
+
 // Signature is one way to call a model. It is safe for concurrent use.
 type Signature struct {
 	model           *Model
@@ -34,7 +40,8 @@ type Signature struct {
 	whole           *plan.Function // It takes every input.
 
 	mu      sync.Mutex
-	partial map[string]*plan.Function // By which inputs are left to the graph's defaults.
+	partial map[string]*plan.Function  // By which inputs are left to the graph's defaults.
+	replays map[string]*replay.Program // Likewise.
 }
 
 func (m *Model) newSignature(ctx context.Context, key string, declared *savedmodel.Signature) (*Signature, error) {
@@ -85,25 +92,11 @@ func (s *Signature) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := s.whole
-	if omitted != nil {
-		if f, err = s.without(ctx, omitted); err != nil {
-			return nil, s.blame(err)
-		}
-	}
-	if f.Writes() {
-		select {
-		case s.model.writing <- struct{}{}:
-			defer func() { <-s.model.writing }()
-		case <-ctx.Done():
-			return nil, s.blame(status.Annotate(ctx.Err(), "the run was stopped while it waited for another"))
-		}
-	}
 	results := make([]*dense.Tensor, 0, usual)
 	for range s.outputs {
 		results = append(results, nil)
 	}
-	if err := f.Run(ctx, operands, results); err != nil {
+	if err := s.run(ctx, omitted, operands, results); err != nil {
 		return nil, s.blame(err)
 	}
 	outputs := make(Tensors, len(results))
@@ -111,6 +104,34 @@ func (s *Signature) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 		outputs[s.outputs[i].Key] = (*tensor.Tensor)(t)
 	}
 	return outputs, nil
+}
+
+// run runs the compiled function that lacks the omitted inputs.
+func (s *Signature) run(ctx context.Context, omitted []int, operands, results []*dense.Tensor) (err error) {
+	f := s.whole
+	if omitted != nil {
+		if f, err = s.without(ctx, omitted); err != nil {
+			return err
+		}
+	}
+	if f.Writes() {
+		var turn *resource.Turn
+		if ctx, turn, err = s.model.writing.Take(ctx); err != nil {
+			return status.Annotate(err, "the run was stopped while it waited for another")
+		}
+		defer turn.Yield()
+	}
+	return f.Run(ctx, operands, results)
+}
+
+// given returns the inputs other than those at some positions.
+func (s *Signature) given(omitted []int) (given []savedmodel.Tensor) {
+	for i, t := range s.inputs {
+		if !slices.Contains(omitted, i) {
+			given = append(given, t)
+		}
+	}
+	return given
 }
 
 // without returns the function that leaves the inputs at some positions to the graph's defaults.
@@ -121,23 +142,14 @@ func (s *Signature) without(ctx context.Context, omitted []int) (*plan.Function,
 	if f := s.partial[key]; f != nil {
 		return f, nil
 	}
-	var given []savedmodel.Tensor
-	for i, t := range s.inputs {
-		if len(omitted) > 0 && omitted[0] == i {
-			omitted = omitted[1:]
-		} else {
-			given = append(given, t)
-		}
-	}
-	f, err := s.model.compile(ctx, s.model.request(given, s.outputs))
+	f, err := s.model.compile(ctx, s.model.request(s.given(omitted), s.outputs))
 	if err == nil {
 		err = s.model.restore(ctx, f)
 	}
 	if err != nil {
 		return nil, err
 	}
-	const mostKept = 64
-	if len(s.partial) == mostKept {
+	if len(s.partial) == maxVariants {
 		clear(s.partial)
 	}
 	s.partial[key] = f

@@ -38,6 +38,7 @@ const (
 	objectGraphFunctions = 2
 	objectChildren       = 1
 	objectSlots          = 3
+	objectVariable       = 7
 	concreteBoundInputs  = 2
 
 	mapKey   = 1

@@ -22,6 +22,7 @@ const (
 	mainOpCollection     = "saved_model_main_op"
 	legacyInitCollection = "legacy_init_op"
 	assetsCollection     = "saved_model_assets"
+	trainableCollection  = "trainable_variables"
 )
 
 // metaGraph is a MetaGraphDef whose large parts are still encoded.
@@ -112,6 +113,7 @@ func (m *Model) loadSavedModel(file []byte, tags []string) ([]byte, error) {
 		}
 	}
 	m.InitOps = g.initOps()
+	m.objects, m.trainable = g.objects, g.GetCollectionDef()[trainableCollection].GetBytesList().GetValue()
 	if m.Assets, err = g.assets(m.Dir); err != nil {
 		return nil, err
 	}

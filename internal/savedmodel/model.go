@@ -51,8 +51,10 @@ type Model struct {
 	// understood, and the restore op must be run as well.
 	Untraced string
 
-	library *library
-	ops     []byte // The encoded OpList of the ops that the graph uses.
+	library   *library
+	ops       []byte   // The encoded OpList of the ops that the graph uses.
+	objects   []byte   // The encoded SavedObjectGraph.
+	trainable [][]byte // The encoded VariableDefs of TensorFlow 1's trainable variables.
 }
 
 // Signature is a way to call a model. Inputs and Outputs are sorted by key.

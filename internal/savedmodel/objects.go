@@ -8,7 +8,7 @@ import (
 
 // objectGraph is the part of a SavedObjectGraph that ties functions to variables.
 type objectGraph struct {
-	// nodes have only their children and slots.
+	// nodes have only their children, slots and variables.
 	nodes []*pb.SavedObject
 	// functions holds each encoded SavedConcreteFunction.
 	functions map[string][]byte
@@ -22,7 +22,7 @@ func decodeObjectGraph(message []byte) (*objectGraph, error) {
 			node := new(pb.SavedObject)
 			g.nodes = append(g.nodes, node)
 			return eachField(f.payload, func(f field) error {
-				if f.holds(objectChildren) || f.holds(objectSlots) {
+				if f.holds(objectChildren) || f.holds(objectSlots) || f.holds(objectVariable) {
 					return merge(node, f.whole)
 				}
 				return nil

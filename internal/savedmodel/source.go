@@ -8,12 +8,15 @@ import (
 
 // NewSource returns the graph and its functions, ready for computations to be imported from them.
 func (m *Model) NewSource(registry *ops.Registry) (*ir.Source, error) {
-	return ir.NewSource(m.Graph, func(name string) (*pb.FunctionDef, error) {
-		if !m.HasFunction(name) {
-			return nil, nil
-		}
-		return m.Function(name)
-	}, registry)
+	return ir.NewSource(m.Graph, m.FindFunction, registry)
+}
+
+// FindFunction is the model's ir.Library.
+func (m *Model) FindFunction(name string) (*pb.FunctionDef, error) {
+	if !m.HasFunction(name) {
+		return nil, nil
+	}
+	return m.Function(name)
 }
 
 // Corrected lets the graph overrule a signature, which in old models may declare a scalar for any shape.

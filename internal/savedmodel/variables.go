@@ -109,16 +109,22 @@ type capture struct {
 	fromEnd int
 }
 
+// dataInputs returns a node's inputs without the control edges.
+func dataInputs(node *pb.NodeDef) []string {
+	inputs := node.GetInput()
+	for len(inputs) > 0 && strings.HasPrefix(inputs[len(inputs)-1], "^") {
+		inputs = inputs[:len(inputs)-1]
+	}
+	return inputs
+}
+
 // unboundCaptures returns the variables that functions are given although the restore op skips them.
 func (m *Model) unboundCaptures(variables map[string]*pb.NodeDef) []capture {
 	var captures []capture
 	for _, node := range m.Graph.GetNode() {
-		function, inputs := m.callee(node), node.GetInput()
+		function, inputs := m.callee(node), dataInputs(node)
 		if function == "" {
 			continue
-		}
-		for len(inputs) > 0 && strings.HasPrefix(inputs[len(inputs)-1], "^") {
-			inputs = inputs[:len(inputs)-1]
 		}
 		for i, input := range inputs {
 			name := nodeOf(input)
