@@ -1,33 +1,35 @@
 package gradients
 
-import "github.com/tenon-ml/tenon/eager"
+import (
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/op/raw"
+)
 
 func addActivations(t table) {
 	t.add("Relu Relu6 Elu Selu", func(c *Call) []*eager.Handle {
 		return []*eager.Handle{execute(c.S, c.Node.Op()+"Grad", c.Up[0], c.Out[0])}
 	})
-	t.add("LeakyRelu Softplus Softsign", func(c *Call) []*eager.Handle {
-		name := c.Node.Op() + "Grad"
-		if name == "SoftplusGrad" { // As a product it has derivatives of every order.
-			return []*eager.Handle{execute(c.S, "Mul", c.Up[0], execute(c.S, "Sigmoid", c.In[0]))}
-		}
-		return []*eager.Handle{c.sibling(name, c.Up[0], c.In[0])}
+	t.add("Softplus", func(c *Call) []*eager.Handle {
+		return []*eager.Handle{raw.Mul(c.S, c.Up[0], raw.Sigmoid(c.S, c.In[0]))}
+	})
+	t.add("LeakyRelu Softsign", func(c *Call) []*eager.Handle {
+		return []*eager.Handle{c.sibling(c.Node.Op()+"Grad", c.Up[0], c.In[0])}
 	})
 	t.add("ReluGrad Relu6Grad LeakyReluGrad", activationGradRule(func(c *Call) *eager.Handle {
 		return zerosLike(c.S, c.In[1])
 	}))
 	t.add("EluGrad SeluGrad", activationGradRule(func(c *Call) *eager.Handle {
 		s := c.S
-		return execute(s, "SelectV2", execute(s, "Less", c.In[1], 0), execute(s, "Mul", c.Up[0], c.In[0]), 0)
+		return raw.SelectV2(s, raw.Less(s, c.In[1], 0), raw.Mul(s, c.Up[0], c.In[0]), 0)
 	}))
 	t.add("SoftplusGrad", activationGradRule(func(c *Call) *eager.Handle {
 		s := c.S
-		return execute(s, "SigmoidGrad", execute(s, "Sigmoid", c.In[1]), execute(s, "Mul", c.Up[0], c.In[0]))
+		return raw.SigmoidGrad(s, raw.Sigmoid(s, c.In[1]), raw.Mul(s, c.Up[0], c.In[0]))
 	}))
 	t.add("SoftsignGrad", activationGradRule(func(c *Call) *eager.Handle {
 		s, x := c.S, c.In[1]
-		slope := execute(s, "RealDiv", execute(s, "Sign", x), execute(s, "AddV2", execute(s, "Abs", x), 1))
-		return execute(s, "Mul", execute(s, "Mul", c.Up[0], c.Out[0]), execute(s, "Mul", slope, -2))
+		slope := raw.RealDiv(s, raw.Sign(s, x), raw.AddV2(s, raw.Abs(s, x), 1))
+		return raw.Mul(s, raw.Mul(s, c.Up[0], c.Out[0]), raw.Mul(s, slope, -2))
 	}))
 
 	t.add("BiasAdd BiasAddV1", func(c *Call) []*eager.Handle {

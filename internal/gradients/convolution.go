@@ -24,22 +24,22 @@ func (k convolution) add(t table) {
 	t.add(k.result, func(c *Call) []*eager.Handle {
 		image, filter, result := c.In[0], c.In[1], c.Up[0]
 		return partials{
-			func() *eager.Handle { return c.sibling(k.image, sizesOf(c.S, image), filter, result) },
-			func() *eager.Handle { return c.sibling(k.filter, image, sizesOf(c.S, filter), result) },
+			func() *eager.Handle { return c.sibling(k.image, shapeOf(c.S, image), filter, result) },
+			func() *eager.Handle { return c.sibling(k.filter, image, shapeOf(c.S, filter), result) },
 		}.of(c)
 	})
 	t.add(k.image, func(c *Call) []*eager.Handle {
 		image, filter, result := c.Up[0], c.In[1], c.In[2]
 		return partials{
 			nil,
-			func() *eager.Handle { return c.sibling(k.filter, image, sizesOf(c.S, filter), result) },
+			func() *eager.Handle { return c.sibling(k.filter, image, shapeOf(c.S, filter), result) },
 			func() *eager.Handle { return c.sibling(k.result, image, filter) },
 		}.of(c)
 	})
 	t.add(k.filter, func(c *Call) []*eager.Handle {
 		image, filter, result := c.In[0], c.Up[0], c.In[2]
 		return partials{
-			func() *eager.Handle { return c.sibling(k.image, sizesOf(c.S, image), filter, result) },
+			func() *eager.Handle { return c.sibling(k.image, shapeOf(c.S, image), filter, result) },
 			nil,
 			func() *eager.Handle { return c.sibling(k.result, image, filter) },
 		}.of(c)

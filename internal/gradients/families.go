@@ -12,5 +12,6 @@ func addFamilies(t table) {
 	addProducts(t)
 	addLayouts(t)
 	addLayers(t)
-	addLists(t)
+	addLinearAlgebra(t)
+	addContainers(t)
 }

@@ -8,7 +8,7 @@ import (
 
 func addPools(t table) {
 	t.add("AvgPool AvgPool3D", func(c *Call) []*eager.Handle {
-		return []*eager.Handle{c.sibling(c.Node.Op()+"Grad", sizesOf(c.S, c.In[0]), c.Up[0])}
+		return []*eager.Handle{c.sibling(c.Node.Op()+"Grad", shapeOf(c.S, c.In[0]), c.Up[0])}
 	})
 	t.add("AvgPoolGrad AvgPool3DGrad", func(c *Call) []*eager.Handle {
 		return []*eager.Handle{nil, c.sibling(strings.TrimSuffix(c.Node.Op(), "Grad"), c.Up[0])}

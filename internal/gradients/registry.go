@@ -55,13 +55,16 @@ func (t table) add(names string, rule Rule) {
 }
 
 var (
-	rulesMu sync.RWMutex
-	rules   = sync.OnceValue(func() table {
-		t := table{}
-		addFamilies(t)
-		return t
-	})
+	rulesMu   sync.RWMutex
+	rulesOnce sync.Once
+	allRules  = table{}
 )
+
+// rules is no variable, since some rules differentiate in their turn, and would make its initialisation circular.
+func rules() table {
+	rulesOnce.Do(func() { addFamilies(allRules) })
+	return allRules
+}
 
 // Register adds the rule of an op that has none.
 func Register(op string, rule Rule) error {

@@ -58,9 +58,10 @@ func (c *Call) zerosFor(i int) func() *eager.Handle {
 	return func() *eager.Handle { return zerosLike(c.S, c.In[i]) }
 }
 
-func sizesOf(s *eager.Scope, h *eager.Handle) *eager.Handle {
-	if shape := core(h).Shape(); shape.Known() {
-		return s.Handle(append([]int{}, shape...))
-	}
-	return execute(s, "Shape", h)
+// onlyFor returns the gradients of an op in which only input i has one.
+func onlyFor(i int, gradient *eager.Handle) []*eager.Handle {
+	return append(make([]*eager.Handle, i, i+1), gradient)
 }
+
+// sumLike sums g down to the shape of x, which broadcasts to that of g.
+func sumLike(s *eager.Scope, g, x *eager.Handle) *eager.Handle { return unbroadcast(s, g, x, g) }

@@ -94,7 +94,7 @@ func (t *Tape) Gradient(targets, seeds, sources []*eager.Handle) ([]*eager.Handl
 	if spent {
 		return nil, status.Errorf(status.FailedPrecondition, "the tape has given its gradients; only a persistent one does so twice")
 	}
-	return backward(t.scope, nodes, !t.persistent, from, seeds, to)
+	return backward(newPass(t.scope), nodes, !t.persistent, from, seeds, to)
 }
 
 // WithRule returns handles with the values of outputs, whose gradients reach inputs through rule and nothing else.
