@@ -160,24 +160,14 @@ func (t test) kernel(name string, dtype dense.DType) *ops.Kernel {
 }
 
 func (t test) selected(subject *dense.Tensor) (int, error) {
-	var truth bool
-	switch dtype := subject.DType(); {
-	case t.by == byIndex:
+	if t.by == byIndex {
 		if i := subject.Int(0); i >= 0 && i < t.branches {
 			return i, nil
 		}
 		return t.branches - 1, nil
-	case subject.Rank() > 0:
-		truth = subject.Len() > 0
-	case dtype == dense.String:
-		truth = dense.Data[string](subject)[0] != ""
-	case dtype == dense.Bool || dtype.IsInteger() || dtype.IsFloat():
-		truth = subject.Float(0) != 0
-	default:
-		return 0, ops.Invalidf("a %v scalar can't be a condition", dtype)
 	}
-	if truth {
-		return 1, nil
+	if truth, err := ops.Truth(subject); !truth {
+		return 0, err
 	}
-	return 0, nil
+	return 1, nil
 }

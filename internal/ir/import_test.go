@@ -119,3 +119,22 @@ func TestLongChainNeedsNoDeepStack(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestGraphsFromNewerProducers(t *testing.T) {
+	for _, c := range []struct {
+		versions *pb.VersionDef
+		code     status.Code
+	}{
+		{&pb.VersionDef{Producer: 9000, MinConsumer: 2129, BadConsumers: []int32{2128}}, status.OK},
+		{&pb.VersionDef{Producer: 9000, MinConsumer: 2130}, status.InvalidArgument},
+		{&pb.VersionDef{Producer: 9000, BadConsumers: []int32{2129}}, status.InvalidArgument},
+	} {
+		_, err := imported(func(b *builder, x ref) ref {
+			b.Graph.Versions = c.versions
+			return b.Op("Neg", x, ops.Attrs{"added_later": true})
+		})
+		if status.CodeOf(err) != c.code {
+			t.Errorf("%v: got %v, want %v", c.versions, err, c.code)
+		}
+	}
+}

@@ -9,10 +9,11 @@ import (
 )
 
 // native lists the ops that the import itself carries out.
-const native = " BatchFunction Case Const ControlTrigger Enter Exit Identity IdentityN If LoopCond Merge NextIteration " +
-	"NoOp PartitionedCall Placeholder PlaceholderV2 PlaceholderWithDefault PreventGradient RefEnter RefExit RefIdentity " +
-	"RefMerge RefNextIteration RefSwitch Snapshot StatefulPartitionedCall StatelessCase StatelessIf StatelessWhile " +
-	"StopGradient Switch While _SwitchN "
+const native = " BatchFunction Case Const ControlTrigger Enter Exit For FusedPadConv2D FusedResizeAndPadConv2D " +
+	"Identity IdentityN If LoopCond Merge NextIteration NoOp PartitionedCall Placeholder PlaceholderV2 " +
+	"PlaceholderWithDefault PreventGradient RefEnter RefExit RefIdentity RefMerge RefNextIteration " +
+	"RefSwitch Snapshot StatefulPartitionedCall StatelessCase StatelessIf StatelessWhile StopGradient " +
+	"Switch While _If _SwitchN _TensorToHashBucketFast _While "
 
 // NativeOps returns the ops that need no kernel in a graph, sorted.
 func NativeOps() []string { return strings.Fields(native) }
@@ -125,10 +126,16 @@ func (s *scope) importKnown(i int, in []endpoint, when *guard) (err error) {
 		st.out = []endpoint{{value: s.graph.AddOutput(n, Unknown(op.Out[0])), guard: when}}
 	case "PartitionedCall", "StatefulPartitionedCall", "BatchFunction":
 		st.out, err = s.call(op, op.Attr("f").GetFunc(), in, when, op.Out)
-	case "If", "StatelessIf", "Case", "StatelessCase":
+	case "If", "StatelessIf", "Case", "StatelessCase", "_If":
 		st.out, err = s.importBranches(op, in, when)
-	case "While", "StatelessWhile":
+	case "While", "StatelessWhile", "_While":
 		st.out, err = s.importWhile(op, in, when)
+	case "For":
+		st.out, err = s.importFor(op, in, when)
+	case "FusedPadConv2D", "FusedResizeAndPadConv2D":
+		st.out, err = s.importPaddedConv(op, values(in), when)
+	case "_TensorToHashBucketFast":
+		st.out, err = s.importHashBucket(op, in[0].value, when)
 	case "Switch", "RefSwitch", "_SwitchN":
 		st.out = s.importSwitch(op, in, when)
 	default:

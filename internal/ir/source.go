@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -11,6 +12,9 @@ import (
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
 )
+
+// consumer is the version of the GraphDef format that is understood.
+const consumer = 2129
 
 // Library finds a function by name. It returns nil and no error if there is none.
 type Library func(name string) (*pb.FunctionDef, error)
@@ -58,6 +62,10 @@ func newBody(function *pb.FunctionDef, nodes []*pb.NodeDef) (*body, error) {
 
 // NewSource indexes a graph, which must not change afterwards. A nil library stands for the graph's own.
 func NewSource(def *pb.GraphDef, library Library, registry *ops.Registry) (*Source, error) {
+	if v := def.GetVersions(); v.GetMinConsumer() > consumer || slices.Contains(v.GetBadConsumers(), consumer) {
+		return nil, ops.Invalidf("the graph needs a reader of version %d or later, other than %v, and Tenon is one of "+
+			"version %d, like TensorFlow 2.19; export it again with that", v.GetMinConsumer(), v.GetBadConsumers(), consumer)
+	}
 	main, err := newBody(nil, def.GetNode())
 	if err != nil {
 		return nil, err

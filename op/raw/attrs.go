@@ -127,6 +127,11 @@ func WithBlankIndex(value int) eager.Attr {
 	return newAttr("blank_index", value)
 }
 
+// WithCellClip sets the attribute "cell_clip" of [BlockLSTM], [BlockLSTMV2] and [LSTMBlockCell].
+func WithCellClip(value float32) eager.Attr {
+	return newAttr("cell_clip", value)
+}
+
 // WithCentered sets the attribute "centered" of [ExtractGlimpse] and [ExtractGlimpseV2].
 func WithCentered(value bool) eager.Attr {
 	return newAttr("centered", value)
@@ -228,6 +233,11 @@ func WithDebugName(value string) eager.Attr {
 	return newAttr("debug_name", value)
 }
 
+// WithDebugOpsSpec sets the attribute "debug_ops_spec" of [Copy] and [CopyHost].
+func WithDebugOpsSpec(value []string) eager.Attr {
+	return newAttr("debug_ops_spec", value)
+}
+
 // WithDeleteOldDirs sets the attribute "delete_old_dirs" of [MergeV2Checkpoints].
 func WithDeleteOldDirs(value bool) eager.Attr {
 	return newAttr("delete_old_dirs", value)
@@ -257,6 +267,18 @@ func WithDesiredSamples(value int) eager.Attr {
 // [Conv2DBackpropFilterV2], [Conv2DBackpropInput] and others.
 func WithDilations(value []int) eager.Attr {
 	return newAttr("dilations", value)
+}
+
+// WithDirection sets the attribute "direction" of [CudnnRNN], [CudnnRNNCanonicalToParams],
+// [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
+func WithDirection(value string) eager.Attr {
+	return newAttr("direction", value)
+}
+
+// WithDropout sets the attribute "dropout" of [CudnnRNN], [CudnnRNNCanonicalToParams],
+// [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
+func WithDropout(value float32) eager.Attr {
+	return newAttr("dropout", value)
 }
 
 // WithDynamicSize sets the attribute "dynamic_size" of [TensorArrayV2] and [TensorArrayV3].
@@ -407,6 +429,11 @@ func WithFirstN(value int) eager.Attr {
 	return newAttr("first_n", value)
 }
 
+// WithForgetBias sets the attribute "forget_bias" of [BlockLSTM] and [LSTMBlockCell].
+func WithForgetBias(value float32) eager.Attr {
+	return newAttr("forget_bias", value)
+}
+
 // WithFullMatrices sets the attribute "full_matrices" of [Qr] and [Svd].
 func WithFullMatrices(value bool) eager.Attr {
 	return newAttr("full_matrices", value)
@@ -495,13 +522,19 @@ func WithInputMin(value float32) eager.Attr {
 	return newAttr("input_min", value)
 }
 
+// WithInputMode sets the attribute "input_mode" of [CudnnRNN], [CudnnRNNCanonicalToParams],
+// [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
+func WithInputMode(value string) eager.Attr {
+	return newAttr("input_mode", value)
+}
+
 // WithIouThreshold sets the attribute "iou_threshold" of [NonMaxSuppression].
 func WithIouThreshold(value float32) eager.Attr {
 	return newAttr("iou_threshold", value)
 }
 
-// WithIsTraining sets the attribute "is_training" of [FusedBatchNorm], [FusedBatchNormGrad],
-// [FusedBatchNormGradV2], [FusedBatchNormGradV3], [FusedBatchNormV2] and [FusedBatchNormV3].
+// WithIsTraining sets the attribute "is_training" of [CudnnRNN], [CudnnRNNV2], [CudnnRNNV3], [FusedBatchNorm],
+// [FusedBatchNormGrad] and others.
 func WithIsTraining(value bool) eager.Attr {
 	return newAttr("is_training", value)
 }
@@ -657,6 +690,12 @@ func WithNumElements(value int) eager.Attr {
 	return newAttr("num_elements", value)
 }
 
+// WithNumProj sets the attribute "num_proj" of [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize],
+// [CudnnRNNParamsToCanonicalV2] and [CudnnRNNV3].
+func WithNumProj(value int) eager.Attr {
+	return newAttr("num_proj", value)
+}
+
 // WithOffset sets the attribute "offset" of [InitializeTableFromTextFileV2].
 func WithOffset(value int) eager.Attr {
 	return newAttr("offset", value)
@@ -778,6 +817,12 @@ func WithReverse(value bool) eager.Attr {
 	return newAttr("reverse", value)
 }
 
+// WithRnnMode sets the attribute "rnn_mode" of [CudnnRNN], [CudnnRNNCanonicalToParams],
+// [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
+func WithRnnMode(value string) eager.Attr {
+	return newAttr("rnn_mode", value)
+}
+
 // WithRoundMode sets the attribute "round_mode" of [QuantizeAndDequantizeV2], [QuantizeAndDequantizeV4] and
 // [QuantizeV2].
 func WithRoundMode(value string) eager.Attr {
@@ -789,14 +834,14 @@ func WithScientific(value bool) eager.Attr {
 	return newAttr("scientific", value)
 }
 
-// WithSeed sets the attribute "seed" of [Multinomial], [RandomGamma], [RandomPoisson], [RandomPoissonV2],
-// [RandomShuffle] and others.
+// WithSeed sets the attribute "seed" of [CudnnRNN], [CudnnRNNCanonicalToParams], [CudnnRNNCanonicalToParamsV2],
+// [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
 func WithSeed(value int) eager.Attr {
 	return newAttr("seed", value)
 }
 
-// WithSeed2 sets the attribute "seed2" of [Multinomial], [RandomGamma], [RandomPoisson], [RandomPoissonV2],
-// [RandomShuffle] and others.
+// WithSeed2 sets the attribute "seed2" of [CudnnRNN], [CudnnRNNCanonicalToParams],
+// [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
 func WithSeed2(value int) eager.Attr {
 	return newAttr("seed2", value)
 }
@@ -891,6 +936,16 @@ func WithTensorArrayName(value string) eager.Attr {
 	return newAttr("tensor_array_name", value)
 }
 
+// WithTensorName sets the attribute "tensor_name" of [Copy] and [CopyHost].
+func WithTensorName(value string) eager.Attr {
+	return newAttr("tensor_name", value)
+}
+
+// WithTimeMajor sets the attribute "time_major" of [CudnnRNNV3].
+func WithTimeMajor(value bool) eager.Attr {
+	return newAttr("time_major", value)
+}
+
 // WithTolerance sets the attribute "tolerance" of [ApproximateEqual].
 func WithTolerance(value float32) eager.Attr {
 	return newAttr("tolerance", value)
@@ -975,6 +1030,11 @@ func WithUseNesterov(value bool) eager.Attr {
 // [MutableDenseHashTableV2], [MutableHashTableOfTensorsV2] and [MutableHashTableV2].
 func WithUseNodeNameSharing(value bool) eager.Attr {
 	return newAttr("use_node_name_sharing", value)
+}
+
+// WithUsePeephole sets the attribute "use_peephole" of [BlockLSTM], [BlockLSTMV2] and [LSTMBlockCell].
+func WithUsePeephole(value bool) eager.Attr {
+	return newAttr("use_peephole", value)
 }
 
 // WithUseQuoteDelim sets the attribute "use_quote_delim" of [DecodeCSV].

@@ -652,6 +652,63 @@ func BitwiseXor(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 	return executeOne(s, "BitwiseXor", operands{x, y}, nil)
 }
 
+// BlockLSTM carries out TensorFlow's op of that name.
+//
+//   - seqLenMax: int64
+//   - x: float16 or float32
+//   - csPrev: the dtype of x
+//   - hPrev: the dtype of x
+//   - w: the dtype of x
+//   - wci: the dtype of x
+//   - wcf: the dtype of x
+//   - wco: the dtype of x
+//   - b: the dtype of x
+//   - [WithForgetBias]: 1 by default
+//   - [WithCellClip]: 3 by default
+//   - [WithUsePeephole]: false by default
+//   - returns i: the dtype of x
+//   - returns cs: the dtype of x
+//   - returns f: the dtype of x
+//   - returns o: the dtype of x
+//   - returns ci: the dtype of x
+//   - returns co: the dtype of x
+//   - returns h: the dtype of x
+func BlockLSTM(s *eager.Scope, seqLenMax, x, csPrev, hPrev, w, wci, wcf, wco, b eager.Operand,
+	attrs ...eager.Attr) (i, cs, f, o, ci, co, h *eager.Handle) {
+	var space [7]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "BlockLSTM", operands{seqLenMax, x, csPrev, hPrev, w, wci, wcf, wco,
+		b}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
+}
+
+// BlockLSTMV2 carries out TensorFlow's op of that name.
+//
+//   - seqLenMax: int64
+//   - x: float16 or float32
+//   - csPrev: the dtype of x
+//   - hPrev: the dtype of x
+//   - w: the dtype of x
+//   - wci: the dtype of x
+//   - wcf: the dtype of x
+//   - wco: the dtype of x
+//   - b: the dtype of x
+//   - [WithCellClip]: 0 by default
+//   - [WithUsePeephole]: false by default
+//   - returns i: the dtype of x
+//   - returns cs: the dtype of x
+//   - returns f: the dtype of x
+//   - returns o: the dtype of x
+//   - returns ci: the dtype of x
+//   - returns co: the dtype of x
+//   - returns h: the dtype of x
+func BlockLSTMV2(s *eager.Scope, seqLenMax, x, csPrev, hPrev, w, wci, wcf, wco, b eager.Operand,
+	attrs ...eager.Attr) (i, cs, f, o, ci, co, h *eager.Handle) {
+	var space [7]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "BlockLSTMV2", operands{seqLenMax, x, csPrev, hPrev, w, wci, wcf,
+		wco, b}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
+}
+
 // BroadcastArgs carries out TensorFlow's op of that name.
 //
 //   - s0: int32 or int64
@@ -1061,6 +1118,26 @@ func Conv3DBackpropInputV2(s *eager.Scope, inputSizes, filter, outBackprop eager
 		newAttr("strides", strides), newAttr("padding", padding)))
 }
 
+// Copy carries out TensorFlow's op of that name.
+//
+//   - input: any dtype
+//   - [WithTensorName]: "" by default
+//   - [WithDebugOpsSpec]: empty by default
+//   - returns output: the dtype of input
+func Copy(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "Copy", operands{input}, attrs)
+}
+
+// CopyHost carries out TensorFlow's op of that name.
+//
+//   - input: any dtype
+//   - [WithTensorName]: "" by default
+//   - [WithDebugOpsSpec]: empty by default
+//   - returns output: the dtype of input
+func CopyHost(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CopyHost", operands{input}, attrs)
+}
+
 // Cos carries out TensorFlow's op of that name.
 //
 //   - x: bfloat16, float16, float32, float64, complex64 or complex128
@@ -1126,6 +1203,193 @@ func CropAndResizeGradImage(s *eager.Scope, grads, boxes, boxInd, imageSize eage
 //   - returns product: the dtype of a
 func Cross(s *eager.Scope, a, b eager.Operand) *eager.Handle {
 	return executeOne(s, "Cross", operands{a, b}, nil)
+}
+
+// CudnnRNN carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float16, float32 or float64
+//   - inputH: the dtype of input
+//   - inputC: the dtype of input
+//   - params: the dtype of input
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithIsTraining]: true by default
+//   - returns output: the dtype of input
+//   - returns outputH: the dtype of input
+//   - returns outputC: the dtype of input
+//   - returns reserveSpace: the dtype of input
+func CudnnRNN(s *eager.Scope, input, inputH, inputC, params eager.Operand, attrs ...eager.Attr) (output,
+	outputH, outputC, reserveSpace *eager.Handle) {
+	var space [4]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "CudnnRNN", operands{input, inputH, inputC, params}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one()
+}
+
+// CudnnRNNCanonicalToParams carries out TensorFlow's op of that name.
+//
+//   - numLayers: int32
+//   - numUnits: int32
+//   - inputSize: int32
+//   - weights: a list, each of bfloat16, float16, float32 or float64
+//   - biases: a list, each of the dtype of weights
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - returns params: the dtype of weights
+func CudnnRNNCanonicalToParams(s *eager.Scope, numLayers, numUnits, inputSize eager.Operand, weights,
+	biases []*eager.Handle, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CudnnRNNCanonicalToParams", operands{numLayers, numUnits, inputSize, weights, biases},
+		attrs)
+}
+
+// CudnnRNNCanonicalToParamsV2 carries out TensorFlow's op of that name.
+//
+//   - numLayers: int32
+//   - numUnits: int32
+//   - inputSize: int32
+//   - weights: a list, each of bfloat16, float16, float32 or float64
+//   - biases: a list, each of the dtype of weights
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithNumProj]: 0 by default
+//   - returns params: the dtype of weights
+func CudnnRNNCanonicalToParamsV2(s *eager.Scope, numLayers, numUnits, inputSize eager.Operand, weights,
+	biases []*eager.Handle, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CudnnRNNCanonicalToParamsV2", operands{numLayers, numUnits, inputSize, weights, biases},
+		attrs)
+}
+
+// CudnnRNNParamsSize carries out TensorFlow's op of that name.
+//
+//   - numLayers: int32
+//   - numUnits: int32
+//   - inputSize: int32
+//   - t: bfloat16, float16, float32 or float64
+//   - sValue: int32 or int64
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithNumProj]: 0 by default
+//   - returns paramsSize: the dtype that sValue gives
+func CudnnRNNParamsSize(s *eager.Scope, numLayers, numUnits, inputSize eager.Operand, t, sValue tensor.DType,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CudnnRNNParamsSize", operands{numLayers, numUnits, inputSize}, withRequired(attrs,
+		newAttr("T", t), newAttr("S", sValue)))
+}
+
+// CudnnRNNParamsToCanonical carries out TensorFlow's op of that name.
+//
+//   - numLayers: int32
+//   - numUnits: int32
+//   - inputSize: int32
+//   - params: bfloat16, float16, float32 or float64
+//   - numParams: at least 1
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - returns weights: a list, each of the dtype of params
+//   - returns biases: a list, each of the dtype of params
+func CudnnRNNParamsToCanonical(s *eager.Scope, numLayers, numUnits, inputSize, params eager.Operand,
+	numParams int, attrs ...eager.Attr) (weights, biases []*eager.Handle) {
+	dealt := results{all: s.Execute(nil, "CudnnRNNParamsToCanonical", operands{numLayers, numUnits, inputSize,
+		params}, withRequired(attrs, newAttr("num_params", numParams))...)}
+	return dealt.list(numParams), dealt.list(numParams)
+}
+
+// CudnnRNNParamsToCanonicalV2 carries out TensorFlow's op of that name.
+//
+//   - numLayers: int32
+//   - numUnits: int32
+//   - inputSize: int32
+//   - params: bfloat16, float16, float32 or float64
+//   - numParamsWeights: at least 1
+//   - numParamsBiases: at least 1
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithNumProj]: 0 by default
+//   - returns weights: a list, each of the dtype of params
+//   - returns biases: a list, each of the dtype of params
+func CudnnRNNParamsToCanonicalV2(s *eager.Scope, numLayers, numUnits, inputSize, params eager.Operand,
+	numParamsWeights, numParamsBiases int, attrs ...eager.Attr) (weights, biases []*eager.Handle) {
+	dealt := results{all: s.Execute(nil, "CudnnRNNParamsToCanonicalV2", operands{numLayers, numUnits, inputSize,
+		params}, withRequired(attrs, newAttr("num_params_weights", numParamsWeights), newAttr("num_params_biases",
+		numParamsBiases))...)}
+	return dealt.list(numParamsWeights), dealt.list(numParamsBiases)
+}
+
+// CudnnRNNV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float16, float32 or float64
+//   - inputH: the dtype of input
+//   - inputC: the dtype of input
+//   - params: the dtype of input
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithIsTraining]: true by default
+//   - returns output: the dtype of input
+//   - returns outputH: the dtype of input
+//   - returns outputC: the dtype of input
+//   - returns reserveSpace: the dtype of input
+//   - returns hostReserved: int8
+func CudnnRNNV2(s *eager.Scope, input, inputH, inputC, params eager.Operand, attrs ...eager.Attr) (output,
+	outputH, outputC, reserveSpace, hostReserved *eager.Handle) {
+	var space [5]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "CudnnRNNV2", operands{input, inputH, inputC, params}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
+}
+
+// CudnnRNNV3 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float16, float32 or float64
+//   - inputH: the dtype of input
+//   - inputC: the dtype of input
+//   - params: the dtype of input
+//   - sequenceLengths: int32
+//   - [WithRnnMode]: "lstm" by default; "rnn_relu", "rnn_tanh", "lstm" or "gru"
+//   - [WithInputMode]: "linear_input" by default; "linear_input", "skip_input" or "auto_select"
+//   - [WithDirection]: "unidirectional" by default; "unidirectional" or "bidirectional"
+//   - [WithDropout]: 0 by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithNumProj]: 0 by default
+//   - [WithIsTraining]: true by default
+//   - [WithTimeMajor]: true by default
+//   - returns output: the dtype of input
+//   - returns outputH: the dtype of input
+//   - returns outputC: the dtype of input
+//   - returns reserveSpace: the dtype of input
+//   - returns hostReserved: int8
+func CudnnRNNV3(s *eager.Scope, input, inputH, inputC, params, sequenceLengths eager.Operand,
+	attrs ...eager.Attr) (output, outputH, outputC, reserveSpace, hostReserved *eager.Handle) {
+	var space [5]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "CudnnRNNV3", operands{input, inputH, inputC, params,
+		sequenceLengths}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
 }
 
 // Cumprod carries out TensorFlow's op of that name.

@@ -343,6 +343,13 @@ func DestroyResourceOp(s *eager.Scope, resource eager.Operand, attrs ...eager.At
 	s.Execute(nil, "DestroyResourceOp", operands{resource}, attrs...)
 }
 
+// DeviceIndex carries out TensorFlow's op of that name. It is stateful.
+//
+//   - returns index: int32
+func DeviceIndex(s *eager.Scope, deviceNames []string) *eager.Handle {
+	return executeOne(s, "DeviceIndex", operands{}, []eager.Attr{newAttr("device_names", deviceNames)})
+}
+
 // Diag carries out TensorFlow's op of that name.
 //
 //   - diagonal: bfloat16, float16, float32, float64, int32, int64, complex64 or complex128
@@ -1032,6 +1039,24 @@ func FusedBatchNormV3(s *eager.Scope, x, scale, offset, mean, variance eager.Ope
 	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
 }
 
+// GRUBlockCell carries out TensorFlow's op of that name.
+//
+//   - x: float32
+//   - hPrev: the dtype of x
+//   - wRu: the dtype of x
+//   - wC: the dtype of x
+//   - bRu: the dtype of x
+//   - bC: the dtype of x
+//   - returns r: the dtype of x
+//   - returns u: the dtype of x
+//   - returns c: the dtype of x
+//   - returns h: the dtype of x
+func GRUBlockCell(s *eager.Scope, x, hPrev, wRu, wC, bRu, bC eager.Operand) (r, u, c, h *eager.Handle) {
+	var space [4]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "GRUBlockCell", operands{x, hPrev, wRu, wC, bRu, bC})}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one()
+}
+
 // Gather carries out TensorFlow's op of that name.
 //
 //   - params: any dtype
@@ -1416,6 +1441,34 @@ func LRN(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *eager.Handle
 func LRNGrad(s *eager.Scope, inputGrads, inputImage, outputImage eager.Operand,
 	attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "LRNGrad", operands{inputGrads, inputImage, outputImage}, attrs)
+}
+
+// LSTMBlockCell carries out TensorFlow's op of that name.
+//
+//   - x: float16 or float32
+//   - csPrev: the dtype of x
+//   - hPrev: the dtype of x
+//   - w: the dtype of x
+//   - wci: the dtype of x
+//   - wcf: the dtype of x
+//   - wco: the dtype of x
+//   - b: the dtype of x
+//   - [WithForgetBias]: 1 by default
+//   - [WithCellClip]: 3 by default
+//   - [WithUsePeephole]: false by default
+//   - returns i: the dtype of x
+//   - returns cs: the dtype of x
+//   - returns f: the dtype of x
+//   - returns o: the dtype of x
+//   - returns ci: the dtype of x
+//   - returns co: the dtype of x
+//   - returns h: the dtype of x
+func LSTMBlockCell(s *eager.Scope, x, csPrev, hPrev, w, wci, wcf, wco, b eager.Operand, attrs ...eager.Attr) (i,
+	cs, f, o, ci, co, h *eager.Handle) {
+	var space [7]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "LSTMBlockCell", operands{x, csPrev, hPrev, w, wci, wcf, wco, b},
+		attrs...)}
+	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
 }
 
 // LeakyRelu carries out TensorFlow's op of that name.

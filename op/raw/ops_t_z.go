@@ -589,6 +589,14 @@ func Timestamp(s *eager.Scope) *eager.Handle {
 	return executeOne(s, "Timestamp", operands{}, nil)
 }
 
+// ToBool carries out TensorFlow's op of that name.
+//
+//   - input: any dtype
+//   - returns output: bool
+func ToBool(s *eager.Scope, input eager.Operand) *eager.Handle {
+	return executeOne(s, "ToBool", operands{input}, nil)
+}
+
 // TopK carries out TensorFlow's op of that name.
 //
 //   - input: float32, float64, int32, uint8, int16, int8, int64, bfloat16, uint16, float16, uint32 or uint64

@@ -8,8 +8,11 @@ func Register(r *ops.Registry) {
 	r.Add("Const HostConst", constant)
 	r.Add("NoOp", noOp)
 	r.Add("Identity StopGradient PreventGradient Snapshot PlaceholderWithDefault GuaranteeConst DeepCopy "+
-		"DebugGradientIdentity LoopCond", identity)
+		"DebugGradientIdentity LoopCond Copy CopyHost _EagerConst", identity)
 	r.Add("IdentityN", identityN)
+	r.Add("_ListToArray _ArrayToList", regroup)
+	r.Add("ToBool", toBool)
+	r.Add("DeviceIndex", deviceIndex)
 	r.Add("EnsureShape", ensureShape)
 	r.Add("Reshape", reshape)
 	r.Add("Shape ShapeN", shapeOf)

@@ -36,3 +36,18 @@ func TestShapesAndFill(t *testing.T) {
 	h.Fails(status.ResourceExhausted, "Fill", nil, dense.Vector[int32](1<<30, 1<<30), dense.Scalar(true))
 	h.Fails(status.InvalidArgument, "EnsureShape", ops.Attrs{"shape": dense.Shape{-1, 3}}, x)
 }
+
+func TestChoices(t *testing.T) {
+	h := opstest.New(t, Register)
+	for in, want := range map[*dense.Tensor]bool{
+		dense.Scalar(""): false, dense.Scalar(0.5): true, dense.Vector[int32](0): true, dense.Vector[bool](): false,
+	} {
+		opstest.Equal(t, h.Run("ToBool", nil, in)[0], dense.Scalar(want))
+	}
+	for want, names := range [][]string{{"CPU", "GPU"}, {"GPU", "CPU"}, {"GPU", "TPU"}} {
+		opstest.Equal(t, h.Run("DeviceIndex", ops.Attrs{"device_names": names})[0], dense.Scalar(int32(want)))
+	}
+	one := dense.Scalar[int32](1)
+	opstest.Equal(t, h.Run("_ListToArray", ops.Attrs{"T": dense.Int32, "N": 1}, one)[0], one)
+	h.Fails(status.InvalidArgument, "_ListToArray", ops.Attrs{"T": dense.Int32, "N": 2}, one)
+}
