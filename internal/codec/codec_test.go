@@ -35,7 +35,8 @@ func fuzz(f *testing.F, pattern string, decode func(data []byte, options int) (*
 	f.Fuzz(func(t *testing.T, data []byte, options uint16) {
 		picture, err := decode(data, int(options))
 		code := status.CodeOf(err)
-		if (picture == nil) == (err == nil) || err != nil && code != status.InvalidArgument && code != status.ResourceExhausted {
+		refused := code == status.InvalidArgument || code == status.ResourceExhausted
+		if (picture == nil) != refused || err != nil && !refused {
 			t.Errorf("got %v and %v", picture, err)
 		}
 	})
@@ -65,5 +66,7 @@ func FuzzGIF(f *testing.F) {
 }
 
 func FuzzBMP(f *testing.F) {
-	fuzz(f, "*.bmp", func(data []byte, bits int) (*dense.Tensor, error) { return bmp.Decode(data, []int{0, 3, 4}[bits%3]) })
+	fuzz(f, "*.bmp", func(data []byte, bits int) (*dense.Tensor, error) {
+		return bmp.Decode(data, []int{0, 3, 4}[bits%3])
+	})
 }

@@ -182,6 +182,233 @@ TEXT ·inverseFastAVX2(SB), NOSPLIT, $0-32
 	VPADDB     constants<>+128(SB), X0, X0
 	VMOVQ      X0, (AX)
 	VPEXTRQ    $0x01, X0, (AX)(CX*1)
+	LEAQ       (AX)(CX*2), AX
+	VZEROUPPER
+	RET
+
+// func inverseAccurateAVX2(dst *byte, stride int, b *[64]int16, steps *[64]int16)
+// Requires: AVX, AVX2
+TEXT ·inverseAccurateAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         steps+24(FP), BX
+	VMOVDQU      (DX), X0
+	VPMULLW      (BX), X0, X0
+	VPMOVSXWD    X0, Y0
+	VMOVDQU      16(DX), X1
+	VPMULLW      16(BX), X1, X1
+	VPMOVSXWD    X1, Y1
+	VMOVDQU      32(DX), X2
+	VPMULLW      32(BX), X2, X2
+	VPMOVSXWD    X2, Y2
+	VMOVDQU      48(DX), X3
+	VPMULLW      48(BX), X3, X3
+	VPMOVSXWD    X3, Y3
+	VMOVDQU      64(DX), X4
+	VPMULLW      64(BX), X4, X4
+	VPMOVSXWD    X4, Y4
+	VMOVDQU      80(DX), X5
+	VPMULLW      80(BX), X5, X5
+	VPMOVSXWD    X5, Y5
+	VMOVDQU      96(DX), X6
+	VPMULLW      96(BX), X6, X6
+	VPMOVSXWD    X6, Y6
+	VMOVDQU      112(DX), X7
+	VPMULLW      112(BX), X7, X7
+	VPMOVSXWD    X7, Y7
+	VPADDD       Y4, Y0, Y8
+	VPSUBD       Y4, Y0, Y0
+	VPADDD       Y6, Y2, Y4
+	VPMULLD      constants<>+160(SB), Y4, Y4
+	VPSLLD       $0x0d, Y8, Y8
+	VPADDD       constants<>+192(SB), Y8, Y8
+	VPMULLD      constants<>+224(SB), Y2, Y2
+	VPADDD       Y2, Y4, Y2
+	VPADDD       Y2, Y8, Y9
+	VPSUBD       Y2, Y8, Y2
+	VPSLLD       $0x0d, Y0, Y0
+	VPADDD       constants<>+192(SB), Y0, Y0
+	VPMULLD      constants<>+256(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPADDD       Y4, Y0, Y6
+	VPSUBD       Y4, Y0, Y0
+	VPADDD       Y5, Y1, Y4
+	VPADDD       Y7, Y3, Y8
+	VPADDD       Y8, Y4, Y10
+	VPMULLD      constants<>+288(SB), Y10, Y10
+	VPMULLD      constants<>+320(SB), Y4, Y4
+	VPADDD       Y4, Y10, Y4
+	VPMULLD      constants<>+352(SB), Y8, Y8
+	VPADDD       Y8, Y10, Y8
+	VPADDD       Y7, Y1, Y10
+	VPMULLD      constants<>+384(SB), Y10, Y10
+	VPMULLD      constants<>+416(SB), Y1, Y1
+	VPADDD       Y10, Y1, Y1
+	VPADDD       Y4, Y1, Y1
+	VPMULLD      constants<>+448(SB), Y7, Y7
+	VPADDD       Y10, Y7, Y7
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y5, Y3, Y10
+	VPMULLD      constants<>+480(SB), Y10, Y10
+	VPMULLD      constants<>+512(SB), Y3, Y3
+	VPADDD       Y10, Y3, Y3
+	VPADDD       Y8, Y3, Y3
+	VPMULLD      constants<>+544(SB), Y5, Y5
+	VPADDD       Y10, Y5, Y5
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y1, Y9, Y5
+	VPSUBD       Y1, Y9, Y1
+	VPSRAD       $0x0b, Y5, Y5
+	VPSRAD       $0x0b, Y1, Y1
+	VPADDD       Y3, Y6, Y8
+	VPSUBD       Y3, Y6, Y3
+	VPSRAD       $0x0b, Y8, Y6
+	VPSRAD       $0x0b, Y3, Y3
+	VPADDD       Y4, Y0, Y8
+	VPSUBD       Y4, Y0, Y0
+	VPSRAD       $0x0b, Y8, Y4
+	VPSRAD       $0x0b, Y0, Y0
+	VPADDD       Y7, Y2, Y8
+	VPSUBD       Y7, Y2, Y2
+	VPSRAD       $0x0b, Y8, Y7
+	VPSRAD       $0x0b, Y2, Y2
+	VPERM2I128   $0x20, Y2, Y5, Y8
+	VPERM2I128   $0x31, Y2, Y5, Y2
+	VPERM2I128   $0x20, Y0, Y6, Y5
+	VPERM2I128   $0x31, Y0, Y6, Y0
+	VPERM2I128   $0x20, Y3, Y4, Y6
+	VPERM2I128   $0x31, Y3, Y4, Y3
+	VPERM2I128   $0x20, Y1, Y7, Y4
+	VPERM2I128   $0x31, Y1, Y7, Y1
+	VPUNPCKLDQ   Y6, Y8, Y7
+	VPUNPCKHDQ   Y6, Y8, Y6
+	VPUNPCKLDQ   Y4, Y5, Y8
+	VPUNPCKHDQ   Y4, Y5, Y4
+	VPUNPCKLDQ   Y3, Y2, Y5
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPUNPCKLDQ   Y1, Y0, Y3
+	VPUNPCKHDQ   Y1, Y0, Y0
+	VPUNPCKLDQ   Y8, Y7, Y1
+	VPUNPCKHDQ   Y8, Y7, Y7
+	VPUNPCKLDQ   Y4, Y6, Y8
+	VPUNPCKHDQ   Y4, Y6, Y4
+	VPUNPCKLDQ   Y3, Y5, Y6
+	VPUNPCKHDQ   Y3, Y5, Y3
+	VPUNPCKLDQ   Y0, Y2, Y5
+	VPUNPCKHDQ   Y0, Y2, Y0
+	VPADDD       Y6, Y1, Y2
+	VPSUBD       Y6, Y1, Y1
+	VPADDD       Y5, Y8, Y6
+	VPMULLD      constants<>+160(SB), Y6, Y6
+	VPSLLD       $0x0d, Y2, Y2
+	VPADDD       constants<>+576(SB), Y2, Y2
+	VPMULLD      constants<>+224(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y8
+	VPADDD       Y8, Y2, Y9
+	VPSUBD       Y8, Y2, Y2
+	VPSLLD       $0x0d, Y1, Y1
+	VPADDD       constants<>+576(SB), Y1, Y1
+	VPMULLD      constants<>+256(SB), Y5, Y5
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y5, Y1, Y6
+	VPSUBD       Y5, Y1, Y1
+	VPADDD       Y3, Y7, Y5
+	VPADDD       Y0, Y4, Y8
+	VPADDD       Y8, Y5, Y10
+	VPMULLD      constants<>+288(SB), Y10, Y10
+	VPMULLD      constants<>+320(SB), Y5, Y5
+	VPADDD       Y5, Y10, Y5
+	VPMULLD      constants<>+352(SB), Y8, Y8
+	VPADDD       Y8, Y10, Y8
+	VPADDD       Y0, Y7, Y10
+	VPMULLD      constants<>+384(SB), Y10, Y10
+	VPMULLD      constants<>+416(SB), Y7, Y7
+	VPADDD       Y10, Y7, Y7
+	VPADDD       Y5, Y7, Y7
+	VPMULLD      constants<>+448(SB), Y0, Y0
+	VPADDD       Y10, Y0, Y0
+	VPADDD       Y8, Y0, Y0
+	VPADDD       Y3, Y4, Y10
+	VPMULLD      constants<>+480(SB), Y10, Y10
+	VPMULLD      constants<>+512(SB), Y4, Y4
+	VPADDD       Y10, Y4, Y4
+	VPADDD       Y8, Y4, Y4
+	VPMULLD      constants<>+544(SB), Y3, Y3
+	VPADDD       Y10, Y3, Y3
+	VPADDD       Y5, Y3, Y3
+	VPADDD       Y7, Y9, Y5
+	VPSUBD       Y7, Y9, Y7
+	VPSRAD       $0x12, Y5, Y5
+	VPSRAD       $0x12, Y7, Y7
+	VPADDD       Y4, Y6, Y8
+	VPSUBD       Y4, Y6, Y4
+	VPSRAD       $0x12, Y8, Y6
+	VPSRAD       $0x12, Y4, Y4
+	VPADDD       Y3, Y1, Y8
+	VPSUBD       Y3, Y1, Y1
+	VPSRAD       $0x12, Y8, Y3
+	VPSRAD       $0x12, Y1, Y1
+	VPADDD       Y0, Y2, Y8
+	VPSUBD       Y0, Y2, Y0
+	VPSRAD       $0x12, Y8, Y2
+	VPSRAD       $0x12, Y0, Y0
+	VPERM2I128   $0x20, Y0, Y5, Y8
+	VPERM2I128   $0x31, Y0, Y5, Y0
+	VPERM2I128   $0x20, Y1, Y6, Y5
+	VPERM2I128   $0x31, Y1, Y6, Y1
+	VPERM2I128   $0x20, Y4, Y3, Y6
+	VPERM2I128   $0x31, Y4, Y3, Y3
+	VPERM2I128   $0x20, Y7, Y2, Y4
+	VPERM2I128   $0x31, Y7, Y2, Y2
+	VPUNPCKLDQ   Y6, Y8, Y7
+	VPUNPCKHDQ   Y6, Y8, Y6
+	VPUNPCKLDQ   Y4, Y5, Y8
+	VPUNPCKHDQ   Y4, Y5, Y4
+	VPUNPCKLDQ   Y3, Y0, Y5
+	VPUNPCKHDQ   Y3, Y0, Y0
+	VPUNPCKLDQ   Y2, Y1, Y3
+	VPUNPCKHDQ   Y2, Y1, Y1
+	VPUNPCKLDQ   Y8, Y7, Y2
+	VPUNPCKHDQ   Y8, Y7, Y7
+	VPUNPCKLDQ   Y4, Y6, Y8
+	VPUNPCKHDQ   Y4, Y6, Y4
+	VPUNPCKLDQ   Y3, Y5, Y6
+	VPUNPCKHDQ   Y3, Y5, Y3
+	VPUNPCKLDQ   Y1, Y0, Y5
+	VPUNPCKHDQ   Y1, Y0, Y0
+	VPACKSSDW    Y7, Y2, Y1
+	VPACKSSWB    Y1, Y1, Y1
+	VPADDB       constants<>+128(SB), Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X1
+	VPUNPCKLDQ   X1, X2, X1
+	VMOVQ        X1, (AX)
+	VPEXTRQ      $0x01, X1, (AX)(CX*1)
+	LEAQ         (AX)(CX*2), AX
+	VPACKSSDW    Y4, Y8, Y1
+	VPACKSSWB    Y1, Y1, Y1
+	VPADDB       constants<>+128(SB), Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X1
+	VPUNPCKLDQ   X1, X2, X1
+	VMOVQ        X1, (AX)
+	VPEXTRQ      $0x01, X1, (AX)(CX*1)
+	LEAQ         (AX)(CX*2), AX
+	VPACKSSDW    Y3, Y6, Y1
+	VPACKSSWB    Y1, Y1, Y1
+	VPADDB       constants<>+128(SB), Y1, Y2
+	VEXTRACTI128 $0x01, Y2, X1
+	VPUNPCKLDQ   X1, X2, X1
+	VMOVQ        X1, (AX)
+	VPEXTRQ      $0x01, X1, (AX)(CX*1)
+	LEAQ         (AX)(CX*2), AX
+	VPACKSSDW    Y0, Y5, Y0
+	VPACKSSWB    Y0, Y0, Y0
+	VPADDB       constants<>+128(SB), Y0, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPUNPCKLDQ   X0, X1, X0
+	VMOVQ        X0, (AX)
+	VPEXTRQ      $0x01, X0, (AX)(CX*1)
+	LEAQ         (AX)(CX*2), AX
 	VZEROUPPER
 	RET
 
@@ -201,20 +428,20 @@ TEXT ·doubleAVX2(SB), NOSPLIT, $0-48
 
 loop:
 	VPMOVZXBW (CX), Y2
-	VPMULLW   constants<>+160(SB), Y2, Y2
+	VPMULLW   constants<>+608(SB), Y2, Y2
 	VPMOVZXBW (DX), Y3
 	VPADDW    Y3, Y2, Y2
-	VPMULLW   constants<>+160(SB), Y2, Y2
+	VPMULLW   constants<>+608(SB), Y2, Y2
 	VPADDW    Y0, Y2, Y3
 	VPMOVZXBW -1(CX), Y4
-	VPMULLW   constants<>+160(SB), Y4, Y4
+	VPMULLW   constants<>+608(SB), Y4, Y4
 	VPMOVZXBW -1(DX), Y5
 	VPADDW    Y5, Y4, Y4
 	VPADDW    Y4, Y3, Y3
 	VPSRLW    $0x04, Y3, Y3
 	VPADDW    Y1, Y2, Y2
 	VPMOVZXBW 1(CX), Y4
-	VPMULLW   constants<>+160(SB), Y4, Y4
+	VPMULLW   constants<>+608(SB), Y4, Y4
 	VPMOVZXBW 1(DX), Y5
 	VPADDW    Y5, Y4, Y4
 	VPADDW    Y4, Y2, Y2
@@ -242,39 +469,39 @@ TEXT ·toRGBAVX2(SB), NOSPLIT, $0-40
 loop:
 	VPMOVZXBW    (CX), Y0
 	VPMOVZXBW    (DX), Y1
-	VPSUBW       constants<>+192(SB), Y1, Y1
+	VPSUBW       constants<>+640(SB), Y1, Y1
 	VPMOVZXBW    (BX), Y2
-	VPSUBW       constants<>+192(SB), Y2, Y2
+	VPSUBW       constants<>+640(SB), Y2, Y2
 	VPADDW       Y1, Y1, Y3
 	VPADDW       Y2, Y0, Y4
 	VPADDW       Y2, Y2, Y5
-	VPMULHW      constants<>+224(SB), Y5, Y5
-	VPADDW       constants<>+256(SB), Y5, Y5
+	VPMULHW      constants<>+672(SB), Y5, Y5
+	VPADDW       constants<>+704(SB), Y5, Y5
 	VPSRAW       $0x01, Y5, Y5
 	VPADDW       Y5, Y4, Y4
 	VPADDW       Y3, Y0, Y5
-	VPMULHW      constants<>+288(SB), Y3, Y3
-	VPADDW       constants<>+256(SB), Y3, Y3
+	VPMULHW      constants<>+736(SB), Y3, Y3
+	VPADDW       constants<>+704(SB), Y3, Y3
 	VPSRAW       $0x01, Y3, Y3
 	VPADDW       Y3, Y5, Y3
 	VPUNPCKLWD   Y2, Y1, Y5
-	VPMADDWD     constants<>+320(SB), Y5, Y5
-	VPADDD       constants<>+352(SB), Y5, Y5
+	VPMADDWD     constants<>+768(SB), Y5, Y5
+	VPADDD       constants<>+800(SB), Y5, Y5
 	VPSRAD       $0x10, Y5, Y5
 	VPUNPCKHWD   Y2, Y1, Y1
-	VPMADDWD     constants<>+320(SB), Y1, Y1
-	VPADDD       constants<>+352(SB), Y1, Y1
+	VPMADDWD     constants<>+768(SB), Y1, Y1
+	VPADDD       constants<>+800(SB), Y1, Y1
 	VPSRAD       $0x10, Y1, Y1
 	VPACKSSDW    Y1, Y5, Y1
 	VPSUBW       Y2, Y0, Y0
 	VPADDW       Y1, Y0, Y0
 	VPACKUSWB    Y0, Y4, Y0
 	VPACKUSWB    Y3, Y3, Y1
-	VPSHUFB      constants<>+384(SB), Y0, Y2
-	VPSHUFB      constants<>+416(SB), Y1, Y3
+	VPSHUFB      constants<>+832(SB), Y0, Y2
+	VPSHUFB      constants<>+864(SB), Y1, Y3
 	VPADDW       Y3, Y2, Y2
-	VPSHUFB      constants<>+448(SB), Y0, Y0
-	VPSHUFB      constants<>+480(SB), Y1, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y0
+	VPSHUFB      constants<>+928(SB), Y1, Y1
 	VPADDW       Y1, Y0, Y0
 	VMOVDQU      X2, (AX)
 	VMOVQ        X0, 16(AX)
@@ -310,48 +537,104 @@ DATA constants<>+128(SB)/8, $0x8080808080808080
 DATA constants<>+136(SB)/8, $0x8080808080808080
 DATA constants<>+144(SB)/8, $0x8080808080808080
 DATA constants<>+152(SB)/8, $0x8080808080808080
-DATA constants<>+160(SB)/8, $0x0003000300030003
-DATA constants<>+168(SB)/8, $0x0003000300030003
-DATA constants<>+176(SB)/8, $0x0003000300030003
-DATA constants<>+184(SB)/8, $0x0003000300030003
-DATA constants<>+192(SB)/8, $0x0080008000800080
-DATA constants<>+200(SB)/8, $0x0080008000800080
-DATA constants<>+208(SB)/8, $0x0080008000800080
-DATA constants<>+216(SB)/8, $0x0080008000800080
-DATA constants<>+224(SB)/8, $0x66e966e966e966e9
-DATA constants<>+232(SB)/8, $0x66e966e966e966e9
-DATA constants<>+240(SB)/8, $0x66e966e966e966e9
-DATA constants<>+248(SB)/8, $0x66e966e966e966e9
-DATA constants<>+256(SB)/8, $0x0001000100010001
-DATA constants<>+264(SB)/8, $0x0001000100010001
-DATA constants<>+272(SB)/8, $0x0001000100010001
-DATA constants<>+280(SB)/8, $0x0001000100010001
-DATA constants<>+288(SB)/8, $0xc5a2c5a2c5a2c5a2
-DATA constants<>+296(SB)/8, $0xc5a2c5a2c5a2c5a2
-DATA constants<>+304(SB)/8, $0xc5a2c5a2c5a2c5a2
-DATA constants<>+312(SB)/8, $0xc5a2c5a2c5a2c5a2
-DATA constants<>+320(SB)/8, $0x492ea7e6492ea7e6
-DATA constants<>+328(SB)/8, $0x492ea7e6492ea7e6
-DATA constants<>+336(SB)/8, $0x492ea7e6492ea7e6
-DATA constants<>+344(SB)/8, $0x492ea7e6492ea7e6
-DATA constants<>+352(SB)/8, $0x0000800000008000
-DATA constants<>+360(SB)/8, $0x0000800000008000
-DATA constants<>+368(SB)/8, $0x0000800000008000
-DATA constants<>+376(SB)/8, $0x0000800000008000
-DATA constants<>+384(SB)/8, $0x0a02800901800800
-DATA constants<>+392(SB)/8, $0x05800c04800b0380
-DATA constants<>+400(SB)/8, $0x0a02800901800800
-DATA constants<>+408(SB)/8, $0x05800c04800b0380
-DATA constants<>+416(SB)/8, $0x8080018080008080
-DATA constants<>+424(SB)/8, $0x8004808003808002
-DATA constants<>+432(SB)/8, $0x8080018080008080
-DATA constants<>+440(SB)/8, $0x8004808003808002
-DATA constants<>+448(SB)/8, $0x800f07800e06800d
-DATA constants<>+456(SB)/8, $0x0a02800901800800
-DATA constants<>+464(SB)/8, $0x800f07800e06800d
-DATA constants<>+472(SB)/8, $0x0a02800901800800
-DATA constants<>+480(SB)/8, $0x0780800680800580
-DATA constants<>+488(SB)/8, $0x8080018080008080
-DATA constants<>+496(SB)/8, $0x0780800680800580
-DATA constants<>+504(SB)/8, $0x8080018080008080
-GLOBL constants<>(SB), RODATA|NOPTR, $512
+DATA constants<>+160(SB)/8, $0x0000115100001151
+DATA constants<>+168(SB)/8, $0x0000115100001151
+DATA constants<>+176(SB)/8, $0x0000115100001151
+DATA constants<>+184(SB)/8, $0x0000115100001151
+DATA constants<>+192(SB)/8, $0x0000040000000400
+DATA constants<>+200(SB)/8, $0x0000040000000400
+DATA constants<>+208(SB)/8, $0x0000040000000400
+DATA constants<>+216(SB)/8, $0x0000040000000400
+DATA constants<>+224(SB)/8, $0x0000187e0000187e
+DATA constants<>+232(SB)/8, $0x0000187e0000187e
+DATA constants<>+240(SB)/8, $0x0000187e0000187e
+DATA constants<>+248(SB)/8, $0x0000187e0000187e
+DATA constants<>+256(SB)/8, $0xffffc4dfffffc4df
+DATA constants<>+264(SB)/8, $0xffffc4dfffffc4df
+DATA constants<>+272(SB)/8, $0xffffc4dfffffc4df
+DATA constants<>+280(SB)/8, $0xffffc4dfffffc4df
+DATA constants<>+288(SB)/8, $0x000025a1000025a1
+DATA constants<>+296(SB)/8, $0x000025a1000025a1
+DATA constants<>+304(SB)/8, $0x000025a1000025a1
+DATA constants<>+312(SB)/8, $0x000025a1000025a1
+DATA constants<>+320(SB)/8, $0xfffff384fffff384
+DATA constants<>+328(SB)/8, $0xfffff384fffff384
+DATA constants<>+336(SB)/8, $0xfffff384fffff384
+DATA constants<>+344(SB)/8, $0xfffff384fffff384
+DATA constants<>+352(SB)/8, $0xffffc13bffffc13b
+DATA constants<>+360(SB)/8, $0xffffc13bffffc13b
+DATA constants<>+368(SB)/8, $0xffffc13bffffc13b
+DATA constants<>+376(SB)/8, $0xffffc13bffffc13b
+DATA constants<>+384(SB)/8, $0xffffe333ffffe333
+DATA constants<>+392(SB)/8, $0xffffe333ffffe333
+DATA constants<>+400(SB)/8, $0xffffe333ffffe333
+DATA constants<>+408(SB)/8, $0xffffe333ffffe333
+DATA constants<>+416(SB)/8, $0x0000300b0000300b
+DATA constants<>+424(SB)/8, $0x0000300b0000300b
+DATA constants<>+432(SB)/8, $0x0000300b0000300b
+DATA constants<>+440(SB)/8, $0x0000300b0000300b
+DATA constants<>+448(SB)/8, $0x0000098e0000098e
+DATA constants<>+456(SB)/8, $0x0000098e0000098e
+DATA constants<>+464(SB)/8, $0x0000098e0000098e
+DATA constants<>+472(SB)/8, $0x0000098e0000098e
+DATA constants<>+480(SB)/8, $0xffffadfdffffadfd
+DATA constants<>+488(SB)/8, $0xffffadfdffffadfd
+DATA constants<>+496(SB)/8, $0xffffadfdffffadfd
+DATA constants<>+504(SB)/8, $0xffffadfdffffadfd
+DATA constants<>+512(SB)/8, $0x0000625400006254
+DATA constants<>+520(SB)/8, $0x0000625400006254
+DATA constants<>+528(SB)/8, $0x0000625400006254
+DATA constants<>+536(SB)/8, $0x0000625400006254
+DATA constants<>+544(SB)/8, $0x000041b3000041b3
+DATA constants<>+552(SB)/8, $0x000041b3000041b3
+DATA constants<>+560(SB)/8, $0x000041b3000041b3
+DATA constants<>+568(SB)/8, $0x000041b3000041b3
+DATA constants<>+576(SB)/8, $0x0002000000020000
+DATA constants<>+584(SB)/8, $0x0002000000020000
+DATA constants<>+592(SB)/8, $0x0002000000020000
+DATA constants<>+600(SB)/8, $0x0002000000020000
+DATA constants<>+608(SB)/8, $0x0003000300030003
+DATA constants<>+616(SB)/8, $0x0003000300030003
+DATA constants<>+624(SB)/8, $0x0003000300030003
+DATA constants<>+632(SB)/8, $0x0003000300030003
+DATA constants<>+640(SB)/8, $0x0080008000800080
+DATA constants<>+648(SB)/8, $0x0080008000800080
+DATA constants<>+656(SB)/8, $0x0080008000800080
+DATA constants<>+664(SB)/8, $0x0080008000800080
+DATA constants<>+672(SB)/8, $0x66e966e966e966e9
+DATA constants<>+680(SB)/8, $0x66e966e966e966e9
+DATA constants<>+688(SB)/8, $0x66e966e966e966e9
+DATA constants<>+696(SB)/8, $0x66e966e966e966e9
+DATA constants<>+704(SB)/8, $0x0001000100010001
+DATA constants<>+712(SB)/8, $0x0001000100010001
+DATA constants<>+720(SB)/8, $0x0001000100010001
+DATA constants<>+728(SB)/8, $0x0001000100010001
+DATA constants<>+736(SB)/8, $0xc5a2c5a2c5a2c5a2
+DATA constants<>+744(SB)/8, $0xc5a2c5a2c5a2c5a2
+DATA constants<>+752(SB)/8, $0xc5a2c5a2c5a2c5a2
+DATA constants<>+760(SB)/8, $0xc5a2c5a2c5a2c5a2
+DATA constants<>+768(SB)/8, $0x492ea7e6492ea7e6
+DATA constants<>+776(SB)/8, $0x492ea7e6492ea7e6
+DATA constants<>+784(SB)/8, $0x492ea7e6492ea7e6
+DATA constants<>+792(SB)/8, $0x492ea7e6492ea7e6
+DATA constants<>+800(SB)/8, $0x0000800000008000
+DATA constants<>+808(SB)/8, $0x0000800000008000
+DATA constants<>+816(SB)/8, $0x0000800000008000
+DATA constants<>+824(SB)/8, $0x0000800000008000
+DATA constants<>+832(SB)/8, $0x0a02800901800800
+DATA constants<>+840(SB)/8, $0x05800c04800b0380
+DATA constants<>+848(SB)/8, $0x0a02800901800800
+DATA constants<>+856(SB)/8, $0x05800c04800b0380
+DATA constants<>+864(SB)/8, $0x8080018080008080
+DATA constants<>+872(SB)/8, $0x8004808003808002
+DATA constants<>+880(SB)/8, $0x8080018080008080
+DATA constants<>+888(SB)/8, $0x8004808003808002
+DATA constants<>+896(SB)/8, $0x800f07800e06800d
+DATA constants<>+904(SB)/8, $0x0a02800901800800
+DATA constants<>+912(SB)/8, $0x800f07800e06800d
+DATA constants<>+920(SB)/8, $0x0a02800901800800
+DATA constants<>+928(SB)/8, $0x0780800680800580
+DATA constants<>+936(SB)/8, $0x8080018080008080
+DATA constants<>+944(SB)/8, $0x0780800680800580
+DATA constants<>+952(SB)/8, $0x8080018080008080
+GLOBL constants<>(SB), RODATA|NOPTR, $960

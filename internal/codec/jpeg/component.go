@@ -11,8 +11,8 @@ type component struct {
 	blocks                   []block // Kept only if several scans need them.
 
 	begun   bool   // A scan has included it.
-	fast    bool   // It takes the fast transform,
-	vectors bool   // in assembly.
+	fast    bool   // It takes the fast transform.
+	vectors bool   // There is assembly for this processor.
 	steps   block  // What the coefficients are multiplied by.
 	side    int    // The samples that a block gives in each direction.
 	plane   []byte // Nil if the samples are not wanted.
@@ -58,12 +58,14 @@ func (c *component) setSteps(quant *[64]uint16) {
 
 // render turns the block at a row and a column of blocks into samples.
 func (c *component) render(b *block, row, col int) {
-	if c.plane == nil {
-		return
+	if c.plane != nil {
+		c.invert(c.plane[(row*c.stride+col)*c.side:], b)
 	}
-	dst := c.plane[(row*c.stride+col)*c.side:]
+}
+
+func (c *component) invertPortable(dst []byte, b *block) {
 	if c.fast {
-		c.inverseFast(dst, b)
+		inverseFast(dst, c.stride, b, &c.steps)
 	} else {
 		inverseAccurate(dst, c.stride, b, &c.steps, c.side)
 	}

@@ -67,7 +67,9 @@ func Encode(picture *dense.Tensor, o Settings) ([]byte, error) {
 	var all []*component
 	for i := range f.components {
 		index := byte(min(i, 1))
-		f.components[i] = component{id: byte(i + 1), quantIndex: index, across: 1, down: 1, steps: stepsFor(index, o.Quality)}
+		f.components[i] = component{
+			id: byte(i + 1), quantIndex: index, across: 1, down: 1, steps: stepsFor(index, o.Quality),
+		}
 		all = append(all, &f.components[i])
 	}
 	if len(all) == 3 && !o.FullChroma {

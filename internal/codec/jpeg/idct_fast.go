@@ -23,9 +23,9 @@ var fastScales = sync.OnceValue(func() *[64]int64 {
 // fastStep returns the multiplier of coefficient i, with two bits of fraction.
 func fastStep(step uint16, i int) int16 { return int16((int64(step)*fastScales()[i] + 1<<11) >> 12) }
 
-// inverseFastPortable is the transform of Arai, Agui and Nakajima in 16 bits. Very sharp blocks overflow, just as
+// inverseFast is the transform of Arai, Agui and Nakajima in 16 bits. Very sharp blocks overflow, just as
 // they do in libjpeg-turbo's vector code.
-func inverseFastPortable(dst []byte, stride int, b, steps *block) {
+func inverseFast(dst []byte, stride int, b, steps *block) {
 	var work, turned block
 	for i := range work {
 		work[i] = b[i] * steps[i]

@@ -96,7 +96,8 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 	}
 	for n := 1; n < 70; n++ {
 		for _, guarded := range []func(testing.TB, int) []byte{simdtest.Guarded[byte], simdtest.GuardedFront[byte]} {
-			a, b, c, got, want := noise(guarded, n), noise(guarded, n), noise(guarded, n), guarded(t, 3*n), make([]byte, 3*n)
+			a, b, c := noise(guarded, n), noise(guarded, n), noise(guarded, n)
+			got, want := guarded(t, 3*n), make([]byte, 3*n)
 			toRGB(got, a, b, c)
 			if toRGBPortable(want, a, b, c); !bytes.Equal(got, want) {
 				t.Fatalf("toRGB of %d: got %v, want %v", n, got, want)
@@ -106,14 +107,16 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 				t.Fatalf("double of %d: got %v, want %v", n, got, want)
 			}
 		}
-		c, b := component{stride: 9, vectors: hasVectors()}, new(block)
+		c, b := component{side: 8, stride: 9, vectors: hasVectors()}, new(block)
 		for i := range b {
 			b[i], c.steps[i] = int16(random.Uint64())>>(n%16), int16(random.Uint64()%9)
 		}
 		got, want := simdtest.Guarded[byte](t, 71), make([]byte, 71)
-		c.inverseFast(got, b)
-		if inverseFastPortable(want, 9, b, &c.steps); !bytes.Equal(got, want) {
-			t.Fatalf("inverseFast of %v: got %v, want %v", b, got, want)
+		for _, c.fast = range []bool{true, false} {
+			c.invert(got, b)
+			if c.invertPortable(want, b); !bytes.Equal(got, want) {
+				t.Fatalf("the inverse (fast: %v) of %v: got %v, want %v", c.fast, b, got, want)
+			}
 		}
 	}
 }
@@ -135,7 +138,8 @@ func TestEveryChromaConvertsAlike(t *testing.T) {
 
 func BenchmarkDecode(b *testing.B) {
 	picture := photo(768, 1024)
-	plain, progressive := encoded(b, picture, Settings{Quality: 85}), encoded(b, picture, Settings{Quality: 85, Progressive: true})
+	plain := encoded(b, picture, Settings{Quality: 85})
+	progressive := encoded(b, picture, Settings{Quality: 85, Progressive: true})
 	run := func(name string, data []byte, o Options) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(picture.Len()))

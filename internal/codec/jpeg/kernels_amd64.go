@@ -11,18 +11,24 @@ const lanes = 16
 func inverseFastAVX2(dst *byte, stride int, b, steps *block)
 
 //go:noescape
+func inverseAccurateAVX2(dst *byte, stride int, b, steps *block)
+
+//go:noescape
 func doubleAVX2(dst, near, far *byte, n, leftBias, rightBias int)
 
 //go:noescape
 func toRGBAVX2(dst, luma, blue, red *byte, n int)
 
-func (c *component) inverseFast(dst []byte, b *block) {
-	if !c.vectors {
-		inverseFastPortable(dst, c.stride, b, &c.steps)
+func (c *component) invert(dst []byte, b *block) {
+	if !c.vectors || c.side < 8 {
+		c.invertPortable(dst, b)
 		return
 	}
-	_ = dst[7*c.stride+7]
-	inverseFastAVX2(&dst[0], c.stride, b, &c.steps)
+	if _ = dst[7*c.stride+7]; c.fast {
+		inverseFastAVX2(&dst[0], c.stride, b, &c.steps)
+	} else {
+		inverseAccurateAVX2(&dst[0], c.stride, b, &c.steps)
+	}
 }
 
 func hasVectors() bool { return simd.Active() >= simd.AVX2 }

@@ -4,9 +4,7 @@ package jpeg
 
 func hasVectors() bool { return false }
 
-func (c *component) inverseFast(dst []byte, b *block) {
-	inverseFastPortable(dst, c.stride, b, &c.steps)
-}
+func (c *component) invert(dst []byte, b *block) { c.invertPortable(dst, b) }
 
 func double(dst, near, far []byte, leftBias, rightBias int) {
 	doubleSpan(dst, near, far, leftBias, rightBias, 0, len(near))

@@ -15,7 +15,9 @@ type pass struct{ top, left, down, across int }
 
 var (
 	wholePicture = []pass{{0, 0, 1, 1}}
-	adam7        = []pass{{0, 0, 8, 8}, {0, 4, 8, 8}, {4, 0, 8, 4}, {0, 2, 4, 4}, {2, 0, 4, 2}, {0, 1, 2, 2}, {1, 0, 2, 1}}
+	adam7        = []pass{
+		{0, 0, 8, 8}, {0, 4, 8, 8}, {4, 0, 8, 4}, {0, 2, 4, 4}, {2, 0, 4, 2}, {0, 1, 2, 2}, {1, 0, 2, 1},
+	}
 )
 
 // Decode returns a picture as [height,width,channels] of dtype Uint8 or Uint16. channels is from 1 to 4, or 0 for

@@ -95,7 +95,8 @@ func (f *file) parseHeader(body []byte) error {
 	if min(width, height) == 0 || max(width, height) > longestSide || width*height > mostPixels {
 		return invalid("a picture can't be %d high and %d wide", height, width)
 	}
-	f.height, f.width, f.depth, f.colourType, f.interlaced = int(height), int(width), int(body[8]), body[9], body[12] == 1
+	f.height, f.width = int(height), int(width)
+	f.depth, f.colourType, f.interlaced = int(body[8]), body[9], body[12] == 1
 	depths := [8]int{0: 1 | 2 | 4 | 8 | 16, 2: 8 | 16, 3: 1 | 2 | 4 | 8, 4: 8 | 16, 6: 8 | 16}
 	if f.colourType > 7 || f.depth&(f.depth-1) != 0 || depths[f.colourType]&f.depth == 0 {
 		return invalid("colour type %d can't have samples of %d bits", f.colourType, f.depth)

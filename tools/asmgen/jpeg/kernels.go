@@ -17,14 +17,16 @@ func (g *gen) inverseFast() {
 	rows = g.transpose(g.fastPass(g.transpose(g.fastPass(rows))))
 	for i := 0; i < 8; i += 2 {
 		signed := g.do(g.VPACKSSWB, g.do(g.VPSRAW, rows[i], operand.U8(5)), g.do(g.VPSRAW, rows[i+1], operand.U8(5)))
-		pair := g.do(g.VPADDB, signed, g.words(0x8080))
-		g.VMOVQ(pair, operand.Mem{Base: dst})
-		g.VPEXTRQ(operand.U8(1), pair, operand.Mem{Base: dst, Index: stride, Scale: 1})
-		if i < 6 {
-			g.LEAQ(operand.Mem{Base: dst, Index: stride, Scale: 2}, dst)
-		}
+		g.storeRows(dst, stride, g.do(g.VPADDB, signed, g.words(0x8080)))
 	}
 	g.end()
+}
+
+// storeRows writes two rows of eight bytes, and moves dst past them.
+func (g *gen) storeRows(dst, stride reg.Register, pair value) {
+	g.VMOVQ(pair, operand.Mem{Base: dst})
+	g.VPEXTRQ(operand.U8(1), pair, operand.Mem{Base: dst, Index: stride, Scale: 1})
+	g.LEAQ(operand.Mem{Base: dst, Index: stride, Scale: 2}, dst)
 }
 
 func (g *gen) fastPass(v [8]value) [8]value {

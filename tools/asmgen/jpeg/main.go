@@ -31,13 +31,18 @@ func main() {
 func generate(out string) error {
 	g := &gen{Context: build.NewContext()}
 	g.inverseFast()
+	g.inverseAccurate()
 	g.double()
 	g.toRGB()
 	g.StaticGlobal("constants")
 	g.DataAttributes(attr.RODATA | attr.NOPTR)
 	for _, c := range g.constants {
 		for chunk := range slices.Chunk(c[:], 4) {
-			g.AppendDatum(operand.U64(uint64(chunk[0]) | uint64(chunk[1])<<16 | uint64(chunk[2])<<32 | uint64(chunk[3])<<48))
+			var packed uint64
+			for i, word := range chunk {
+				packed |= uint64(word) << (16 * i)
+			}
+			g.AppendDatum(operand.U64(packed))
 		}
 	}
 	file, err := g.Result()
@@ -58,7 +63,7 @@ func generate(out string) error {
 	return os.WriteFile(out, append([]byte(header), body...), 0o644)
 }
 
-// gen writes kernels on 16-bit lanes.
+// gen writes kernels. Lanes have 16 bits, unless a method says otherwise.
 type gen struct {
 	*build.Context
 	vector    func() reg.VecVirtual // Makes a register of the current kernel's width.
