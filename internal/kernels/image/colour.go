@@ -14,7 +14,7 @@ func unit[T dense.Float](x T) T { return min(max(x, 0), 1) }
 func hueOf[T dense.Float](r, g, b T) (hue, low, high T) {
 	low, high = min(r, g, b), max(r, g, b)
 	switch spread := high - low; {
-	case !(spread > 0):
+	case spread == 0:
 	case r == high:
 		if hue = (g - b) / spread; hue < 0 {
 			hue += 6

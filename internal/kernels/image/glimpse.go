@@ -73,7 +73,8 @@ func (g glimpse) run(c *ops.Call) error {
 		}
 		from, to := max(left, 0), min(left+p.outCols, p.inCols)
 		for y := max(top, 0); y < min(top+p.outRows, p.inRows) && from < to; y++ {
-			copy(out[((y-top)*p.outCols+from-left)*p.channels:], in[(y*p.inCols+from)*p.channels:][:(to-from)*p.channels])
+			row := in[(y*p.inCols+from)*p.channels:][:(to-from)*p.channels]
+			copy(out[((y-top)*p.outCols+from-left)*p.channels:], row)
 		}
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/kernels/array"
+	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/status"
@@ -56,6 +58,12 @@ func (g golden) typed() ops.Attrs {
 	attrs := ops.Attrs{}
 	for name, value := range g.Attrs {
 		switch x, isNumber := value.(float64); {
+		case name == "strides":
+			var strides []int
+			for _, stride := range value.([]any) {
+				strides = append(strides, int(stride.(float64)))
+			}
+			attrs[name] = strides
 		case !isNumber || x != float64(int(x)):
 			attrs[name] = value
 		case name == "dtype":
@@ -68,7 +76,7 @@ func (g golden) typed() ops.Attrs {
 }
 
 func (g golden) check(t *testing.T, files fs.FS) {
-	h := opstest.New(t, Register)
+	h := opstest.New(t, Register, array.Register, conv.Register)
 	var in []*dense.Tensor
 	for _, r := range g.In {
 		in = append(in, r.tensor(t, files))

@@ -24,11 +24,14 @@ func Register(r *ops.Registry) {
 	add("CropAndResizeGradImage", cropGradImage)
 	add("CropAndResizeGradBoxes", cropGradBoxes)
 	add("ImageProjectiveTransformV2 ImageProjectiveTransformV3", projectiveTransform)
+	add("FusedResizeAndPadConv2D FusedPadConv2D", resizePadConvolve(r))
 
 	add("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5 "+
 		"NonMaxSuppressionWithOverlaps", nonMaxSuppression)
 	add("CombinedNonMaxSuppression", combinedSuppression)
 	add("DrawBoundingBoxes DrawBoundingBoxesV2", drawBoxes)
+	add("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox",
+		sampleDistortedBox)
 
 	add("RGBToHSV HSVToRGB", convertColours)
 	add("AdjustHue AdjustSaturation", adjustColours)
