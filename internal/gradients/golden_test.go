@@ -18,6 +18,7 @@ func TestGoldens(t *testing.T) {
 			if !t.Run("eager", func(t *testing.T) { g.checkEagerly(t, s) }) {
 				return
 			}
+			t.Run("asynchronous", func(t *testing.T) { g.checkEagerly(t, s.WithExecutor(eager.NewExecutor(0))) })
 			for _, v := range views {
 				if v.applies(g) {
 					t.Run(v.name, func(t *testing.T) { g.checkTraced(t, s, v) })

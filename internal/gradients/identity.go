@@ -6,7 +6,7 @@ import (
 )
 
 func addIdentities(t table) {
-	t.add("Identity IdentityN Snapshot EnsureShape PlaceholderWithDefault DeepCopy ReadVariableOp",
+	t.add("Identity IdentityN Snapshot EnsureShape PlaceholderWithDefault DeepCopy ReadVariableOp Print DebugGradientIdentity",
 		func(c *Call) []*eager.Handle { return c.Up })
 	t.add("StopGradient ZerosLike OnesLike", none)
 	t.add("PreventGradient", func(c *Call) []*eager.Handle {

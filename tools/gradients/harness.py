@@ -16,6 +16,7 @@ import base64
 import dataclasses
 import gzip
 import inspect
+import itertools
 import json
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -24,16 +25,18 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops import handle_data_util
 
 OUT = Path(__file__).resolve().parents[2] / "testdata" / "gradients"
 _draws = np.random.default_rng(1)
+_offsets = itertools.cycle(np.arange(1, 16, 2) / 16)  # They keep the inputs of a case from having ties.
 
 
 def real(*shape: int, low: float = -2, high: float = 2, dtype: Any = np.float64) -> Any:
     """Returns numbers between the bounds that differ from each other and from any round number, and compress well."""
     count = int(np.prod(shape, dtype=int))
     steps = 1 << max(10, count.bit_length() + 1)
-    fractions = (_draws.choice(steps, count, replace=False) + 0.5) / steps
+    fractions = (_draws.choice(steps, count, replace=False) + next(_offsets)) / steps
     return np.asarray(low + (high - low) * fractions, np.float32).astype(dtype).reshape(shape)
 
 
@@ -77,6 +80,7 @@ class Case:
     any_rank: bool = True  # The rules also work in a trace that knows no ranks.
     any_operand: bool = True  # They also work in one that knows no sizes, nor the values of integer inputs.
     eager: bool = True  # TensorFlow can run it outside a graph.
+    reference: Callable[..., Any] | None = None  # An equal function, if TensorFlow can't differentiate this one.
     tolerance: float = 0  # Zero picks one by the least precise dtype.
 
     def but(self, **changes: Any) -> "Case":
@@ -135,8 +139,13 @@ def _encode_all(tensors: Iterable[Any]) -> list[str | None]:
 
 
 def _graph(c: Case, arguments: list[Any]) -> dict[str, Any]:
+    def function(*placeholders: Any) -> Any:
+        for argument, placeholder in zip(arguments, placeholders, strict=True):
+            handle_data_util.copy_handle_data(argument, placeholder)
+        return c.function(*placeholders)
+
     specs = [tf.TensorSpec(x.shape, x.dtype) for x in arguments]
-    graph = tf.function(c.function, autograph=False).get_concrete_function(*specs).graph
+    graph = tf.function(function, autograph=False).get_concrete_function(*specs).graph
     position = {y.ref(): i for i, y in enumerate(y for op in graph.get_operations() for y in op.outputs)}
     nodes = []
     for op in graph.get_operations():
@@ -151,7 +160,7 @@ def _golden(c: Case) -> dict[str, Any]:
     inputs = [_tensor(x) for x in c.inputs]
     arguments = [x.handle if isinstance(x, tf.Variable) else x for x in inputs]
     sources = [x for x in inputs if _inexact(x)]
-    function = c.function if c.eager else tf.function(c.function, autograph=False)
+    function = c.reference or (c.function if c.eager else tf.function(c.function, autograph=False))
     with tf.GradientTape() as outer:
         outer.watch(sources)
         with tf.GradientTape() as inner:
@@ -172,7 +181,7 @@ def _golden(c: Case) -> dict[str, Any]:
         "variables": [isinstance(x, tf.Variable) for x in inputs],
         "seeds": _encode_all(seeds),
         "first": _encode_all(first),
-        "sparse": [isinstance(g, tf.IndexedSlices) for g in gradients],
+        "sparse": [isinstance(g, tf.IndexedSlices) and c.reference is None for g in gradients],
     }
     if c.second_order and (present := [g for g in first if g is not None]):
         try:

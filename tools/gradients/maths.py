@@ -1,9 +1,11 @@
-"""Writes the goldens of the gradients of elementwise functions, reductions and products.
+"""Writes the goldens of the gradients of elementwise functions, reductions, products and segments.
 
 Run it with TensorFlow 2.19.1:
 
     python -m tools.gradients.maths
 """
+
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -39,7 +41,7 @@ BINARY = [
     *(case(op, real(*a), positive(*b)) for op in "AddV2 Sub Mul RealDiv Maximum".split() for a, b in BROADCASTS),
     *(
         case(op, positive(2, 1, 3), positive(2, 1))
-        for op in """Add Div DivNoNan MulNoNan FloorMod FloorDiv Pow SquaredDifference Atan2 Minimum Xlogy Xlog1py Xdivy
+        for op in """Add Div DivNoNan MulNoNan FloorMod FloorDiv TruncateDiv Pow SquaredDifference Atan2 Minimum Xlogy Xlog1py Xdivy
             Igamma Igammac""".split()
     ),
     *(case(op, cplx(2, 2), cplx(2)) for op in "AddV2 Sub Mul RealDiv DivNoNan Pow".split()),
@@ -113,5 +115,57 @@ PRODUCTS = [
     case("SparseMatMul", tf.cast(real32(2, 3), tf.bfloat16), real32(3, 2)),
 ]
 
+SIZES = {"a": 2, "b": 3, "c": 2, "d": 1, "e": 3}
+
+
+def einsum(equation: str, *batches: tuple[int, ...]) -> Case:
+    """Takes the sizes that the ellipsis stands for in each operand, if it has one."""
+    operands = []
+    for i, subscript in enumerate(equation.split("->")[0].replace("...", ".").split(",")):
+        operands.append(real(*(n for label in subscript for n in (batches[i] if label == "." else [SIZES[label]]))))
+    return case("Einsum", Several(*operands), equation=equation)
+
+
+EINSUMS = [
+    *map(einsum, "ab->ba abc->b aa->a aca-> a->aa ab,bc->ac abc,cde->abde abc,aec->aeb a,b->ab ab,ab-> ab,ce->b".split()),
+    *map(einsum, "aab,bc->c abb,ae->ab ,a->a".split()),
+    einsum("a...b->...", (2, 1)),
+    einsum("...ab,bc->...ac", (2,), ()),
+    einsum("...ab,...bc->...ac", (2,), (2,)),
+    einsum("...ab,...bc->...ac", (2, 1), (3,)),
+    einsum("a...b,b...e->a...", (1,), (2, 2)),
+    einsum("...a,...a->a", (), ()),
+    case("Einsum", Several(cplx(2, 3), cplx(3)), equation="ab,b->a"),
+]
+
+IDS = [0, 0, 2, 2, 2]
+ROWS = [[1.0, 0.0], [1.0, 0.0], [2.0, 3.0], [0.0, 3.0], [2.0, 1.0]]
+KINDS = ("Sum", "Mean", "SqrtN")
+
+
+def segment_transpose(kind: str, power: float) -> Case:
+    """The op divides each row by a power of the length of its segment, and adds it to the row of its index."""
+
+    def reference(rows: Any, indices: Any, ids: Any, count: Any) -> Any:
+        lengths = np.bincount(ids)[ids, None]
+        return tf.math.unsorted_segment_sum(tf.gather(rows, ids) / lengths**power, indices, count)
+
+    return case(f"SparseSegment{kind}Grad", real(3, 2), [3, 0, 3, 1, 0], IDS, 5).but(reference=reference)
+
+
+SEGMENTS = [
+    *(case(f"Segment{kind}", real(5, 2), [0, 0, 1, 2, 2]) for kind in "Sum Mean Max Min Prod".split()),
+    # For an empty segment, TensorFlow's second order is NaN.
+    *(case(f"Segment{kind}", real(5, 2), IDS).but(second_order=False) for kind in ("Mean", "Min")),
+    case("UnsortedSegmentMax", real(5, 2), [2, 0, -1, 2, 0], 4).but(second_order=False),
+    *(case(f"UnsortedSegment{kind}", real(5, 2), [1, 0, -1, 1, 0], 2) for kind in "Sum Max Min Prod".split()),
+    *(case(f"UnsortedSegment{kind}", real(2, 2, 3), int64([[1, 0], [1, 1]]), 2) for kind in ("Sum", "Max")),
+    *(case(f"Segment{kind}", ROWS, IDS).but(smooth=kind == "Prod", second_order=False) for kind in ("Max", "Prod")),
+    *(case(f"UnsortedSegment{kind}", ROWS, IDS, 3).but(smooth=False, second_order=False) for kind in ("Min", "Prod")),
+    *(case(f"SparseSegment{k}", real(4, 2), [3, 0, 3, 1, 0], IDS, sparse_gradient=b) for k in KINDS for b in (False, True)),
+    *(case(f"SparseSegment{k}WithNumSegments", real(4, 2), int64([3, 0, 3, 1, 0]), IDS, 4) for k in KINDS),
+    *map(segment_transpose, KINDS, (0, 1, 0.5)),
+]
+
 if __name__ == "__main__":
-    write("maths", UNARY + BINARY + CONVERSIONS + REDUCTIONS + PRODUCTS)
+    write("maths", UNARY + BINARY + CONVERSIONS + REDUCTIONS + PRODUCTS + EINSUMS + SEGMENTS)
