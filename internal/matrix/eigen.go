@@ -118,7 +118,7 @@ func hessenbergStep(t, basis Dense[complex128], first, last int, shift complex12
 	x, bulge := t.Row(first)[first]-shift, t.Row(first + 1)[first]
 	for k := first; k < last && bulge != 0; k++ {
 		length := math.Hypot(Abs(x), Abs(bulge))
-		c, s := Abs(x)/length, phase(x)*conj(bulge)/complex(length, 0)
+		c, s := Abs(x)/length, phase(x)*Conj(bulge)/complex(length, 0)
 		from := max(k-1, first)
 		rotate(t.Row(k)[from:], t.Row(k + 1)[from:], c, s)
 		rotate(basis.Row(k), basis.Row(k+1), c, s)
@@ -126,7 +126,7 @@ func hessenbergStep(t, basis Dense[complex128], first, last int, shift complex12
 			t.Row(k + 1)[k-1] = 0
 		}
 		for i := range min(k+2, last) + 1 {
-			rotate(t.Row(i)[k:k+1], t.Row(i)[k+1:], c, conj(s))
+			rotate(t.Row(i)[k:k+1], t.Row(i)[k+1:], c, Conj(s))
 		}
 		if k+1 < last {
 			x, bulge = t.Row(k + 1)[k], t.Row(k + 2)[k]
@@ -152,7 +152,7 @@ func Eigen(a Dense[complex128]) (values []complex128, vectors Dense[complex128],
 			if Abs(gap) < epsilon {
 				gap = epsilon
 			}
-			x.Row(k)[i] = conj(dot(unit.Row(i)[i+1:k+1], x.Row(k)[i+1:]) / gap)
+			x.Row(k)[i] = Conj(dot(unit.Row(i)[i+1:k+1], x.Row(k)[i+1:]) / gap)
 			scale(x.Row(k), complex(1/math.Sqrt(squaredNorm(x.Row(k))), 0))
 		}
 	}

@@ -45,7 +45,7 @@ func (m Dense[T]) Adjoint() Dense[T] {
 	out := New[T](m.Cols, m.Rows)
 	for i := range m.Rows {
 		for j, x := range m.Row(i) {
-			out.Data[j*m.Rows+i] = conj(x)
+			out.Data[j*m.Rows+i] = Conj(x)
 		}
 	}
 	return out
@@ -93,7 +93,8 @@ func Abs[T Scalar](x T) float64 {
 	return cmplx.Abs(Complex(x))
 }
 
-func conj[T Scalar](x T) T { return From[T](cmplx.Conj(Complex(x))) }
+// Conj returns the complex conjugate, which for a real number is itself.
+func Conj[T Scalar](x T) T { return From[T](cmplx.Conj(Complex(x))) }
 
 // phase returns x/|x|, and 1 for 0.
 func phase[T Scalar](x T) T {
@@ -124,16 +125,16 @@ func dot[T Scalar](x, y []T) (sum T) {
 		return sum
 	}
 	for i, v := range y[:len(x)] {
-		sum += x[i] * conj(v)
+		sum += x[i] * Conj(v)
 	}
 	return sum
 }
 
 func squaredNorm[T Scalar](x []T) float64 { return real(Complex(dot(x, x))) }
 
-// rotate applies the unitary matrix [c s; -conj(s) c] to a pair of rows.
+// rotate applies the unitary matrix [c s; -Conj(s) c] to a pair of rows.
 func rotate[T Scalar](x, y []T, c float64, s T) {
-	cos, back := Real[T](c), conj(s)
+	cos, back := Real[T](c), Conj(s)
 	for i, b := range y[:len(x)] {
 		x[i], y[i] = cos*x[i]+s*b, cos*b-back*x[i]
 	}

@@ -28,7 +28,7 @@ func eliminate[T Scalar](m Dense[T], first, column int) reflector[T] {
 		}
 		beta := Real[T](length)
 		scale(h.v, 1/(head-beta))
-		h.v[0], h.tau, head = 1, conj((beta-head)/beta), beta
+		h.v[0], h.tau, head = 1, Conj((beta-head)/beta), beta
 		h.left(m, column+1)
 	}
 	m.Row(first)[column] = head
@@ -39,7 +39,7 @@ func eliminate[T Scalar](m Dense[T], first, column int) reflector[T] {
 func (h reflector[T]) left(m Dense[T], column int) {
 	sum := make([]T, m.Cols-column)
 	for i, x := range h.v {
-		axpy(sum, conj(x), m.Row(h.first + i)[column:])
+		axpy(sum, Conj(x), m.Row(h.first + i)[column:])
 	}
 	for i, x := range h.v {
 		axpy(m.Row(h.first + i)[column:], -h.tau*x, sum)
@@ -50,7 +50,7 @@ func (h reflector[T]) left(m Dense[T], column int) {
 func accumulate[T Scalar](reflectors []reflector[T], rows, cols int) Dense[T] {
 	q := Identity[T](rows, cols)
 	for _, h := range slices.Backward(reflectors) {
-		h.tau = conj(h.tau)
+		h.tau = Conj(h.tau)
 		h.left(q, h.first)
 	}
 	return q
@@ -79,7 +79,7 @@ func hessenberg[T Scalar](a Dense[T]) (q, h Dense[T]) {
 		conjugate := Dense[T]{1, len(r.v), r.v}.Adjoint().Data
 		for i := range h.Rows {
 			row := h.Row(i)[k+1:]
-			axpy(row, -conj(r.tau)*dot(row, conjugate), conjugate)
+			axpy(row, -Conj(r.tau)*dot(row, conjugate), conjugate)
 		}
 		reflectors[k] = r
 	}

@@ -32,6 +32,7 @@ func Register(r *ops.Registry) {
 	add("MatrixSquareRoot", nil, squareRoot)
 	add("MatrixSolve", solve, solve)
 	add("MatrixTriangularSolve", solveTriangular, solveTriangular)
+	add("BandedTriangularSolve", solveBanded, solveBanded)
 	add("MatrixSolveLs", leastSquares, leastSquares)
 	add("TridiagonalSolve", solveTridiagonal, solveTridiagonal)
 	add("TridiagonalMatMul", multiplyTridiagonal, multiplyTridiagonal)

@@ -64,3 +64,15 @@ func TestCross(t *testing.T) {
 	h.Fails(status.InvalidArgument, "Cross", nil, x, pair)
 	h.Fails(status.FailedPrecondition, "Cross", nil, pair, pair)
 }
+
+func TestBandedSolveEqualsTheFullOne(t *testing.T) {
+	h, bands, rhs := opstest.New(t, Register), dense.Of([]float32{2, 3, 4, 5, 6, 7}, 2, 3), column(1, -2, 3)
+	for lower, full := range map[bool][]float32{true: {2, 0, 0, 6, 3, 0, 0, 7, 4}, false: {5, 2, 0, 0, 6, 3, 0, 0, 7}} {
+		for _, adjoint := range []bool{false, true} {
+			attrs := ops.Attrs{"lower": lower, "adjoint": adjoint}
+			want := h.Run("MatrixTriangularSolve", attrs, dense.Of(full, 3, 3), rhs)[0]
+			opstest.Close(t, h.Run("BandedTriangularSolve", attrs, bands, rhs)[0], want, 1e-6)
+		}
+	}
+	h.Fails(status.InvalidArgument, "BandedTriangularSolve", nil, bands, column(1, 2))
+}

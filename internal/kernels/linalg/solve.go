@@ -129,3 +129,48 @@ func multiplyTridiagonal[T matrix.Scalar](*ops.Node) batchOp[T] {
 		},
 	}
 }
+
+// solveBanded takes a triangular matrix as a row for each of its diagonals, from the highest down. Those above the
+// main one are padded behind, and those below it in front.
+func solveBanded[T matrix.Scalar](n *ops.Node) batchOp[T] {
+	lower, adjoint := n.Bool("lower"), n.Bool("adjoint")
+	return batchOp[T]{
+		matrices: 2, broadcast: true,
+		shapes: func(in []dense.Shape) ([]dense.Shape, error) {
+			if in[0].Len() == 0 || in[1].Len() == 0 {
+				return nil, ops.Invalidf("the matrices must not be empty, and are %v and %v", in[0], in[1])
+			}
+			return systemShape(in[0][1], in[1])
+		},
+		compute: func(_ *ops.Call, in []matrix.Dense[T]) ([][]T, error) {
+			bands, x, main, step := in[0], in[1], 0, -1
+			if !lower {
+				main = bands.Rows - 1
+			}
+			entry := func(i, j int) T {
+				if adjoint {
+					return matrix.Conj(bands.Row(main + j - i)[j])
+				}
+				return bands.Row(main + i - j)[i]
+			}
+			i := x.Rows - 1
+			if lower != adjoint {
+				i, step = 0, 1
+			}
+			for solved := range x.Rows {
+				row := x.Row(i)
+				for back := 1; back <= min(solved, bands.Rows-1); back++ {
+					factor := entry(i, i-back*step)
+					for column, known := range x.Row(i - back*step) {
+						row[column] -= factor * known
+					}
+				}
+				for column := range row {
+					row[column] /= entry(i, i)
+				}
+				i += step
+			}
+			return [][]T{x.Data}, nil
+		},
+	}
+}

@@ -16,9 +16,12 @@ func Register(r *ops.Registry) {
 	add("MaxPoolGradWithArgmax MaxPoolGradGradWithArgmax", maxPoolGradWithArgmax)
 	add("AvgPool AvgPool3D", avgPool)
 	add("AvgPoolGrad AvgPool3DGrad", avgPoolGrad)
+	r.Add("FractionalAvgPool FractionalMaxPool", fractionalPool)
 	add("Dilation2D", dilation)
 	add("Dilation2DBackpropInput Dilation2DBackpropFilter", dilationGrad)
 	r.Add("ExtractImagePatches ExtractVolumePatches", extractPatches)
+	r.Add("DataFormatDimMap", mapAxes)
+	r.Add("DataFormatVecPermute", permuteByFormat)
 
 	add("BiasAdd BiasAddV1", biasAdd)
 	add("BiasAddGrad", biasAddGrad)

@@ -10,6 +10,8 @@ import (
 func Register(r *ops.Registry) {
 	r.Add("ArgMax ArgMin", argExtreme, ops.HalfViaFloat32)
 	r.Add("TopK TopKV2", topK, ops.HalfViaFloat32)
+	r.Add("ApproxTopK", approxTopK, ops.HalfViaFloat32)
+	r.Add("IsotonicRegression", isotonic)
 	r.Add("NthElement", nthElement, ops.HalfViaFloat32)
 	r.Add("InTopK InTopKV2", inTopK)
 	r.Add("Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", unique, ops.HalfViaFloat32)

@@ -116,3 +116,17 @@ func BenchmarkUnique(b *testing.B) {
 	}
 	opstest.New(b, Register).Bench(b, "Unique", nil, []*dense.Tensor{dense.Vector(ids...)})
 }
+
+func TestIsotonicRegressionPoolsRisesButNotTies(t *testing.T) {
+	got := opstest.New(t, Register).Run("IsotonicRegression", nil, dense.Of([]int32{3, 1, 2, 6, 4, 4, 1, 2}, 2, 4))
+	opstest.Close(t, got[0], dense.Of([]float32{3, 3, 3, 3, 4, 4, 1.5, 1.5}, 2, 4), 1e-6)
+	opstest.Equal(t, got[1], dense.Of([]int32{0, 1, 1, 1, 0, 1, 2, 2}, 2, 4))
+}
+
+func TestApproxTopKAlongColumns(t *testing.T) {
+	h, x := opstest.New(t, Register), dense.Of([]float32{3, 1, 2, 6, 4, 5}, 3, 2)
+	got := h.Run("ApproxTopK", ops.Attrs{"k": 2, "reduction_dimension": 0, "is_max_k": false}, x)
+	opstest.Equal(t, got[0], dense.Of([]float32{2, 1, 3, 5}, 2, 2))
+	opstest.Equal(t, got[1], dense.Of([]int32{1, 0, 0, 2}, 2, 2))
+	h.Fails(status.InvalidArgument, "ApproxTopK", ops.Attrs{"k": 3}, x)
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/simd/vec"
+	"github.com/tenon-ml/tenon/status"
 )
 
 // selector writes the k largest elements of the rows [lo, hi), of n elements each, in descending order, with their
@@ -193,4 +194,48 @@ func amongTop(scores []float32, target, k int) bool {
 		}
 	}
 	return better < k
+}
+
+// approxTopK is exact, as it is in TensorFlow on a CPU.
+func approxTopK(n *ops.Node) ops.Kernel {
+	k, along, sign := n.Int("k"), n.Int("reduction_dimension"), float32(-1)
+	if n.Bool("is_max_k") {
+		sign = 1
+	}
+	if !n.Bool("aggregate_to_topk") {
+		n.Fail(status.Errorf(status.Unimplemented, "aggregate_to_topk must be true: the partial results are a TPU's"))
+	}
+	return ops.Kernel{Shape: func(s *ops.Shapes) error {
+		in := s.In(0)
+		axis, err := ops.Axis(along, len(in))
+		if err != nil {
+			return err
+		}
+		length, inner, out := in[axis], in[axis+1:].Len(), in.Clone()
+		if out[axis] = k; length != dense.Unknown && k > length {
+			return ops.Invalidf("axis %d must have at least k = %d elements, and the shape is %v", axis, k, in)
+		}
+		s.Set(0, out)
+		s.Set(1, out)
+		if !s.Binding() || out.Len() == 0 {
+			return nil
+		}
+		line, best, positions := make([]float32, length), make([]float32, k), make([]int, k)
+		lineTensor, bestTensor := dense.Of(line, length), dense.Of(best, k)
+		s.Bind(func(c *ops.Call) error {
+			src, values, indices := dense.Data[float32](c.In[0]), dense.Data[float32](c.Out[0]), dense.Data[int32](c.Out[1])
+			for r := range len(values) / k {
+				for i := range line {
+					line[i] = sign * src[(r/inner*length+i)*inner+r%inner]
+				}
+				selectRows[float32](bestTensor, positions, lineTensor, 0, 1, length, k)
+				for i, value := range best {
+					at := (r/inner*k+i)*inner + r%inner
+					values[at], indices[at] = sign*value, int32(positions[i])
+				}
+			}
+			return nil
+		})
+		return checkPositions(n.Out[1], length)
+	}}
 }

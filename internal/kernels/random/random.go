@@ -20,6 +20,7 @@ func Register(r *ops.Registry) {
 	r.Add("RandomGamma StatelessRandomGammaV2 StatelessRandomGammaV3", parameterised(gamma))
 	r.Add("RandomPoisson RandomPoissonV2 StatelessRandomPoisson", parameterised(poisson))
 	r.Add("StatelessRandomBinomial StatefulRandomBinomial", parameterised(binomial))
+	r.Add("ParameterizedTruncatedNormal StatelessParameterizedTruncatedNormal", boundedNormal, ops.HalfViaFloat32)
 	r.Add("Multinomial StatelessMultinomial", multinomial)
 	r.Add("RandomShuffle StatelessShuffle", shuffle)
 	r.Add("StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg", keyAndCounter)

@@ -114,3 +114,23 @@ func BenchmarkFloat32(b *testing.B) {
 		})
 	}
 }
+
+func TestTruncatedNormalWithBounds(t *testing.T) {
+	h, shape, means := opstest.New(t, Register), dense.Vector[int32](2, 2), dense.Vector[float32](0, 0.1)
+	const op = "StatelessParameterizedTruncatedNormal"
+	in := func(low, high float32) []*dense.Tensor {
+		return []*dense.Tensor{
+			shape, dense.Vector[int32](1, 2), means, dense.Scalar[float32](1), dense.Scalar(low), dense.Scalar(high),
+		}
+	}
+	for bounds, want := range map[[2]float32][]float32{
+		{-2, 2}:                     {0.5441101, -1.2015898, 0.2073803, -0.8538565},
+		{-0.2, 0.5}:                 {0.3908423, 0.107546, -0.0655683, -0.1406623},
+		{float32(math.Inf(-1)), -1}: {-1.104776, -1.7698288, -1.0023386, -2.321755},
+	} {
+		opstest.Close(t, h.Run(op, nil, in(bounds[0], bounds[1])...)[0], dense.Of(want, 2, 2), 1e-5)
+	}
+	h.Fails(status.InvalidArgument, op, nil, in(1, 1)...)
+	got := h.Run("ParameterizedTruncatedNormal", ops.Attrs{"seed": 1, "seed2": 2}, append(in(-2, 2)[:1], in(-2, 2)[2:]...)...)
+	opstest.Close(t, got[0], dense.Of([]float32{-1.0467793, 0.8397046, 0.4037427, 1.3963251}, 2, 2), 1e-5)
+}

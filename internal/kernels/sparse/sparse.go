@@ -29,6 +29,7 @@ func Register(r *ops.Registry) {
 	r.Add("SparseCross SparseCrossV2 SparseCrossHashed", sparseCross)
 	r.Add("RaggedCross", raggedCross)
 	r.Add("DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation", setOperation)
+	r.Add("EditDistance", editDistance)
 	r.Add("SetSize", setSize)
 	r.Add("SerializeSparse SerializeManySparse", serialize)
 	r.Add("DeserializeSparse DeserializeManySparse", deserialize)

@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -201,4 +202,15 @@ func BenchmarkBatchOfTokens(b *testing.B) {
 	} {
 		b.Run(e.op, func(b *testing.B) { opstest.New(b, Register).Bench(b, e.op, e.attrs, e.in) })
 	}
+}
+
+func TestEditDistance(t *testing.T) {
+	h, in := opstest.New(t, Register), tensors{
+		dense.Of([]int64{0, 0, 0, 1, 0, 2, 1, 0}, 4, 2), dense.Vector("a", "b", "c", "d"), longs(2, 3),
+		dense.Of([]int64{0, 0, 0, 1, 3, 0}, 3, 2), dense.Vector("b", "x", "y"), longs(4, 2),
+	}
+	opstest.Equal(t, h.Run("EditDistance", ops.Attrs{"normalize": false}, in...)[0], dense.Vector[float32](2, 1, 0, 1))
+	opstest.Equal(t, h.Run("EditDistance", nil, in...)[0], dense.Vector(1, float32(math.Inf(1)), 0, 1))
+	in[5] = longs(3, 2)
+	h.Fails(status.InvalidArgument, "EditDistance", nil, in...)
 }
