@@ -27,7 +27,8 @@ func WithAdjY(value bool) eager.Attr {
 	return newAttr("adj_y", value)
 }
 
-// WithAdjoint sets the attribute "adjoint" of [MatrixInverse], [MatrixSolve] and [MatrixTriangularSolve].
+// WithAdjoint sets the attribute "adjoint" of [BandedTriangularSolve], [MatrixInverse], [MatrixSolve] and
+// [MatrixTriangularSolve].
 func WithAdjoint(value bool) eager.Attr {
 	return newAttr("adjoint", value)
 }
@@ -40,6 +41,11 @@ func WithAdjointA(value bool) eager.Attr {
 // WithAdjointB sets the attribute "adjoint_b" of [SparseTensorDenseMatMul].
 func WithAdjointB(value bool) eager.Attr {
 	return newAttr("adjoint_b", value)
+}
+
+// WithAggregateToTopk sets the attribute "aggregate_to_topk" of [ApproxTopK].
+func WithAggregateToTopk(value bool) eager.Attr {
+	return newAttr("aggregate_to_topk", value)
 }
 
 // WithAlign sets the attribute "align" of [MatrixDiagPartV3], [MatrixDiagV3] and [MatrixSetDiagV3].
@@ -71,6 +77,18 @@ func WithAlpha(value float32) eager.Attr {
 // WithAntialias sets the attribute "antialias" of [ScaleAndTranslate] and [ScaleAndTranslateGrad].
 func WithAntialias(value bool) eager.Attr {
 	return newAttr("antialias", value)
+}
+
+// WithAreaRange sets the attribute "area_range" of [SampleDistortedBoundingBox], [SampleDistortedBoundingBoxV2]
+// and [StatelessSampleDistortedBoundingBox].
+func WithAreaRange(value []float32) eager.Attr {
+	return newAttr("area_range", value)
+}
+
+// WithAspectRatioRange sets the attribute "aspect_ratio_range" of [SampleDistortedBoundingBox],
+// [SampleDistortedBoundingBoxV2] and [StatelessSampleDistortedBoundingBox].
+func WithAspectRatioRange(value []float32) eager.Attr {
+	return newAttr("aspect_ratio_range", value)
 }
 
 // WithAxis sets the attribute "axis" of [Dequantize], [OneHot], [Pack], [QuantizeAndDequantizeV2],
@@ -141,6 +159,11 @@ func WithCentered(value bool) eager.Attr {
 // and [DecodePng].
 func WithChannels(value int) eager.Attr {
 	return newAttr("channels", value)
+}
+
+// WithChromaDownsampling sets the attribute "chroma_downsampling" of [EncodeJpeg].
+func WithChromaDownsampling(value bool) eager.Attr {
+	return newAttr("chroma_downsampling", value)
 }
 
 // WithClearAfterRead sets the attribute "clear_after_read" of [TensorArrayV2] and [TensorArrayV3].
@@ -248,6 +271,11 @@ func WithDelimiter(value string) eager.Attr {
 	return newAttr("delimiter", value)
 }
 
+// WithDensityUnit sets the attribute "density_unit" of [EncodeJpeg].
+func WithDensityUnit(value string) eager.Attr {
+	return newAttr("density_unit", value)
+}
+
 // WithDepthRadius sets the attribute "depth_radius" of [LRN] and [LRNGrad].
 func WithDepthRadius(value int) eager.Attr {
 	return newAttr("depth_radius", value)
@@ -261,6 +289,11 @@ func WithDesiredChannels(value int) eager.Attr {
 // WithDesiredSamples sets the attribute "desired_samples" of [DecodeWav].
 func WithDesiredSamples(value int) eager.Attr {
 	return newAttr("desired_samples", value)
+}
+
+// WithDeterministic sets the attribute "deterministic" of [FractionalAvgPool] and [FractionalMaxPool].
+func WithDeterministic(value bool) eager.Attr {
+	return newAttr("deterministic", value)
 }
 
 // WithDilations sets the attribute "dilations" of [Conv], [Conv2D], [Conv2DBackpropFilter],
@@ -279,6 +312,11 @@ func WithDirection(value string) eager.Attr {
 // [CudnnRNNCanonicalToParamsV2], [CudnnRNNParamsSize], [CudnnRNNParamsToCanonical] and others.
 func WithDropout(value float32) eager.Attr {
 	return newAttr("dropout", value)
+}
+
+// WithDstFormat sets the attribute "dst_format" of [DataFormatDimMap] and [DataFormatVecPermute].
+func WithDstFormat(value string) eager.Attr {
+	return newAttr("dst_format", value)
 }
 
 // WithDynamicSize sets the attribute "dynamic_size" of [TensorArrayV2] and [TensorArrayV3].
@@ -434,6 +472,11 @@ func WithForgetBias(value float32) eager.Attr {
 	return newAttr("forget_bias", value)
 }
 
+// WithFormat sets the attribute "format" of [EncodeJpeg].
+func WithFormat(value string) eager.Attr {
+	return newAttr("format", value)
+}
+
 // WithFullMatrices sets the attribute "full_matrices" of [Qr] and [Svd].
 func WithFullMatrices(value bool) eager.Attr {
 	return newAttr("full_matrices", value)
@@ -533,6 +576,11 @@ func WithIouThreshold(value float32) eager.Attr {
 	return newAttr("iou_threshold", value)
 }
 
+// WithIsMaxK sets the attribute "is_max_k" of [ApproxTopK].
+func WithIsMaxK(value bool) eager.Attr {
+	return newAttr("is_max_k", value)
+}
+
 // WithIsTraining sets the attribute "is_training" of [CudnnRNN], [CudnnRNNV2], [CudnnRNNV3], [FusedBatchNorm],
 // [FusedBatchNormGrad] and others.
 func WithIsTraining(value bool) eager.Attr {
@@ -554,7 +602,7 @@ func WithLittleEndian(value bool) eager.Attr {
 	return newAttr("little_endian", value)
 }
 
-// WithLower sets the attribute "lower" of [MatrixTriangularSolve].
+// WithLower sets the attribute "lower" of [BandedTriangularSolve] and [MatrixTriangularSolve].
 func WithLower(value bool) eager.Attr {
 	return newAttr("lower", value)
 }
@@ -572,6 +620,12 @@ func WithMagnitudeSquared(value bool) eager.Attr {
 // WithMax sets the attribute "max" of [FakeQuantWithMinMaxArgs] and [FakeQuantWithMinMaxArgsGradient].
 func WithMax(value float32) eager.Attr {
 	return newAttr("max", value)
+}
+
+// WithMaxAttempts sets the attribute "max_attempts" of [SampleDistortedBoundingBox],
+// [SampleDistortedBoundingBoxV2] and [StatelessSampleDistortedBoundingBox].
+func WithMaxAttempts(value int) eager.Attr {
+	return newAttr("max_attempts", value)
 }
 
 // WithMaxLoadFactor sets the attribute "max_load_factor" of [AnonymousMutableDenseHashTable] and
@@ -610,6 +664,11 @@ func WithMethod(value string) eager.Attr {
 // WithMin sets the attribute "min" of [FakeQuantWithMinMaxArgs] and [FakeQuantWithMinMaxArgsGradient].
 func WithMin(value float32) eager.Attr {
 	return newAttr("min", value)
+}
+
+// WithMinObjectCovered sets the attribute "min_object_covered" of [SampleDistortedBoundingBox].
+func WithMinObjectCovered(value float32) eager.Attr {
+	return newAttr("min_object_covered", value)
 }
 
 // WithMinlength sets the attribute "minlength" of [DenseCountSparseOutput], [RaggedCountSparseOutput] and
@@ -674,6 +733,11 @@ func WithNoise(value string) eager.Attr {
 	return newAttr("noise", value)
 }
 
+// WithNormalize sets the attribute "normalize" of [EditDistance].
+func WithNormalize(value bool) eager.Attr {
+	return newAttr("normalize", value)
+}
+
 // WithNormalized sets the attribute "normalized" of [ExtractGlimpse] and [ExtractGlimpseV2].
 func WithNormalized(value bool) eager.Attr {
 	return newAttr("normalized", value)
@@ -701,6 +765,11 @@ func WithOffset(value int) eager.Attr {
 	return newAttr("offset", value)
 }
 
+// WithOptimizeSize sets the attribute "optimize_size" of [EncodeJpeg].
+func WithOptimizeSize(value bool) eager.Attr {
+	return newAttr("optimize_size", value)
+}
+
 // WithOutIdx sets the attribute "out_idx" of [ListDiff], [Unique], [UniqueV2], [UniqueWithCounts] and
 // [UniqueWithCountsV2].
 func WithOutIdx(value tensor.DType) eager.Attr {
@@ -713,7 +782,8 @@ func WithOutType(value tensor.DType) eager.Attr {
 	return newAttr("out_type", value)
 }
 
-// WithOutputDType sets the attribute "output_dtype" of [Multinomial] and [StatelessMultinomial].
+// WithOutputDType sets the attribute "output_dtype" of [IsotonicRegression], [Multinomial] and
+// [StatelessMultinomial].
 func WithOutputDType(value tensor.DType) eager.Attr {
 	return newAttr("output_dtype", value)
 }
@@ -731,6 +801,11 @@ func WithOutputStream(value string) eager.Attr {
 // WithOutputType sets the attribute "output_type" of [ArgMax], [ArgMin] and [ExtractJpegShape].
 func WithOutputType(value tensor.DType) eager.Attr {
 	return newAttr("output_type", value)
+}
+
+// WithOverlapping sets the attribute "overlapping" of [FractionalAvgPool] and [FractionalMaxPool].
+func WithOverlapping(value bool) eager.Attr {
+	return newAttr("overlapping", value)
 }
 
 // WithPad sets the attribute "pad" of [EncodeBase64].
@@ -779,6 +854,21 @@ func WithPreprocessCollapseRepeated(value bool) eager.Attr {
 	return newAttr("preprocess_collapse_repeated", value)
 }
 
+// WithProgressive sets the attribute "progressive" of [EncodeJpeg].
+func WithProgressive(value bool) eager.Attr {
+	return newAttr("progressive", value)
+}
+
+// WithPseudoRandom sets the attribute "pseudo_random" of [FractionalAvgPool] and [FractionalMaxPool].
+func WithPseudoRandom(value bool) eager.Attr {
+	return newAttr("pseudo_random", value)
+}
+
+// WithQuality sets the attribute "quality" of [EncodeJpeg].
+func WithQuality(value int) eager.Attr {
+	return newAttr("quality", value)
+}
+
 // WithRangeGiven sets the attribute "range_given" of [QuantizeAndDequantize], [QuantizeAndDequantizeV2],
 // [QuantizeAndDequantizeV3] and [QuantizeAndDequantizeV4].
 func WithRangeGiven(value bool) eager.Attr {
@@ -788,6 +878,21 @@ func WithRangeGiven(value bool) eager.Attr {
 // WithRatio sets the attribute "ratio" of [DecodeAndCropJpeg] and [DecodeJpeg].
 func WithRatio(value int) eager.Attr {
 	return newAttr("ratio", value)
+}
+
+// WithRecallTarget sets the attribute "recall_target" of [ApproxTopK].
+func WithRecallTarget(value float32) eager.Attr {
+	return newAttr("recall_target", value)
+}
+
+// WithReductionDimension sets the attribute "reduction_dimension" of [ApproxTopK].
+func WithReductionDimension(value int) eager.Attr {
+	return newAttr("reduction_dimension", value)
+}
+
+// WithReductionInputSizeOverride sets the attribute "reduction_input_size_override" of [ApproxTopK].
+func WithReductionInputSizeOverride(value int) eager.Attr {
+	return newAttr("reduction_input_size_override", value)
 }
 
 // WithReplaceControlCharacters sets the attribute "replace_control_characters" of [UnicodeDecode],
@@ -805,6 +910,11 @@ func WithReplaceGlobal(value bool) eager.Attr {
 // [UnicodeEncode] and [UnicodeTranscode].
 func WithReplacementChar(value int) eager.Attr {
 	return newAttr("replacement_char", value)
+}
+
+// WithResizeAlignCorners sets the attribute "resize_align_corners" of [FusedResizeAndPadConv2D].
+func WithResizeAlignCorners(value bool) eager.Attr {
+	return newAttr("resize_align_corners", value)
 }
 
 // WithResizeIfIndexOutOfBounds sets the attribute "resize_if_index_out_of_bounds" of [TensorListSetItem].
@@ -899,6 +1009,11 @@ func WithSparseGradient(value bool) eager.Attr {
 // WithSqueezeDims sets the attribute "squeeze_dims" of [Squeeze].
 func WithSqueezeDims(value []int) eager.Attr {
 	return newAttr("squeeze_dims", value)
+}
+
+// WithSrcFormat sets the attribute "src_format" of [DataFormatDimMap] and [DataFormatVecPermute].
+func WithSrcFormat(value string) eager.Attr {
+	return newAttr("src_format", value)
 }
 
 // WithStackName sets the attribute "stack_name" of [StackV2].
@@ -1014,6 +1129,12 @@ func WithUseCudnnOnGPU(value bool) eager.Attr {
 	return newAttr("use_cudnn_on_gpu", value)
 }
 
+// WithUseImageIfNoBoundingBoxes sets the attribute "use_image_if_no_bounding_boxes" of
+// [SampleDistortedBoundingBox], [SampleDistortedBoundingBoxV2] and [StatelessSampleDistortedBoundingBox].
+func WithUseImageIfNoBoundingBoxes(value bool) eager.Attr {
+	return newAttr("use_image_if_no_bounding_boxes", value)
+}
+
 // WithUseLocking sets the attribute "use_locking" of [ResourceApplyAdaMax], [ResourceApplyAdadelta],
 // [ResourceApplyAdagrad], [ResourceApplyAdagradV2], [ResourceApplyAdam] and others.
 func WithUseLocking(value bool) eager.Attr {
@@ -1067,4 +1188,19 @@ func WithVocabSize(value int) eager.Attr {
 // WithWidth sets the attribute "width" of [AsString].
 func WithWidth(value int) eager.Attr {
 	return newAttr("width", value)
+}
+
+// WithXDensity sets the attribute "x_density" of [EncodeJpeg].
+func WithXDensity(value int) eager.Attr {
+	return newAttr("x_density", value)
+}
+
+// WithXmpMetadata sets the attribute "xmp_metadata" of [EncodeJpeg].
+func WithXmpMetadata(value string) eager.Attr {
+	return newAttr("xmp_metadata", value)
+}
+
+// WithYDensity sets the attribute "y_density" of [EncodeJpeg].
+func WithYDensity(value int) eager.Attr {
+	return newAttr("y_density", value)
 }

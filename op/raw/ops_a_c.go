@@ -164,6 +164,25 @@ func Any(s *eager.Scope, input, reductionIndices eager.Operand, attrs ...eager.A
 	return executeOne(s, "Any", operands{input, reductionIndices}, attrs)
 }
 
+// ApproxTopK carries out TensorFlow's op of that name.
+//
+//   - input: float16, bfloat16 or float32
+//   - k: at least 0
+//   - [WithReductionDimension]: -1 by default
+//   - [WithRecallTarget]: 0.95 by default
+//   - [WithIsMaxK]: true by default
+//   - [WithReductionInputSizeOverride]: -1 by default
+//   - [WithAggregateToTopk]: true by default
+//   - returns values: the dtype of input
+//   - returns indices: int32
+func ApproxTopK(s *eager.Scope, input eager.Operand, k int, attrs ...eager.Attr) (values,
+	indices *eager.Handle) {
+	var space [2]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "ApproxTopK", operands{input}, withRequired(attrs, newAttr("k",
+		k))...)}
+	return dealt.one(), dealt.one()
+}
+
 // ApproximateEqual carries out TensorFlow's op of that name.
 //
 //   - x: float32, float64, int32, uint8, int16, int8, complex64, int64, qint8, quint8, qint32, bfloat16,
@@ -353,6 +372,17 @@ func AvgPoolGrad(s *eager.Scope, origInputShape, grad eager.Operand, ksize, stri
 	attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "AvgPoolGrad", operands{origInputShape, grad}, withRequired(attrs, newAttr("ksize", ksize),
 		newAttr("strides", strides), newAttr("padding", padding)))
+}
+
+// BandedTriangularSolve carries out TensorFlow's op of that name.
+//
+//   - matrix: float64, float32, float16, complex64 or complex128
+//   - rhs: the dtype of matrix
+//   - [WithLower]: true by default
+//   - [WithAdjoint]: false by default
+//   - returns output: the dtype of matrix
+func BandedTriangularSolve(s *eager.Scope, matrix, rhs eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "BandedTriangularSolve", operands{matrix, rhs}, attrs)
 }
 
 // BatchMatMul carries out TensorFlow's op of that name.

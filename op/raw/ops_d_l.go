@@ -7,6 +7,26 @@ import (
 	"github.com/tenon-ml/tenon/tensor"
 )
 
+// DataFormatDimMap carries out TensorFlow's op of that name.
+//
+//   - x: int32 or int64
+//   - [WithSrcFormat]: "NHWC" by default
+//   - [WithDstFormat]: "NCHW" by default
+//   - returns y: the dtype of x
+func DataFormatDimMap(s *eager.Scope, x eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "DataFormatDimMap", operands{x}, attrs)
+}
+
+// DataFormatVecPermute carries out TensorFlow's op of that name.
+//
+//   - x: int32 or int64
+//   - [WithSrcFormat]: "NHWC" by default
+//   - [WithDstFormat]: "NCHW" by default
+//   - returns y: the dtype of x
+func DataFormatVecPermute(s *eager.Scope, x eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "DataFormatVecPermute", operands{x}, attrs)
+}
+
 // Dawsn carries out TensorFlow's op of that name.
 //
 //   - x: bfloat16, float16, float32 or float64
@@ -483,6 +503,22 @@ func DynamicStitch(s *eager.Scope, indices, data []*eager.Handle) *eager.Handle 
 	return executeOne(s, "DynamicStitch", operands{indices, data}, nil)
 }
 
+// EditDistance carries out TensorFlow's op of that name.
+//
+//   - hypothesisIndices: int64
+//   - hypothesisValues: any dtype
+//   - hypothesisShape: int64
+//   - truthIndices: int64
+//   - truthValues: the dtype of hypothesisValues
+//   - truthShape: int64
+//   - [WithNormalize]: true by default
+//   - returns output: float32
+func EditDistance(s *eager.Scope, hypothesisIndices, hypothesisValues, hypothesisShape, truthIndices,
+	truthValues, truthShape eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "EditDistance", operands{hypothesisIndices, hypothesisValues, hypothesisShape,
+		truthIndices, truthValues, truthShape}, attrs)
+}
+
 // Eig carries out TensorFlow's op of that name.
 //
 //   - input: float32, float64, complex64 or complex128
@@ -549,6 +585,32 @@ func EmptyTensorList(s *eager.Scope, elementShape, maxNumElements eager.Operand,
 //   - returns output: string
 func EncodeBase64(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "EncodeBase64", operands{input}, attrs)
+}
+
+// EncodeJpeg carries out TensorFlow's op of that name.
+//
+//   - image: uint8
+//   - [WithFormat]: "" by default; "", "grayscale" or "rgb"
+//   - [WithQuality]: 95 by default
+//   - [WithProgressive]: false by default
+//   - [WithOptimizeSize]: false by default
+//   - [WithChromaDownsampling]: true by default
+//   - [WithDensityUnit]: "in" by default; "in" or "cm"
+//   - [WithXDensity]: 300 by default
+//   - [WithYDensity]: 300 by default
+//   - [WithXmpMetadata]: "" by default
+//   - returns contents: string
+func EncodeJpeg(s *eager.Scope, image eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "EncodeJpeg", operands{image}, attrs)
+}
+
+// EncodeJpegVariableQuality carries out TensorFlow's op of that name.
+//
+//   - images: uint8
+//   - quality: int32
+//   - returns contents: string
+func EncodeJpegVariableQuality(s *eager.Scope, images, quality eager.Operand) *eager.Handle {
+	return executeOne(s, "EncodeJpegVariableQuality", operands{images, quality}, nil)
 }
 
 // EncodePng carries out TensorFlow's op of that name.
@@ -879,6 +941,46 @@ func FloorMod(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 	return executeOne(s, "FloorMod", operands{x, y}, nil)
 }
 
+// FractionalAvgPool carries out TensorFlow's op of that name.
+//
+//   - value: float32, float64, int32 or int64
+//   - poolingRatio: of length 4 or more
+//   - [WithPseudoRandom]: false by default
+//   - [WithOverlapping]: false by default
+//   - [WithDeterministic]: false by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - returns output: the dtype of value
+//   - returns rowPoolingSequence: int64
+//   - returns colPoolingSequence: int64
+func FractionalAvgPool(s *eager.Scope, value eager.Operand, poolingRatio []float32,
+	attrs ...eager.Attr) (output, rowPoolingSequence, colPoolingSequence *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "FractionalAvgPool", operands{value}, withRequired(attrs,
+		newAttr("pooling_ratio", poolingRatio))...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// FractionalMaxPool carries out TensorFlow's op of that name.
+//
+//   - value: float32, float64, int32 or int64
+//   - poolingRatio: of length 4 or more
+//   - [WithPseudoRandom]: false by default
+//   - [WithOverlapping]: false by default
+//   - [WithDeterministic]: false by default
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - returns output: the dtype of value
+//   - returns rowPoolingSequence: int64
+//   - returns colPoolingSequence: int64
+func FractionalMaxPool(s *eager.Scope, value eager.Operand, poolingRatio []float32,
+	attrs ...eager.Attr) (output, rowPoolingSequence, colPoolingSequence *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "FractionalMaxPool", operands{value}, withRequired(attrs,
+		newAttr("pooling_ratio", poolingRatio))...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
 // FresnelCos carries out TensorFlow's op of that name.
 //
 //   - x: bfloat16, float16, float32 or float64
@@ -1037,6 +1139,36 @@ func FusedBatchNormV3(s *eager.Scope, x, scale, offset, mean, variance eager.Ope
 	dealt := results{all: s.Execute(space[:0], "FusedBatchNormV3", operands{x, scale, offset, mean, variance},
 		attrs...)}
 	return dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one(), dealt.one()
+}
+
+// FusedPadConv2D carries out TensorFlow's op of that name.
+//
+//   - input: float16, bfloat16, float32 or float64
+//   - paddings: int32
+//   - filter: the dtype of input
+//   - mode: "REFLECT" or "SYMMETRIC"
+//   - padding: "SAME" or "VALID"
+//   - returns output: the dtype of input
+func FusedPadConv2D(s *eager.Scope, input, paddings, filter eager.Operand, mode string, strides []int,
+	padding string) *eager.Handle {
+	return executeOne(s, "FusedPadConv2D", operands{input, paddings, filter}, []eager.Attr{newAttr("mode", mode),
+		newAttr("strides", strides), newAttr("padding", padding)})
+}
+
+// FusedResizeAndPadConv2D carries out TensorFlow's op of that name.
+//
+//   - input: float16, float32 or float64
+//   - size: int32
+//   - paddings: int32
+//   - filter: the dtype of input
+//   - mode: "REFLECT" or "SYMMETRIC"
+//   - padding: "SAME" or "VALID"
+//   - [WithResizeAlignCorners]: false by default
+//   - returns output: the dtype of input
+func FusedResizeAndPadConv2D(s *eager.Scope, input, size, paddings, filter eager.Operand, mode string,
+	strides []int, padding string, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "FusedResizeAndPadConv2D", operands{input, size, paddings, filter}, withRequired(attrs,
+		newAttr("mode", mode), newAttr("strides", strides), newAttr("padding", padding)))
 }
 
 // GRUBlockCell carries out TensorFlow's op of that name.
@@ -1406,6 +1538,19 @@ func IsInf(s *eager.Scope, x eager.Operand) *eager.Handle {
 //   - returns y: bool
 func IsNan(s *eager.Scope, x eager.Operand) *eager.Handle {
 	return executeOne(s, "IsNan", operands{x}, nil)
+}
+
+// IsotonicRegression carries out TensorFlow's op of that name.
+//
+//   - input: float32, float64, int32, uint8, int16, int8, int64, bfloat16, uint16, float16, uint32 or uint64
+//   - [WithOutputDType]: float32 by default; float16, bfloat16, float32 or float64
+//   - returns output: the dtype that outputDType gives
+//   - returns segments: int32
+func IsotonicRegression(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) (output,
+	segments *eager.Handle) {
+	var space [2]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "IsotonicRegression", operands{input}, attrs...)}
+	return dealt.one(), dealt.one()
 }
 
 // L2Loss carries out TensorFlow's op of that name.

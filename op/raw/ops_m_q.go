@@ -783,6 +783,21 @@ func ParallelDynamicStitch(s *eager.Scope, indices, data []*eager.Handle) *eager
 	return executeOne(s, "ParallelDynamicStitch", operands{indices, data}, nil)
 }
 
+// ParameterizedTruncatedNormal carries out TensorFlow's op of that name. It is stateful.
+//
+//   - shape: int32 or int64
+//   - means: float16, bfloat16, float32 or float64
+//   - stdevs: the dtype of means
+//   - minvals: the dtype of means
+//   - maxvals: the dtype of means
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - returns output: the dtype of means
+func ParameterizedTruncatedNormal(s *eager.Scope, shape, means, stdevs, minvals, maxvals eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ParameterizedTruncatedNormal", operands{shape, means, stdevs, minvals, maxvals}, attrs)
+}
+
 // ParseExample carries out TensorFlow's op of that name.
 //
 //   - serialized: string

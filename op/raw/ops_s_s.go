@@ -7,6 +7,50 @@ import (
 	"github.com/tenon-ml/tenon/tensor"
 )
 
+// SampleDistortedBoundingBox carries out TensorFlow's op of that name. It is stateful.
+//
+//   - imageSize: uint8, int8, int16, int32 or int64
+//   - boundingBoxes: float32
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithMinObjectCovered]: 0.1 by default
+//   - [WithAspectRatioRange]: {0.75, 1.33} by default
+//   - [WithAreaRange]: {0.05, 1} by default
+//   - [WithMaxAttempts]: 100 by default
+//   - [WithUseImageIfNoBoundingBoxes]: false by default
+//   - returns begin: the dtype of imageSize
+//   - returns size: the dtype of imageSize
+//   - returns bboxes: float32
+func SampleDistortedBoundingBox(s *eager.Scope, imageSize, boundingBoxes eager.Operand,
+	attrs ...eager.Attr) (begin, size, bboxes *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "SampleDistortedBoundingBox", operands{imageSize, boundingBoxes},
+		attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// SampleDistortedBoundingBoxV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - imageSize: uint8, int8, int16, int32 or int64
+//   - boundingBoxes: float32
+//   - minObjectCovered: float32
+//   - [WithSeed]: 0 by default
+//   - [WithSeed2]: 0 by default
+//   - [WithAspectRatioRange]: {0.75, 1.33} by default
+//   - [WithAreaRange]: {0.05, 1} by default
+//   - [WithMaxAttempts]: 100 by default
+//   - [WithUseImageIfNoBoundingBoxes]: false by default
+//   - returns begin: the dtype of imageSize
+//   - returns size: the dtype of imageSize
+//   - returns bboxes: float32
+func SampleDistortedBoundingBoxV2(s *eager.Scope, imageSize, boundingBoxes, minObjectCovered eager.Operand,
+	attrs ...eager.Attr) (begin, size, bboxes *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "SampleDistortedBoundingBoxV2", operands{imageSize, boundingBoxes,
+		minObjectCovered}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
 // SaveV2 carries out TensorFlow's op of that name. It is stateful.
 //
 //   - prefix: string
@@ -1283,6 +1327,21 @@ func StatelessMultinomial(s *eager.Scope, logits, numSamples, seed eager.Operand
 	return executeOne(s, "StatelessMultinomial", operands{logits, numSamples, seed}, attrs)
 }
 
+// StatelessParameterizedTruncatedNormal carries out TensorFlow's op of that name.
+//
+//   - shape: int32 or int64
+//   - seed: int32 or int64
+//   - means: float16, float32 or float64
+//   - stddevs: the dtype of means
+//   - minvals: the dtype of means
+//   - maxvals: the dtype of means
+//   - returns output: the dtype of means
+func StatelessParameterizedTruncatedNormal(s *eager.Scope, shape, seed, means, stddevs, minvals,
+	maxvals eager.Operand) *eager.Handle {
+	return executeOne(s, "StatelessParameterizedTruncatedNormal", operands{shape, seed, means, stddevs, minvals,
+		maxvals}, nil)
+}
+
 // StatelessRandomBinomial carries out TensorFlow's op of that name.
 //
 //   - shape: int32 or int64
@@ -1453,6 +1512,27 @@ func StatelessRandomUniformIntV2(s *eager.Scope, shape, key, counter, alg, minva
 func StatelessRandomUniformV2(s *eager.Scope, shape, key, counter, alg eager.Operand,
 	attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "StatelessRandomUniformV2", operands{shape, key, counter, alg}, attrs)
+}
+
+// StatelessSampleDistortedBoundingBox carries out TensorFlow's op of that name.
+//
+//   - imageSize: uint8, int8, int16, int32 or int64
+//   - boundingBoxes: float32
+//   - minObjectCovered: float32
+//   - seed: int32 or int64
+//   - [WithAspectRatioRange]: {0.75, 1.33} by default
+//   - [WithAreaRange]: {0.05, 1} by default
+//   - [WithMaxAttempts]: 100 by default
+//   - [WithUseImageIfNoBoundingBoxes]: false by default
+//   - returns begin: the dtype of imageSize
+//   - returns size: the dtype of imageSize
+//   - returns bboxes: float32
+func StatelessSampleDistortedBoundingBox(s *eager.Scope, imageSize, boundingBoxes, minObjectCovered,
+	seed eager.Operand, attrs ...eager.Attr) (begin, size, bboxes *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "StatelessSampleDistortedBoundingBox", operands{imageSize,
+		boundingBoxes, minObjectCovered, seed}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
 }
 
 // StatelessShuffle carries out TensorFlow's op of that name.
