@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/status"
 )
 
 func unit[T dense.Float](x T) T { return min(max(x, 0), 1) }
@@ -78,16 +79,16 @@ func scaleSaturation(c *ops.Call, lo, hi int) {
 
 func convertColours(n *ops.Node) ops.Kernel {
 	if n.Op() == "RGBToHSV" {
-		return eachColour(1, ops.Floats(n, n.In[0], toHSV[float32], toHSV[float64]))
+		return eachColour(1, status.FailedPrecondition, ops.Floats(n, n.In[0], toHSV[float32], toHSV[float64]))
 	}
-	return eachColour(1, ops.Floats(n, n.In[0], toRGB[float32], toRGB[float64]))
+	return eachColour(1, status.InvalidArgument, ops.Floats(n, n.In[0], toRGB[float32], toRGB[float64]))
 }
 
 func adjustColours(n *ops.Node) ops.Kernel {
 	if n.Op() == "AdjustHue" {
-		return eachColour(3, turnHue)
+		return eachColour(3, status.InvalidArgument, turnHue)
 	}
-	return eachColour(3, scaleSaturation)
+	return eachColour(3, status.InvalidArgument, scaleSaturation)
 }
 
 // keepShape is the rule of an op on pixels whose other inputs are scalars.
@@ -98,14 +99,14 @@ func keepShape(s *ops.Shapes, leastRank int) error {
 	return needScalars(s, 1)
 }
 
-// eachColour returns a kernel that maps pixels of three channels.
-func eachColour(leastRank int, pixels func(c *ops.Call, lo, hi int)) ops.Kernel {
+// eachColour returns a kernel that maps pixels of three channels, and refuses any others with a code.
+func eachColour(leastRank int, refusal status.Code, pixels func(c *ops.Call, lo, hi int)) ops.Kernel {
 	return ops.Kernel{
 		AnyRank: true, InPlace: true,
 		Shape: func(s *ops.Shapes) error {
 			err, in := keepShape(s, leastRank), s.In(0)
 			if err == nil && in.HasRank() && !dense.SizesAgree(in[len(in)-1], 3) {
-				err = ops.Invalidf("images must have 3 channels, and has the shape %v", in)
+				err = status.Errorf(refusal, "images must have 3 channels, and has the shape %v", in)
 			}
 			return err
 		},

@@ -27,12 +27,25 @@ func patternSource(n *ops.Node, whole bool) func(c *ops.Call) (*pattern, error) 
 	}
 }
 
+// matchShape gives the output the input's shape. No kernel runs on an empty input, so it then checks the pattern.
+func matchShape(s *ops.Shapes) error {
+	s.Set(0, s.In(0))
+	if s.NumIn() == 1 || !s.Binding() || s.In(0).Len() > 0 {
+		return nil
+	}
+	source, err := oneString(s.Value(1), "pattern")
+	if err == nil {
+		_, err = compilePattern(source, false)
+	}
+	return err
+}
+
 // searchCost estimates, for Call.For, the work of searching one of the strings.
 func searchCost(in []string) int { return stringCost + 8*totalLen(in)/len(in) }
 
 func regexFullMatch(n *ops.Node) ops.Kernel {
 	patternOf := patternSource(n, true)
-	return ops.Kernel{Shape: ops.SameShape, AnyRank: true, Run: func(c *ops.Call) error {
+	return ops.Kernel{Shape: matchShape, AnyRank: true, Run: func(c *ops.Call) error {
 		p, err := patternOf(c)
 		if err != nil {
 			return err
@@ -53,7 +66,7 @@ func regexReplace(n *ops.Node) ops.Kernel {
 	if len(n.In) == 1 {
 		fixed = parseRewrite(n.String("rewrite"))
 	}
-	return ops.Kernel{Shape: ops.SameShape, AnyRank: true, Run: func(c *ops.Call) error {
+	return ops.Kernel{Shape: matchShape, AnyRank: true, Run: func(c *ops.Call) error {
 		p, err := patternOf(c)
 		if err != nil {
 			return err
