@@ -17,7 +17,7 @@ var rows = [][]string{
 	{"internal/engine", "internal/replay", "eager"},
 	{"op"},
 	{"internal/gradients", "grad"},
-	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden"},
+	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
 	{"cmd", "examples"},
 }
 

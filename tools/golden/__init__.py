@@ -1,0 +1,1 @@
+"""Asks TensorFlow for the answers that the tests of internal/golden compare with. See README.md."""

@@ -1,0 +1,1 @@
+"""Small models of each kind that users bring. A model writes its files into a folder, and returns its calls."""
