@@ -71,6 +71,14 @@ func (f *Files) Open(name string) (fs.File, error) {
 
 // Create returns a writer whose file appears, whole, when it is closed. It makes any folders that are missing.
 func (f *Files) Create(name string) (io.WriteCloser, error) {
+	w, err := f.create(name)
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (f *Files) create(name string) (*writer, error) {
 	root, inside, err := enter(f.granted, name, "write")
 	if err != nil {
 		return nil, err
@@ -85,13 +93,62 @@ func (f *Files) Create(name string) (io.WriteCloser, error) {
 	return w, nil
 }
 
+// Rename moves a file within or between granted folders, and makes any folders that are missing.
+func (f *Files) Rename(from, to string) error {
+	root, source, err := enter(f.granted, from, "move")
+	if err != nil {
+		return err
+	}
+	defer root.Close() //nolint:errcheck // Only a folder.
+	target, inside := within(root.Name(), resolve(filepath.FromSlash(to)))
+	if !inside {
+		return f.carry(root, source, to)
+	}
+	if err = root.MkdirAll(filepath.Dir(target), 0o777); err == nil {
+		err = root.Rename(source, target)
+	}
+	return status.Annotate(err, "in %s", root.Name())
+}
+
+// carry moves a file to another granted folder, which no rename can reach from the first one's root.
+func (f *Files) carry(root *os.Root, source, to string) error {
+	from, err := f.Open(filepath.Join(root.Name(), source))
+	if err != nil {
+		return err
+	}
+	w, err := f.create(to)
+	if err == nil {
+		_, w.failed = io.Copy(w.file, from)
+		err = w.Close()
+	}
+	if err = errors.Join(err, from.Close()); err != nil {
+		return err
+	}
+	return root.Remove(source)
+}
+
+// Remove removes a file or an empty folder inside a granted folder.
+func (f *Files) Remove(name string) error {
+	root, inside, err := enter(f.granted, name, "remove")
+	if err != nil {
+		return err
+	}
+	return status.Annotate(errors.Join(root.Remove(inside), root.Close()), "in %s", root.Name())
+}
+
+// within returns the path of target from a folder, and whether it lies inside.
+func within(folder, target string) (string, bool) {
+	inside, err := filepath.Rel(folder, target)
+	return inside, err == nil && filepath.IsLocal(inside)
+}
+
 // enter opens the first of the folders that name lies in once links are followed, and returns the path within it.
 // The root then keeps a link that changes meanwhile from leading outside.
 func enter(folders []string, name, verb string) (root *os.Root, inside string, err error) {
 	target := resolve(filepath.FromSlash(name))
 	for _, folder := range folders {
 		folder = resolve(folder)
-		if inside, err := filepath.Rel(folder, target); err == nil && filepath.IsLocal(inside) {
+		if inside, ok := within(folder, target); ok {
 			root, err := os.OpenRoot(folder)
 			return root, inside, err
 		}

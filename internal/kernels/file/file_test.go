@@ -25,17 +25,15 @@ func TestFilesNeedAccess(t *testing.T) {
 	opstest.Equal(t, h.Run("ReadFile", nil, name)[0], text)
 }
 
-type tidyFiles struct{ *sandbox.Files }
-
-func (tidyFiles) Rename(from, to string) error { return os.Rename(from, to) }
-func (tidyFiles) Remove(name string) error     { return os.Remove(name) }
+// untidyFiles hides Rename and Remove.
+type untidyFiles struct{ ops.Files }
 
 func TestShardsAreSavedMergedAndRestored(t *testing.T) {
 	for _, tidy := range []bool{false, true} {
 		h, folder := opstest.New(t, Register), filepath.ToSlash(t.TempDir())
 		files := sandbox.New(nil, "", []string{folder})
-		if h.Env.Files = files; tidy {
-			h.Env.Files = tidyFiles{files}
+		if h.Env.Files = files; !tidy {
+			h.Env.Files = untidyFiles{files}
 		}
 		parts := []string{folder + "/parts/absent"}
 		for shard, spec := range []string{"4 0,2", "4 2,2"} {
@@ -53,6 +51,9 @@ func TestShardsAreSavedMergedAndRestored(t *testing.T) {
 		as := func(dtype dense.DType) ops.Attrs { return ops.Attrs{"dtypes": []dense.DType{dtype}} }
 		restored := h.Run("RestoreV2", as(dense.Int32), merged, dense.Vector("v"), dense.Vector("4 1,2"))
 		opstest.Equal(t, restored[0], dense.Vector[int32](9, 1))
+		one, name := ops.Attrs{"dt": dense.Int32}, dense.Scalar("v")
+		opstest.Equal(t, h.Run("RestoreSlice", one, merged, name, dense.Scalar("4 1,2"))[0], restored[0])
+		opstest.Equal(t, h.Run("Restore", one, merged, name)[0], dense.Vector[int32](0, 9, 1, 9))
 		h.Fails(status.InvalidArgument, "RestoreV2", as(dense.Float32), merged, dense.Vector("v"), dense.Vector(""))
 		h.Fails(status.NotFound, "RestoreV2", as(dense.Int32), merged, dense.Vector("w"), dense.Vector(""))
 	}
