@@ -172,6 +172,19 @@ func TestCudnnMatchesItsEquations(t *testing.T) {
 	}
 }
 
+func TestCudnnParametersWithoutProjections(t *testing.T) {
+	h, attrs := opstest.New(t, Register), ops.Attrs{"T": dense.Float64, "rnn_mode": "rnn_tanh", "num_params": 2}
+	sizes := []*dense.Tensor{dense.Scalar[int32](1), dense.Scalar[int32](1), dense.Scalar[int32](2)}
+	parts := []*dense.Tensor{
+		dense.Of([]float64{1, 2}, 1, 2), dense.Of([]float64{3}, 1, 1), dense.Vector(4.0), dense.Vector(5.0),
+	}
+	params := h.Run("CudnnRNNCanonicalToParams", attrs, slices.Concat(sizes, parts)...)[0]
+	opstest.Equal(t, params, dense.Vector(1.0, 2, 3, 4, 5))
+	for i, part := range h.Run("CudnnRNNParamsToCanonical", attrs, append(sizes, params)...) {
+		opstest.Equal(t, part, parts[i])
+	}
+}
+
 func TestCudnnRefusesBadOperands(t *testing.T) {
 	h, x, state := opstest.New(t, Register), random(2, 1, 3), random(2, 1, 3)
 	h.Fails(status.InvalidArgument, "CudnnRNN", nil, x, state, state, random(191))

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -147,6 +148,10 @@ func TestVocabularyFiles(t *testing.T) {
 			continue
 		}
 		h.Run("InitializeTableFromTextFileV2", c.attrs, handle, dense.Scalar("words"))
+		opstest.Equal(t, lookUp(h, handle, strs("a", "b"), dense.Like(c.want)), c.want)
+		h.Env.Resources = new(resource.Manager)
+		handle = h.Run("HashTable", types(dense.String, c.want.DType()))[0]
+		h.Run("InitializeTableFromTextFile", c.attrs, handle, dense.Scalar("words"))
 		opstest.Equal(t, lookUp(h, handle, strs("a", "b"), dense.Like(c.want)), c.want)
 	}
 }
