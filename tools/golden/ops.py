@@ -54,12 +54,15 @@ def _error_codes(case: Case, fetches: list[str]) -> list[str]:
 
 def _outputs(case: Case, fetches: list[str]) -> list[np.ndarray]:
     """A more precise run must land within half of the tolerance, which leaves the other half to Tenon."""
+    graph = case.graph
+    if case.equivalent:
+        graph, fetches = oracle.without(graph, "op"), [r.name for r in case.equivalent]
     try:
-        outputs = oracle.run(case.graph, case.feeds, fetches)
+        outputs = oracle.run(graph, case.feeds, fetches)
     except oracle.Refusal as refusal:
         raise Rejected(refusal) from None
     rounds = case.tol.ulps > 0 and not case.tol.single and any(compare.is_inexact(x.dtype) for x in outputs)
-    if rounds and (wider := oracle.widened(case.graph, case.feeds)):
+    if rounds and (wider := oracle.widened(graph, case.feeds)):
         try:
             precise = oracle.run(*wider, fetches)
         except oracle.Refusal:

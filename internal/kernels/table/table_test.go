@@ -196,3 +196,11 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
+
+func TestTheFirstDenseTableHasNoDeletedKey(t *testing.T) {
+	h := opstest.New(t, Register)
+	handle := h.Run("MutableDenseHashTable", types(dense.Int64, dense.Int64), dense.Scalar[int64](-1))[0]
+	h.Run("LookupTableInsert", nil, handle, i64s(0, 5), i64s(7, 8))
+	opstest.Equal(t, lookUp(h, handle, i64s(5, 0, 3), i64s(0, 0, 0)), i64s(8, 7, 0))
+	h.Fails(status.InvalidArgument, "LookupTableInsert", nil, handle, i64s(-1), i64s(1))
+}

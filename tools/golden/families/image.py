@@ -220,3 +220,15 @@ def glimpse(c: Case) -> Fetches:
     n, flags = c.between(1, 2), c.flags("centered", "normalized")
     offsets = c.rand([n + c.bad, 2], F32, 0, 1 if flags["normalized"] else 4)
     return c.op(c.rand([n, *c.dims(2, 4, 8), 2]), c.dims(2), offsets, uniform_noise=False, noise="zero", **flags)
+
+
+@ops("EncodeJpeg EncodeJpegVariableQuality")
+def encode_jpeg(c: Case) -> Fetches:
+    """As with PNG, the file is decoded again. The picture is smooth, so encoders lose nearly the same."""
+    y, x = np.mgrid[:c.between(9, 20), :c.between(9, 20)]
+    planes = [128 + x * c.between(-2, 2) + y * c.between(-2, 2) for _ in range(5 if c.bad else c.pick(1, 3, 3))]
+    pixels, quality = np.stack(planes, -1).astype(U8), c.between(80, 100)
+    c.tol = _JPEG
+    if c.name == "EncodeJpeg":
+        return c.node("DecodeJpeg", c.op(pixels, quality=quality, **c.flags("chroma_downsampling", "progressive")))
+    return c.node("DecodeJpeg", c.op(pixels, quality))

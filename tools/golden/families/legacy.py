@@ -122,6 +122,16 @@ def tensor_array_gradient(c: Case) -> Fetches:
     return c.node("Identity", result, after=c.effects())
 
 
+@ops("TensorArrayGradV2", weight=0.4)
+def old_tensor_array_gradient(c: Case) -> Fetches:
+    row, handle = c.dims(2), c.node("TensorArrayV2", 1, dtype=F32)
+    flow = c.node("TensorArrayWriteV2", handle, 0, c.rand(row), 0.0)
+    gradient = c.op(handle, flow, source="g")
+    for _ in range(2):
+        flow = c.node("TensorArrayWriteV2", gradient, 0, c.rand(row), flow)
+    return c.node("TensorArrayReadV2", gradient, 0, flow, dtype=F32)
+
+
 @ops("HashTable InitializeTable LookupTableFind LookupTableSize MutableHashTable MutableHashTableOfTensors "
      "LookupTableInsert LookupTableImport LookupTableExport", weight=0.4)
 def table(c: Case) -> Fetches:

@@ -89,3 +89,21 @@ def beam_search(c: Case) -> Fetches:
     c.tol = replace(summed(4 * steps), single=True)
     return c.op(c.rand([steps, batch, c.between(3, 6)], c.dtype()), c.rand([batch], I32, 2, steps),
                 beam_width=c.pick(2, 5, 20), top_paths=c.between(1, 2), merge_repeated=c.chance())
+
+
+@ops("LSTMBlockCell BlockLSTM BlockLSTMV2")
+def lstm(c: Case) -> Fetches:
+    (steps, batch, depth), units = c.dims(3, 1, 3), c.between(1, 5)
+    x = [c.rand([batch, depth])] if "Cell" in c.name else [steps, c.rand([steps, batch, depth])]
+    shapes = [[batch, units], [batch, units], [depth + units + c.bad, 4 * units], *[[units]] * 3, [4 * units]]
+    attrs = {"cell_clip": c.pick(-1, 0.5, 3)} | ({} if "V2" in c.name else {"forget_bias": c.pick(0.0, 1.0)})
+    c.tol = close(64, 1)
+    return c.op(*x, *map(c.rand, shapes), use_peephole=c.chance(), **attrs)
+
+
+@ops("GRUBlockCell")
+def gru(c: Case) -> Fetches:
+    batch, depth, units = c.dims(3, 1, 5)
+    shapes = [[batch, units], [depth + units, 2 * units], [depth + units, units], [2 * units + c.bad], [units]]
+    c.tol = close(64, 1)
+    return c.op(c.rand([batch, depth]), *map(c.rand, shapes))
