@@ -113,7 +113,9 @@ func (g *golden) arguments(s *eager.Scope, inputs []stored) []*eager.Handle {
 
 // sources returns the positions of the inputs that have gradients.
 func (g *golden) sources() []int {
-	return positions(len(g.Inputs), func(i int) bool { return g.Inputs[i].DType().IsFloat() || g.Inputs[i].DType().IsComplex() })
+	return positions(len(g.Inputs), func(i int) bool {
+		return g.Inputs[i].DType().IsFloat() || g.Inputs[i].DType().IsComplex()
+	})
 }
 
 // forward carries out the function's ops.

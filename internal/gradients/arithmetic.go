@@ -109,7 +109,9 @@ func addGuardedProducts(t table) {
 	for op, slope := range map[string]func(s *eager.Scope, p pair) *eager.Handle{
 		"Xlogy":   func(s *eager.Scope, p pair) *eager.Handle { return raw.Xdivy(s, p.x, p.y) },
 		"Xlog1py": func(s *eager.Scope, p pair) *eager.Handle { return raw.Xdivy(s, p.x, raw.AddV2(s, p.y, 1)) },
-		"Xdivy":   func(s *eager.Scope, p pair) *eager.Handle { return raw.Xdivy(s, raw.Neg(s, p.x), raw.Square(s, p.y)) },
+		"Xdivy": func(s *eager.Scope, p pair) *eager.Handle {
+			return raw.Xdivy(s, raw.Neg(s, p.x), raw.Square(s, p.y))
+		},
 	} {
 		t.add(op, binary(
 			func(s *eager.Scope, p pair) *eager.Handle {

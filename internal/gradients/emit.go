@@ -3,7 +3,6 @@ package gradients
 import (
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -52,9 +51,4 @@ func castTo(s *eager.Scope, h *eager.Handle, dtype dense.DType) *eager.Handle {
 // castLike gives h the dtype of another.
 func castLike(s *eager.Scope, h, other *eager.Handle) *eager.Handle {
 	return castTo(s, h, core(other).DType())
-}
-
-// unknowable stands for a gradient that needs something of a shape or an operand that a trace doesn't know.
-func unknowable(what string) *eager.Handle {
-	return eager.Poison(status.Errorf(status.Unimplemented, "%s must be known when the gradient is traced", what))
 }

@@ -7,7 +7,9 @@ import (
 )
 
 func addGathers(t table) {
-	t.add("Gather", only(0, func(c *Call, g *eager.Handle) *eager.Handle { return sparseRows(c.S, g, c.In[0], c.In[1]) }))
+	t.add("Gather", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
+		return sparseRows(c.S, g, c.In[0], c.In[1])
+	}))
 	t.add("GatherV2 ResourceGather", only(0, gatherGradient))
 	t.add("GatherNd ResourceGatherNd", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
 		params, indices := c.In[0], c.In[1]
@@ -62,7 +64,7 @@ func gatherGradient(c *Call, g *eager.Handle) *eager.Handle {
 	if len(c.In) > 2 {
 		axis = c.In[2]
 	}
-	if at, ok := staticInts(axis); ok && (at[0] == 0 || staticShape(params).HasRank() && at[0] == -staticShape(params).Rank()) {
+	if at, _ := staticAxes(axis, staticShape(params)); len(at) == 1 && at[0] == 0 {
 		return sparseRows(s, g, params, indices)
 	}
 	// See params as [batch, outer, size, inner], and the indices as [batch, count]. Each gathered run of inner
@@ -81,8 +83,11 @@ func gatherGradient(c *Call, g *eager.Handle) *eager.Handle {
 }
 
 func addScatters(t table) {
-	t.add("ScatterNd", only(1, func(c *Call, g *eager.Handle) *eager.Handle { return c.sibling("GatherNd", g, c.In[0]) }))
-	t.add("TensorScatterAdd TensorScatterSub TensorScatterUpdate ScatterNdNonAliasingAdd", func(c *Call) []*eager.Handle {
+	t.add("ScatterNd", only(1, func(c *Call, g *eager.Handle) *eager.Handle {
+		return c.sibling("GatherNd", g, c.In[0])
+	}))
+	const updates = "TensorScatterAdd TensorScatterSub TensorScatterUpdate ScatterNdNonAliasingAdd"
+	t.add(updates, func(c *Call) []*eager.Handle {
 		s, g, indices := c.S, c.Up[0], c.In[1]
 		return partials{
 			func() *eager.Handle {

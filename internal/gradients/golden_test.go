@@ -138,9 +138,13 @@ var views = []view{
 		return slices.Concat(dense.OfRank(min(len(shape), 1)), shape[min(len(shape), 1):])
 	}, false, func(*golden) bool { return true }},
 	{"unknown sizes", blurSizes, false, func(*golden) bool { return true }},
-	{"unknown operands", blurSizes, true, func(g *golden) bool { return g.AnyOperand && len(g.sources()) < len(g.Inputs) }},
-	{"unknown ranks", func(dense.Shape) dense.Shape { return dense.AnyShape() }, true, func(g *golden) bool { return g.AnyRank }},
+	{"unknown operands", blurSizes, true, func(g *golden) bool {
+		return g.AnyOperand && len(g.sources()) < len(g.Inputs)
+	}},
+	{"unknown ranks", blurRank, true, func(g *golden) bool { return g.AnyRank }},
 }
+
+func blurRank(dense.Shape) dense.Shape { return dense.AnyShape() }
 
 func blurSizes(shape dense.Shape) dense.Shape { return dense.OfRank(len(shape)) }
 

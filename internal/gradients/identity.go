@@ -6,7 +6,8 @@ import (
 )
 
 func addIdentities(t table) {
-	t.add("Identity IdentityN Snapshot EnsureShape PlaceholderWithDefault DeepCopy ReadVariableOp Print DebugGradientIdentity",
+	t.add(`Identity IdentityN Snapshot EnsureShape PlaceholderWithDefault DeepCopy ReadVariableOp Print
+		DebugGradientIdentity _EagerConst`,
 		func(c *Call) []*eager.Handle { return c.Up })
 	t.add("StopGradient ZerosLike OnesLike", none)
 	t.add("PreventGradient", func(c *Call) []*eager.Handle {

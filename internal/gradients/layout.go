@@ -21,7 +21,9 @@ func undoneBy(op string) Rule {
 
 // addLayouts adds the ops that move or repeat elements.
 func addLayouts(t table) {
-	t.add("Reshape Squeeze", only(0, func(c *Call, g *eager.Handle) *eager.Handle { return reshapeLike(c.S, g, c.In[0]) }))
+	t.add("Reshape Squeeze", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
+		return reshapeLike(c.S, g, c.In[0])
+	}))
 	t.add("ExpandDims", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
 		if axis, ok := staticInts(c.In[1]); ok && !reshapesAlone(staticShape(c.In[0])) {
 			return executeWith(c.S, "Squeeze", "squeeze_dims", axis, g)

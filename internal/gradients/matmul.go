@@ -59,12 +59,15 @@ func batchProductRule(multiply multiplier) Rule {
 			func() *eager.Handle {
 				if !flipA && staticShape(b).Rank() == 2 && staticShape(b).Len() > 0 {
 					// One matrix serves the whole batch, as in a dense layer: one tall product does the sum too.
-					rows := func(h *eager.Handle, width int) *eager.Handle { return raw.Reshape(s, h, []int{-1, width}) }
+					rows := func(h *eager.Handle, width int) *eager.Handle {
+						return raw.Reshape(s, h, []int{-1, width})
+					}
 					depth, width := staticSize(b, 0), staticSize(b, 1)
 					if flipB {
 						depth, width = width, depth
 					}
-					return castLike(s, multiply.ofRight(s, rows(g, width), rows(castLike(s, a, g), depth), false, flipB), b)
+					tall := rows(castLike(s, a, g), depth)
+					return castLike(s, multiply.ofRight(s, rows(g, width), tall, false, flipB), b)
 				}
 				return fit(multiply.ofRight(s, g, castLike(s, a, g), flipA, flipB), b, a)
 			},

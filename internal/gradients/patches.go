@@ -20,5 +20,6 @@ func patchesGradient(c *Call, g *eager.Handle) *eager.Handle {
 	origins := raw.Sub(s, flattened(s, c.sibling(c.Node.Op(), numbered)), 1)
 	swap := []int{1, 0, 2}
 	copies := raw.Reshape(s, g, vectorOf(s, sizeOf(s, x, 0), sizeOf(s, origins, 0), sizeOf(s, x, -1)))
-	return reshapeLike(s, raw.Transpose(s, raw.UnsortedSegmentSum(s, raw.Transpose(s, copies, swap), origins, pixels), swap), x)
+	sums := raw.UnsortedSegmentSum(s, raw.Transpose(s, copies, swap), origins, pixels)
+	return reshapeLike(s, raw.Transpose(s, sums, swap), x)
 }

@@ -17,7 +17,9 @@ func (c *Call) aligned(h *eager.Handle) *eager.Handle {
 }
 
 func addReductions(t table) {
-	t.add("Sum", only(0, func(c *Call, g *eager.Handle) *eager.Handle { return broadcastLike(c.S, c.aligned(g), c.In[0]) }))
+	t.add("Sum", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
+		return broadcastLike(c.S, c.aligned(g), c.In[0])
+	}))
 	t.add("Mean", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
 		return broadcastLike(c.S, c.aligned(raw.RealDiv(c.S, g, reducedCount(c))), c.In[0])
 	}))
@@ -87,7 +89,8 @@ func addScans(t table) {
 		s := c.S
 		ofPositive := func(g *eager.Handle) *eager.Handle {
 			logarithm := raw.SelectV2(s, raw.Greater(s, g, 0), raw.Log(s, g), lowestFinite(core(g).DType()))
-			return raw.Exp(s, raw.AddV2(s, backwards(c, "CumulativeLogsumexp", raw.Sub(s, logarithm, c.Out[0])), c.In[0]))
+			later := backwards(c, "CumulativeLogsumexp", raw.Sub(s, logarithm, c.Out[0]))
+			return raw.Exp(s, raw.AddV2(s, later, c.In[0]))
 		}
 		return raw.Sub(s, ofPositive(g), ofPositive(raw.Neg(s, g)))
 	}))

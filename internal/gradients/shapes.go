@@ -120,8 +120,11 @@ func flattened(s *eager.Scope, h *eager.Handle) *eager.Handle {
 
 // reshapesAlone reports whether Reshape can take a static shape, and work out what is unknown of it.
 func reshapesAlone(shape dense.Shape) bool {
-	first := slices.Index(shape, dense.Unknown)
-	return shape.Known() || shape.HasRank() && !slices.Contains(shape[first+1:], dense.Unknown) && !slices.Contains(shape, 0)
+	if shape.Known() || !shape.HasRank() {
+		return shape.Known()
+	}
+	rest := shape[slices.Index(shape, dense.Unknown)+1:]
+	return !slices.Contains(rest, dense.Unknown) && !slices.Contains(shape, 0)
 }
 
 // reshapeLike gives g the shape of h, which has as many elements.
@@ -197,8 +200,8 @@ func keptAxes(s *eager.Scope, h, x, axes *eager.Handle) *eager.Handle {
 	reduced, ok := staticAxes(axes, staticShape(x))
 	if !ok {
 		list := flattened(s, frontAxes(s, axes, x))
-		ones := raw.OnesLike(s, list)
-		return raw.Reshape(s, h, raw.DynamicStitch(s, []*eager.Handle{axesOf(s, x), list}, []*eager.Handle{shapeOf(s, x), ones}))
+		places, sizes := []*eager.Handle{axesOf(s, x), list}, []*eager.Handle{shapeOf(s, x), raw.OnesLike(s, list)}
+		return raw.Reshape(s, h, raw.DynamicStitch(s, places, sizes))
 	}
 	shape := staticShape(x).Clone()
 	for _, axis := range reduced {

@@ -15,9 +15,15 @@ func addSlicing(t table) {
 			eager.Attr{Name: "num", Value: len(c.In)}, eager.Attr{Name: "axis", Value: c.Node.Int("axis")})
 	})
 	t.add("Unpack", func(c *Call) []*eager.Handle { return []*eager.Handle{c.sibling("Pack", c.upstreams())} })
-	t.add("ConcatV2", func(c *Call) []*eager.Handle { return splitLike(c.S, c.Up[0], c.In[:len(c.In)-1], c.In[len(c.In)-1]) })
-	t.add("Concat", func(c *Call) []*eager.Handle { return slices.Insert(splitLike(c.S, c.Up[0], c.In[1:], c.In[0]), 0, nil) })
-	t.add("Split", func(c *Call) []*eager.Handle { return []*eager.Handle{nil, concatenated(c.S, c.upstreams(), c.In[0])} })
+	t.add("ConcatV2", func(c *Call) []*eager.Handle {
+		return splitLike(c.S, c.Up[0], c.In[:len(c.In)-1], c.In[len(c.In)-1])
+	})
+	t.add("Concat", func(c *Call) []*eager.Handle {
+		return slices.Insert(splitLike(c.S, c.Up[0], c.In[1:], c.In[0]), 0, nil)
+	})
+	t.add("Split", func(c *Call) []*eager.Handle {
+		return []*eager.Handle{nil, concatenated(c.S, c.upstreams(), c.In[0])}
+	})
 	t.add("SplitV", func(c *Call) []*eager.Handle { return []*eager.Handle{concatenated(c.S, c.upstreams(), c.In[2])} })
 	t.add("Slice", only(0, func(c *Call, g *eager.Handle) *eager.Handle {
 		s, begin := c.S, c.In[1]

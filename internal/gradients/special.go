@@ -9,7 +9,9 @@ import (
 
 // bySlope makes the rule of a real function from its derivative, in terms of its operand x and its result y.
 func bySlope(slope func(s *eager.Scope, x, y *eager.Handle) *eager.Handle) Rule {
-	return only(0, func(c *Call, g *eager.Handle) *eager.Handle { return raw.Mul(c.S, g, slope(c.S, c.In[0], c.Out[0])) })
+	return only(0, func(c *Call, g *eager.Handle) *eager.Handle {
+		return raw.Mul(c.S, g, slope(c.S, c.In[0], c.Out[0]))
+	})
 }
 
 // scaledBell returns height * exp(rate * x * x).
@@ -29,8 +31,12 @@ func addSpecialFunctions(t table) {
 	t.add("Erfc", byOperand("Mul", scaledBell(-2/math.SqrtPi, -1)))
 	t.add("Erfinv", byResult("Mul", scaledBell(math.SqrtPi/2, 1)))
 	t.add("Ndtri", byResult("Mul", scaledBell(math.Sqrt2*math.SqrtPi, 0.5)))
-	t.add("Dawsn", bySlope(func(s *eager.Scope, x, y *eager.Handle) *eager.Handle { return raw.Sub(s, 1, product(s, x, y, 2)) }))
-	t.add("Expint", bySlope(func(s *eager.Scope, x, _ *eager.Handle) *eager.Handle { return raw.RealDiv(s, raw.Exp(s, x), x) }))
+	t.add("Dawsn", bySlope(func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
+		return raw.Sub(s, 1, product(s, x, y, 2))
+	}))
+	t.add("Expint", bySlope(func(s *eager.Scope, x, _ *eager.Handle) *eager.Handle {
+		return raw.RealDiv(s, raw.Exp(s, x), x)
+	}))
 	for op, wave := range map[string]string{"FresnelCos": "Cos", "FresnelSin": "Sin"} {
 		t.add(op, bySlope(func(s *eager.Scope, x, _ *eager.Handle) *eager.Handle {
 			return execute(s, wave, raw.Mul(s, raw.Square(s, x), math.Pi/2))
@@ -49,10 +55,13 @@ func addBessel(t table) {
 	t.add("BesselK0", byOperand("Mul", formulaOf("BesselK1").negated()))
 	t.add("BesselY0", byOperand("Mul", formulaOf("BesselY1").negated()))
 	// The derivative of a function of the first order is that of order zero, with some sign, less y/x.
-	lessRatio := func(s *eager.Scope, h, x, y *eager.Handle) *eager.Handle { return raw.Sub(s, h, raw.RealDiv(s, y, x)) }
+	lessRatio := func(s *eager.Scope, h, x, y *eager.Handle) *eager.Handle {
+		return raw.Sub(s, h, raw.RealDiv(s, y, x))
+	}
 	for op, slope := range map[string]func(s *eager.Scope, x, y *eager.Handle) *eager.Handle{
 		"BesselI1": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
-			return patchedAt(s, x, 0, 1, lessRatio(s, raw.BesselI0(s, x), x, y)) // TensorFlow's value; the limit is a half.
+			// At zero this is TensorFlow's value, though the limit is a half.
+			return patchedAt(s, x, 0, 1, lessRatio(s, raw.BesselI0(s, x), x, y))
 		},
 		"BesselJ1": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
 			return patchedAt(s, x, 0, 0.5, lessRatio(s, raw.BesselJ0(s, x), x, y))
@@ -60,14 +69,19 @@ func addBessel(t table) {
 		"BesselK1": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
 			return lessRatio(s, raw.Neg(s, raw.BesselK0(s, x)), x, y)
 		},
-		"BesselY1": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle { return lessRatio(s, raw.BesselY0(s, x), x, y) },
+		"BesselY1": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
+			return lessRatio(s, raw.BesselY0(s, x), x, y)
+		},
 		"BesselI0e": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
 			return raw.Sub(s, raw.BesselI1e(s, x), raw.Mul(s, raw.Sign(s, x), y))
 		},
 		"BesselI1e": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
-			return patchedAt(s, x, 0, 0.5, lessRatio(s, raw.Sub(s, raw.BesselI0e(s, x), raw.Mul(s, raw.Sign(s, x), y)), x, y))
+			scaled := raw.Sub(s, raw.BesselI0e(s, x), raw.Mul(s, raw.Sign(s, x), y))
+			return patchedAt(s, x, 0, 0.5, lessRatio(s, scaled, x, y))
 		},
-		"BesselK0e": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle { return raw.Sub(s, y, raw.BesselK1e(s, x)) },
+		"BesselK0e": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
+			return raw.Sub(s, y, raw.BesselK1e(s, x))
+		},
 		"BesselK1e": func(s *eager.Scope, x, y *eager.Handle) *eager.Handle {
 			return lessRatio(s, raw.Sub(s, y, raw.BesselK0e(s, x)), x, y)
 		},
@@ -78,7 +92,9 @@ func addBessel(t table) {
 
 func addGamma(t table) {
 	t.add("Lgamma", byOperand("Mul", formulaOf("Digamma")))
-	t.add("Digamma", byOperand("Mul", func(s *eager.Scope, x *eager.Handle) *eager.Handle { return raw.Polygamma(s, 1, x) }))
+	t.add("Digamma", byOperand("Mul", func(s *eager.Scope, x *eager.Handle) *eager.Handle {
+		return raw.Polygamma(s, 1, x)
+	}))
 	t.add("Polygamma", binary(nil, func(s *eager.Scope, p pair) *eager.Handle {
 		return p.toY(raw.Mul(s, p.g, raw.Polygamma(s, raw.AddV2(s, p.x, 1), p.y)))
 	}))
@@ -93,7 +109,8 @@ func addGamma(t table) {
 		return p.toY(raw.Mul(s, p.g, raw.Exp(s, logDensity)))
 	}
 	t.add("Igamma", binary(ofShape, ofLimit))
-	t.add("Igammac", sharedRule(func(s *eager.Scope, p pair) *eager.Handle { return raw.Neg(s, p.g) }, ofShape, ofLimit))
+	negated := func(s *eager.Scope, p pair) *eager.Handle { return raw.Neg(s, p.g) }
+	t.add("Igammac", sharedRule(negated, ofShape, ofLimit))
 	t.add("Betainc", only(2, func(c *Call, g *eager.Handle) *eager.Handle {
 		s, a, b, x := c.S, c.In[0], c.In[1], c.In[2]
 		logBeta := raw.Sub(s, raw.AddV2(s, raw.Lgamma(s, a), raw.Lgamma(s, b)), raw.Lgamma(s, raw.AddV2(s, a, b)))

@@ -40,14 +40,18 @@ func addUnary(t table) {
 	t.add("Exp", byResult("Mul", itself))
 	t.add("Expm1", byOperand("Mul", formulaOf("Exp")))
 	t.add("Log", byOperand("RealDiv", itself))
-	t.add("Log1p", byOperand("RealDiv", func(s *eager.Scope, x *eager.Handle) *eager.Handle { return raw.AddV2(s, x, 1) }))
+	t.add("Log1p", byOperand("RealDiv", func(s *eager.Scope, x *eager.Handle) *eager.Handle {
+		return raw.AddV2(s, x, 1)
+	}))
 	addTrigonometry(t)
 	addFusedSlopes(t)
 }
 
 func addTrigonometry(t table) {
 	oneLessSquare := func(s *eager.Scope, x *eager.Handle) *eager.Handle { return raw.Sub(s, 1, raw.Square(s, x)) }
-	cosine := formula(func(s *eager.Scope, sine *eager.Handle) *eager.Handle { return raw.Sqrt(s, oneLessSquare(s, sine)) })
+	cosine := formula(func(s *eager.Scope, sine *eager.Handle) *eager.Handle {
+		return raw.Sqrt(s, oneLessSquare(s, sine))
+	})
 	t.add("Sin", byOperand("Mul", formulaOf("Cos")))
 	t.add("Cos", byOperand("Mul", formulaOf("Sin").negated()))
 	t.add("Tan", byOperand("RealDiv", func(s *eager.Scope, x *eager.Handle) *eager.Handle {

@@ -5,15 +5,26 @@ Run it with TensorFlow 2.19.1:
     python -m tools.gradients.arrays
 """
 
+from typing import Any
+
 import tensorflow as tf
 
 from tools.gradients.harness import Several, Variable, case, cplx, int64, program, real, real32, write
+
+
+def eager_const(x: Any) -> Any:
+    """Python has no function for this op."""
+    return x.graph.create_op(
+        "_EagerConst", [x], name="y", attrs={"T": tf.compat.v1.AttrValue(type=x.dtype.as_datatype_enum)}
+    ).outputs
+
 
 IDENTITIES = [
     *(case(op, real(2)) for op in "Identity StopGradient ZerosLike OnesLike".split()),
     *(case(op, real(2), message="checked") for op in ("CheckNumerics", "CheckNumericsV2")),
     *(case(op, real(2, 3), shape=[2, None]) for op in ("EnsureShape", "PlaceholderWithDefault")),
     *(case(op, real(2)).but(reference=tf.identity) for op in ("Snapshot", "DeepCopy", "DebugGradientIdentity")),
+    program("EagerConst", eager_const, real(2)).but(reference=tf.identity),
     case("IdentityN", Several(real(2), [1, 2], real(3))),
     case("Print", real(2), Several(real(1)), first_n=0),
     case("ReadVariableOp", Variable(real(2, 3)), dtype=tf.float64),
@@ -46,8 +57,22 @@ LAYOUTS = [
     case("BatchToSpaceND", real(4, 2, 2), [2], [[0, 1]]),
     case("SpaceToDepth", real(1, 2, 4, 2), block_size=2),
     case("DepthToSpace", real(1, 1, 2, 8), block_size=2),
-    case("ExtractImagePatches", real(2, 4, 3, 2), ksizes=[1, 2, 2, 1], strides=[1, 2, 1, 1], rates=[1] * 4, padding="SAME"),
-    case("ExtractImagePatches", real(1, 4, 4, 1), ksizes=[1, 2, 2, 1], strides=[1] * 4, rates=[1, 2, 1, 1], padding="VALID"),
+    case(
+        "ExtractImagePatches",
+        real(2, 4, 3, 2),
+        ksizes=[1, 2, 2, 1],
+        strides=[1, 2, 1, 1],
+        rates=[1] * 4,
+        padding="SAME",
+    ),
+    case(
+        "ExtractImagePatches",
+        real(1, 4, 4, 1),
+        ksizes=[1, 2, 2, 1],
+        strides=[1] * 4,
+        rates=[1, 2, 1, 1],
+        padding="VALID",
+    ),
     case("ExtractVolumePatches", real(2, 2, 3, 2, 2), ksizes=[1, 2, 2, 1, 1], strides=[1, 1, 2, 1, 1], padding="SAME"),
 ]
 
@@ -66,9 +91,15 @@ SLICES = [
     case("Slice", real(4), int64([1]), int64([2])),
     case("Pad", real(2, 2), [[1, 0], [2, 1]]),
     case("PadV2", real(2), int64([[1, 2]]), real()),
-    *(case(op, real(4, 5), [[1, 0], [1, 1]], mode=m) for op in ("MirrorPad", "MirrorPadGrad") for m in ("REFLECT", "SYMMETRIC")),
+    *(
+        case(op, real(4, 5), [[1, 0], [1, 1]], mode=m)
+        for op in ("MirrorPad", "MirrorPadGrad")
+        for m in ("REFLECT", "SYMMETRIC")
+    ),
     case("StridedSlice", real(3, 4), [1, 3], [2, 0], [1, -2], shrink_axis_mask=1),
-    case("StridedSlice", real(2, 3), *(int64([0, 0, n]) for n in (1, 0, 1)), ellipsis_mask=1, new_axis_mask=2, end_mask=4),
+    case(
+        "StridedSlice", real(2, 3), *(int64([0, 0, n]) for n in (1, 0, 1)), ellipsis_mask=1, new_axis_mask=2, end_mask=4
+    ),
     case("StridedSliceGrad", [3, 4], [1, 0], [3, 4], [1, 2], real(2, 2)),
     case("TensorStridedSliceUpdate", real(3, 4), [1, 0], [3, 4], [1, 2], real(2, 2)),
     case("TensorStridedSliceUpdate", real(3, 4), [1], [3], [1], real(4)),

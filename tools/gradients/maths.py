@@ -14,8 +14,8 @@ from tools.gradients.harness import Case, Several, case, cplx, int64, positive, 
 
 HOLOMORPHIC = """Neg Square Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh
     Inv Reciprocal Sqrt Rsqrt Tanh Sigmoid""".split()
-EVERYWHERE = """Neg Sign Abs Square Exp Expm1 Sin Cos Atan Sinh Cosh Asinh Tanh Sigmoid Erf Erfc Dawsn FresnelCos FresnelSin
-    BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 Floor Ceil Round Rint""".split()
+EVERYWHERE = """Neg Sign Abs Square Exp Expm1 Sin Cos Atan Sinh Cosh Asinh Tanh Sigmoid Erf Erfc Dawsn
+    FresnelCos FresnelSin BesselI0 BesselI0e BesselI1 BesselI1e BesselJ0 BesselJ1 Floor Ceil Round Rint""".split()
 ABOVE_ZERO = """Log Log1p Inv Reciprocal Sqrt Rsqrt Lgamma Digamma Expint Spence
     BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1""".split()
 BROADCASTS = [((2, 3), (2, 3)), ((2, 3), (3,)), ((), (2, 2)), ((2, 1, 3), (2, 1)), ((1, 3), (3,)), ((0, 2), (1, 2))]
@@ -34,15 +34,19 @@ UNARY = [
     case("Spence", [1.0, 2.0]).but(second_order=False),
     case("Acosh", real(5, low=1.25, high=3)),
     case("Ndtri", real(5, low=0.125, high=0.875)),
-    *(case(f"{op}Grad", x(3), x(3)) for op in "Inv Reciprocal Sqrt Rsqrt Tanh Sigmoid".split() for x in (positive, cplx)),
+    *(
+        case(f"{op}Grad", x(3), x(3))
+        for op in "Inv Reciprocal Sqrt Rsqrt Tanh Sigmoid".split()
+        for x in (positive, cplx)
+    ),
 ]
 
 BINARY = [
     *(case(op, real(*a), positive(*b)) for op in "AddV2 Sub Mul RealDiv Maximum".split() for a, b in BROADCASTS),
     *(
         case(op, positive(2, 1, 3), positive(2, 1))
-        for op in """Add Div DivNoNan MulNoNan FloorMod FloorDiv TruncateDiv Pow SquaredDifference Atan2 Minimum Xlogy Xlog1py Xdivy
-            Igamma Igammac""".split()
+        for op in """Add Div DivNoNan MulNoNan FloorMod FloorDiv TruncateDiv Pow SquaredDifference Atan2 Minimum
+            Xlogy Xlog1py Xdivy Igamma Igammac""".split()
     ),
     *(case(op, cplx(2, 2), cplx(2)) for op in "AddV2 Sub Mul RealDiv DivNoNan Pow".split()),
     *(case(op, [0.0, 0.0, 1.5], [0.0, 2.0, 3.0]).but(smooth=False, second_order=False) for op in ("Xlogy", "Xdivy")),
@@ -127,7 +131,9 @@ def einsum(equation: str, *batches: tuple[int, ...]) -> Case:
 
 
 EINSUMS = [
-    *map(einsum, "ab->ba abc->b aa->a aca-> a->aa ab,bc->ac abc,cde->abde abc,aec->aeb a,b->ab ab,ab-> ab,ce->b".split()),
+    *map(
+        einsum, "ab->ba abc->b aa->a aca-> a->aa ab,bc->ac abc,cde->abde abc,aec->aeb a,b->ab ab,ab-> ab,ce->b".split()
+    ),
     *map(einsum, "aab,bc->c abb,ae->ab ,a->a".split()),
     einsum("a...b->...", (2, 1)),
     einsum("...ab,bc->...ac", (2,), ()),
@@ -162,7 +168,11 @@ SEGMENTS = [
     *(case(f"UnsortedSegment{kind}", real(2, 2, 3), int64([[1, 0], [1, 1]]), 2) for kind in ("Sum", "Max")),
     *(case(f"Segment{kind}", ROWS, IDS).but(smooth=kind == "Prod", second_order=False) for kind in ("Max", "Prod")),
     *(case(f"UnsortedSegment{kind}", ROWS, IDS, 3).but(smooth=False, second_order=False) for kind in ("Min", "Prod")),
-    *(case(f"SparseSegment{k}", real(4, 2), [3, 0, 3, 1, 0], IDS, sparse_gradient=b) for k in KINDS for b in (False, True)),
+    *(
+        case(f"SparseSegment{k}", real(4, 2), [3, 0, 3, 1, 0], IDS, sparse_gradient=b)
+        for k in KINDS
+        for b in (False, True)
+    ),
     *(case(f"SparseSegment{k}WithNumSegments", real(4, 2), int64([3, 0, 3, 1, 0]), IDS, 4) for k in KINDS),
     *map(segment_transpose, KINDS, (0, 1, 0.5)),
 ]
