@@ -81,7 +81,7 @@ func convertColours(n *ops.Node) ops.Kernel {
 	if n.Op() == "RGBToHSV" {
 		return eachColour(1, status.FailedPrecondition, ops.Floats(n, n.In[0], toHSV[float32], toHSV[float64]))
 	}
-	return eachColour(1, status.InvalidArgument, ops.Floats(n, n.In[0], toRGB[float32], toRGB[float64]))
+	return eachColour(1, status.FailedPrecondition, ops.Floats(n, n.In[0], toRGB[float32], toRGB[float64]))
 }
 
 func adjustColours(n *ops.Node) ops.Kernel {
@@ -99,14 +99,14 @@ func keepShape(s *ops.Shapes, leastRank int) error {
 	return needScalars(s, 1)
 }
 
-// eachColour returns a kernel that maps pixels of three channels, and refuses any others with a code.
-func eachColour(leastRank int, refusal status.Code, pixels func(c *ops.Call, lo, hi int)) ops.Kernel {
+// eachColour returns a kernel that maps pixels of three channels, and fails with code on any other number.
+func eachColour(leastRank int, code status.Code, pixels func(c *ops.Call, lo, hi int)) ops.Kernel {
 	return ops.Kernel{
 		AnyRank: true, InPlace: true,
 		Shape: func(s *ops.Shapes) error {
 			err, in := keepShape(s, leastRank), s.In(0)
 			if err == nil && in.HasRank() && !dense.SizesAgree(in[len(in)-1], 3) {
-				err = status.Errorf(refusal, "images must have 3 channels, and has the shape %v", in)
+				err = status.Errorf(code, "images must have 3 channels, and has the shape %v", in)
 			}
 			return err
 		},

@@ -55,10 +55,23 @@ func resizeNearestGrad(n *ops.Node) ops.Kernel {
 	m := samplingOf(n)
 	gather := ops.Choose(n, n.In[0], []dense.DType{dense.Float32, dense.Float64, dense.Int32, dense.Int8, dense.Uint8},
 		sumPicks[float32], sumPicks[float64], sumPicks[int32], sumPicks[uint8], sumPicks[uint8])
-	return resizing(n, func(_ *ops.Shapes, g geometry) (ops.Runner, error) {
-		rows, cols := m.nearest(g.outRows, g.inRows), m.nearest(g.outCols, g.inCols)
-		return func(c *ops.Call) error { gather(c, g, rows, cols); return nil }, nil
-	})
+	return ops.Kernel{AnyRank: true, Shape: func(s *ops.Shapes) error {
+		in, err := s.Dims(0, 4)
+		if err != nil {
+			return err
+		}
+		height, width, err := extent(s, 1)
+		out := dense.Shape{in[0], height, width, in[3]}
+		if s.Set(0, out); err == nil && s.Binding() && out.Len() > 0 {
+			var rows, cols []int
+			if in.Len() > 0 {
+				rows, cols = m.nearest(height, in[1]), m.nearest(width, in[2])
+			}
+			g := geometryOf(in, out)
+			s.Bind(func(c *ops.Call) error { gather(c, g, rows, cols); return nil })
+		}
+		return err
+	}}
 }
 
 // sumPicks adds each pixel of input 0 to the one of the output that it was picked from.
