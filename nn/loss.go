@@ -78,7 +78,9 @@ func SoftCrossEntropy(s *eager.Scope, logits, targets eager.Operand) *eager.Hand
 	return op.Mean(s, losses)
 }
 
-func asRows(s *eager.Scope, h *eager.Handle) *eager.Handle { return op.Reshape(s, h, -1, op.Dim(s, h, -1)) }
+func asRows(s *eager.Scope, h *eager.Handle) *eager.Handle {
+	return op.Reshape(s, h, -1, op.Dim(s, h, -1))
+}
 
 // Accuracy takes what [CrossEntropy] does, and returns the share of the rows whose greatest logit is at their label.
 func Accuracy(s *eager.Scope, logits, labels eager.Operand) *eager.Handle {

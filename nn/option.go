@@ -48,7 +48,9 @@ func (c settings) initializerOr(usual Initializer) Initializer {
 }
 
 // WithActivation applies a function, such as [op.Relu], to the result.
-func WithActivation(f Func) Option { return Option{"WithActivation", func(c *settings) { c.activation = f }} }
+func WithActivation(f Func) Option {
+	return Option{"WithActivation", func(c *settings) { c.activation = f }}
+}
 
 // WithInitializer says how kernels and tables start.
 func WithInitializer(initializer Initializer) Option {
@@ -59,7 +61,9 @@ func WithInitializer(initializer Initializer) Option {
 func WithoutBias() Option { return Option{"WithoutBias", func(c *settings) { c.unbiased = true }} }
 
 // WithStride moves a filter so many pixels at a time, in place of 1.
-func WithStride(stride int) Option { return Option{"WithStride", func(c *settings) { c.stride = stride }} }
+func WithStride(stride int) Option {
+	return Option{"WithStride", func(c *settings) { c.stride = stride }}
+}
 
 // WithPadding replaces [op.Valid].
 func WithPadding(padding op.Padding) Option {
@@ -77,7 +81,9 @@ func WithMomentum(momentum float64) Option {
 }
 
 // WithDropout drops that share of the attention weights in training.
-func WithDropout(rate float64) Option { return Option{"WithDropout", func(c *settings) { c.dropout = rate }} }
+func WithDropout(rate float64) Option {
+	return Option{"WithDropout", func(c *settings) { c.dropout = rate }}
+}
 
 // WithCausalMask keeps each position from attending to later ones.
 func WithCausalMask() Option { return Option{"WithCausalMask", func(c *settings) { c.causal = true }} }

@@ -68,13 +68,7 @@ func (w *Weights) NewState(name string, initial eager.Operand) *eager.Variable {
 
 // NewRandom returns a generator whose state is saved with the weights.
 func (w *Weights) NewRandom(name string) *op.Random {
-	if err := w.claim(name); err != nil {
-		w.list(name, eager.NewVariable(w.store.scope, w.prefix+name, eager.Poison(err)), false)
-		return nil // Which poisons its draws.
-	}
-	r := op.NewRandom(w.store.scope, w.prefix+name, w.seedFor(name))
-	w.list(name, r.State(), false)
-	return r
+	return (*op.Random)(w.NewState(name, op.NewRandom(w.store.scope, name, w.seedFor(name)).State()))
 }
 
 // Trainable returns the variables that an optimiser should update, in the order in which they were made.
@@ -138,11 +132,7 @@ func (w *Weights) add(name string, initial eager.Operand, trainable bool) *eager
 		initial = eager.Poison(err)
 	}
 	v := eager.NewVariable(w.store.scope, w.prefix+name, initial)
-	w.list(name, v, trainable)
-	return v
-}
-
-func (w *Weights) list(name string, v *eager.Variable, trainable bool) {
 	w.store.entries = append(w.store.entries, entry{w.prefix + name, v, trainable})
 	w.store.err = cmp.Or(w.store.err, v.Err())
+	return v
 }

@@ -9,20 +9,15 @@ import (
 // Random is a seeded generator of random tensors. All its state is in a variable, so it advances each time that a
 // traced function runs, and carries on exactly where it was when a checkpoint is restored. The numbers depend only on
 // the seed and on how many draws came before. It is safe for concurrent use, and of no use for secrets.
-type Random struct{ state *eager.Variable }
+type Random eager.Variable
 
 // NewRandom returns a generator whose variable has the given name. Like any variable, it can't be made in a trace.
 func NewRandom(s *eager.Scope, name string, seed int64) *Random {
-	return &Random{eager.NewVariable(s, name, []int64{0, 0, seed})}
+	return (*Random)(eager.NewVariable(s, name, []int64{0, 0, seed}))
 }
 
 // State returns the variable, which is laid out as that of a tf.random.Generator for Philox: a counter and then a key.
-func (r *Random) State() *eager.Variable {
-	if r == nil {
-		return nil // Which poisons what uses it.
-	}
-	return r.state
-}
+func (r *Random) State() *eager.Variable { return (*eager.Variable)(r) }
 
 const philox = 1 // TensorFlow's number for the algorithm.
 

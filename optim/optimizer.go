@@ -7,6 +7,9 @@
 //
 // All that an optimiser remembers, even its count of steps, is in variables. So a step can be traced, schedule and all,
 // and training carries on bit for bit from a checkpoint that has [Optimizer.Variables].
+//
+// A sparse gradient gives the same step as the whole one that it stands for. Keras on TensorFlow differs where rows
+// repeat: it squares and clips each repeat on its own.
 package optim
 
 import (
@@ -118,8 +121,8 @@ func (o *Optimizer) rate(s *eager.Scope, dtype tensor.DType) *eager.Handle {
 	return op.Reshape(s, op.Mul(s, op.Cast(s, factor, dtype), o.settings.rate))
 }
 
-// Minimize takes one step down the gradient of a loss, and returns the loss from before the step. If anything fails,
-// that is poisoned, and [eager.Scope.Err] has the error too.
+// Minimize takes one step down the gradient of a loss, and returns the loss from before the step. If the loss or its
+// gradients fail, nothing is trained: the result is poisoned, and [eager.Scope.Err] has the error too.
 func (o *Optimizer) Minimize(s *eager.Scope, loss func(s *eager.Scope) *eager.Handle) *eager.Handle {
 	recording, tape := grad.Record(s)
 	value := loss(recording)

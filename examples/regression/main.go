@@ -20,5 +20,6 @@ func main() {
 			return op.Mean(s, op.Square(s, op.Sub(s, op.Add(s, op.Mul(s, slope, x), intercept), y)))
 		})
 	}
-	fmt.Println("slope:", slope.Read(s), "intercept:", intercept.Read(s), "error:", s.Err())
+	line, err := eager.Data[float32](op.Stack(s, 0, slope, intercept))
+	fmt.Printf("slope and intercept: %.2f, errors: %v %v\n", line, s.Err(), err)
 }

@@ -15,7 +15,7 @@ var rows = [][]string{
 	{"internal/kernels", "internal/wrapgen", "kernel"},
 	{"internal/compile", "internal/plan"},
 	{"internal/engine", "internal/replay", "eager"},
-	{"op"},
+	{"op", "internal/eagertest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
 	{"cmd", "examples"},
