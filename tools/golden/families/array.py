@@ -14,7 +14,7 @@ def _any(c: Case, shape: Shape, attr: str = "T") -> np.ndarray:
 
 
 @ops("Identity StopGradient ZerosLike OnesLike Rank Snapshot PreventGradient DeepCopy GuaranteeConst "
-     "DebugGradientIdentity", weight=0.75)
+     "DebugGradientIdentity Copy CopyHost _EagerConst", weight=0.75)
 def unary(c: Case) -> Fetches:
     return c.op(_any(c, c.dims(c.between(0, 6), 0 if c.chance(0.15) else 1, 3)))
 
@@ -197,7 +197,8 @@ def slice_spec(c: Case, shape: Shape) -> tuple[list[list[int]], dict[str, int], 
             masks["new_axis_mask" if item is None else "ellipsis_mask"] |= 1 << i
             rows.append([0, 0, 1])
     if c.bad:
-        rows = [[999, 1000, 1] if isinstance(item, int) else [*row[:2], 0] for item, row in zip(items, rows, strict=False)]
+        rows = [[999, 1000, 1] if isinstance(item, int) else [*row[:2], 0]
+                for item, row in zip(items, rows, strict=False)]
     return [list(column) for column in zip(*rows, strict=False)], masks, list(np.empty(shape, BOOL)[tuple(items)].shape)
 
 

@@ -177,3 +177,9 @@ def sequence_example(c: Case) -> Fetches:
     return c.op(serialized, [], defaults, context_sparse_keys=["tags"], context_dense_keys=["id"], Ncontext_dense=1,
                 feature_list_sparse_keys=["tokens"], feature_list_dense_keys=["frames"],
                 feature_list_dense_missing_assumed_empty=[], **attrs, **counts)
+
+
+@ops("EditDistance")
+def edit_distance(c: Case) -> Fetches:
+    t, rows = c.pick(I32, I64, STRING), c.dims(c.between(1, 2), 1, 3)
+    return c.op(*coo(c, [*rows, 6], t), *coo(c, [*rows, 5], t), normalize=c.chance())

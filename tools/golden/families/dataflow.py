@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..case import F32, I32, Case, Fetches, ops
+from ..case import F32, I32, STRING, Case, Fetches, ops
 from ..graph import Ref
 
 
@@ -65,3 +65,33 @@ def timestamp(c: Case) -> Fetches:
     """The one thing that stays true of the time: it is in seconds since 1970."""
     now = c.op()
     return [c.node("Greater", now, np.array(1e9)), c.node("Less", now, np.array(1e11))]
+
+
+@ops("_If _While For", weight=0.6)
+def functional(c: Case) -> Fetches:
+    x = c.rand([], I32, -20, 20)
+    double = c.function([I32], lambda f, v: [f.node("AddV2", f.node("Abs", f.node("AddV2", v, v)), 1)])
+    if c.name == "_If":
+        return c.op(np.array(c.chance()), [x], Tout=[I32], then_branch=double,
+                    else_branch=c.function([I32], lambda f, v: [f.node("Neg", v)]))
+    if c.name == "_While":
+        return c.op([x], cond=c.function([I32], lambda f, v: [f.node("Less", v, 15)]), body=double)
+    body = c.function([I32, I32], lambda f, i, v: [f.node("Sub", i, v)])
+    return c.op(*c.pick((0, 7, 2), (5, -3, -3), (4, 4, 1)), [x], body=body)
+
+
+@ops("_ArrayToList _ListToArray", weight=0.4)
+def regroup(c: Case) -> Fetches:
+    values = [c.rand(c.dims(1)) for _ in range(2)]
+    return c.op(values, out_types=[F32, F32]) if c.name == "_ArrayToList" else c.op(values, T=F32, N=2)
+
+
+@ops("ToBool", weight=2)
+def to_bool(c: Case) -> Fetches:
+    t = c.pick(F32, I32, STRING)
+    return c.op(c.rand(c.pick([], [], [0], [2]), t, 0, 1))
+
+
+@ops("DeviceIndex", weight=0.6)
+def device_index(c: Case) -> Fetches:
+    return c.op(device_names=c.random.sample(["CPU", "GPU", "TPU"], 2))

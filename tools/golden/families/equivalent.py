@@ -57,3 +57,10 @@ def fused_batch_norm(c: Case) -> Fetches:
     y = c.node("FusedBatchNormV3", *operands, is_training=training)[0]
     c.equivalent = [c.node("Relu", c.node("AddV2", y, side))]
     return c.op(*operands, [side], activation_mode="Relu", is_training=training)[0]
+
+
+@ops("_TensorToHashBucketFast", weight=0.6)
+def hash_numbers(c: Case) -> Fetches:
+    x = c.data(c.wild(c.dims(2), c.index_type))
+    c.equivalent = [c.node("StringToHashBucketFast", c.node("AsString", x), num_buckets=1000)]
+    return c.op(x, num_buckets=1000)

@@ -232,3 +232,13 @@ def encode_jpeg(c: Case) -> Fetches:
     if c.name == "EncodeJpeg":
         return c.node("DecodeJpeg", c.op(pixels, quality=quality, **c.flags("chroma_downsampling", "progressive")))
     return c.node("DecodeJpeg", c.op(pixels, quality))
+
+
+@ops("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2 StatelessSampleDistortedBoundingBox", weight=2)
+def sample_box(c: Case) -> Fetches:
+    operands = [np.array([*c.dims(2, 8, 300), 3], c.index_type), _boxes(c, [1, c.between(1, 3)]).clip(0, 1)]
+    covered, seeds = c.pick(0.1, 0.7), {"seed": c.between(1, 999), "seed2": 7}
+    c.tol = close(4)
+    if "Stateless" in c.name:
+        return c.op(*operands, covered, c.dims(2, 0, 999), area_range=[c.pick(0.05, 0.5), 1])
+    return c.op(*operands, covered, **seeds) if "V2" in c.name else c.op(*operands, min_object_covered=covered, **seeds)

@@ -125,3 +125,13 @@ def binomial(c: Case) -> Fetches:
     if "Stateless" in c.name:
         return c.op(shape, _seed(c), *odds, dtype=c.index_type)
     return c.op(_generator(c), _PHILOX, shape, *odds, dtype=c.index_type)
+
+
+@ops("ParameterizedTruncatedNormal StatelessParameterizedTruncatedNormal", weight=2)
+def between_bounds(c: Case) -> Fetches:
+    t, shape, low = c.pick(F32, F64), c.dims(2, 1, 6), c.pick(-3, -0.5, 1, 4)
+    parameters = [np.array(v, t) for v in (c.pick(0, 0.25), c.pick(1, 2), low, low + c.pick(0.5, 6))]
+    c.tol = close(64, 1)
+    if "Stateless" in c.name:
+        return c.op(shape, _seed(c), *parameters)
+    return c.op(shape, *parameters, seed=c.between(1, 999), seed2=7)

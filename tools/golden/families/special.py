@@ -127,3 +127,19 @@ def sparse_matmul(c: Case) -> Fetches:
     c.tol = summed(k)
     return c.op(c.sprinkle(c.rand([m, k][::flip_a]), [0]), c.rand([k + c.bad, n][::flip_b]), **flags,
                 **c.flags("a_is_sparse", "b_is_sparse"))
+
+
+@ops("BandedTriangularSolve")
+def banded_solve(c: Case) -> Fetches:
+    t, n, flags = c.dtype(), c.between(2, 7), c.flags("lower", "adjoint")
+    bands = c.rand([c.between(1, 2), n], t, -1, 1)
+    bands[0 if flags["lower"] else -1] += 4
+    c.tol = normwise(64)
+    return c.op(bands, c.rand([n + c.bad, 2], t), **flags)
+
+
+@ops("IsotonicRegression")
+def isotonic(c: Case) -> Fetches:
+    t = c.pick(F32, F64)
+    c.tol = summed(9)
+    return c.op(c.rand(c.dims(c.between(1, 2), 1, 9), t), output_dtype=t)

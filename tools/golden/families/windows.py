@@ -107,3 +107,28 @@ def gru(c: Case) -> Fetches:
     shapes = [[batch, units], [depth + units, 2 * units], [depth + units, units], [2 * units + c.bad], [units]]
     c.tol = close(64, 1)
     return c.op(c.rand([batch, depth]), *map(c.rand, shapes))
+
+
+@ops("FractionalAvgPool FractionalMaxPool", weight=2)
+def fractional_pool(c: Case) -> Fetches:
+    c.tol = close(16, 1)
+    return c.op(c.rand([1, *c.dims(2, 4, 11), 2], c.dtype()), pooling_ratio=[1, c.pick(1.4, 2), c.pick(1, 1.7), 1],
+                seed=c.between(1, 999), seed2=7, deterministic=True, **c.flags("pseudo_random", "overlapping"))
+
+
+@ops("FusedPadConv2D FusedResizeAndPadConv2D")
+def mirrored_conv(c: Case) -> Fetches:
+    resized = "Resize" in c.name
+    margins = [[0, 0], c.dims(2, 0, 2), c.dims(2, 0, 2), [0, 0]]
+    c.tol = summed(18, 4)
+    return c.op(c.rand([1, *c.dims(2, 3, 6), 2]), *[c.dims(2, 3, 8)] * resized, margins, c.rand([3, 3, 2, 3]),
+                mode=c.pick("REFLECT", "SYMMETRIC"), strides=[1, *c.dims(2, 1, 2), 1], padding=c.pick("SAME", "VALID"),
+                **c.flags(*["resize_align_corners"] * resized))
+
+
+@ops("DataFormatDimMap DataFormatVecPermute")
+def data_format(c: Case) -> Fetches:
+    source, target = c.pick(("NHWC", "NCHW"), ("NCHW", "NHWC"), ("NDHWC", "NCDHW"))
+    n = len(source)
+    shape = c.dims(1) if "Map" in c.name else c.pick([n], [n, 2], [n - 2])
+    return c.op(c.rand(shape, c.index_type, -n, n - 1), src_format=source, dst_format=target)
