@@ -107,6 +107,9 @@ func TestPlansAndGradients(t *testing.T) {
 		{"Conv2D", "", nil, []int{0, 4, 4, 2}, []int{2, 2, 2, 3}},
 		{"DepthwiseConv2dNative", "", same, []int{2, 9, 20, 17}, []int{5, 5, 17, 1}},
 		{"DepthwiseConv2dNative", "", nil, []int{1, 5, 5, 3}, []int{2, 2, 3, 3}},
+		{"DepthwiseConv2dNative", "", ops.Attrs{"padding": "SAME"}, []int{2, 6, 7, 19}, []int{3, 2, 19, 1}},
+		{"Conv2D", "", nil, []int{1, 5, 6, 6}, []int{2, 3, 2, 3}},
+		{"Conv2D", "", ops.Attrs{"padding": "SAME"}, []int{2, 16, 16, 7}, []int{2, 3, 7, 5}},
 		{"Conv3D", "V2", volume, []int{2, 5, 4, 5, 2}, []int{3, 2, 3, 2, 5}},
 	} {
 		var results [2][3]*dense.Tensor

@@ -17,7 +17,7 @@ type loops struct {
 
 func loopsFor(n *ops.Node) loops {
 	return ops.Choose(n, n.Out[0], []dense.DType{dense.Float32, dense.Float64, dense.Int32},
-		loops{addRow[float32], transpose32}, loops{addRow[float64], transpose64}, loops{addRow[int32], transpose32})
+		loops{addRowFloat32, transpose32}, loops{addRow[float64], transpose64}, loops{addRow[int32], transpose32})
 }
 
 // plainLoops computes by the definition. Its tasks are the parts of the wanted tensor that no other writes: lines of
@@ -43,6 +43,24 @@ func (k *convolution) plainLoops(s conv.Shape) computation {
 		current = t
 		t[k.wanted].Zero()
 		c.For(parts, dense.MulSizes(s.OutPixels(), 4*s.FilterLen())/parts, body)
+	}
+}
+
+// addRowFloat32 takes a depthwise filter one tap at a time, along the whole line.
+func addRowFloat32(s *conv.Shape, wanted role, t *tensors, inLine, filterRow, outLine int) {
+	channels := s.Groups
+	if s.InChannels != channels || s.OutChannels != channels {
+		addRow[float32](s, wanted, t, inLine, filterRow, outLine)
+		return
+	}
+	a, b, steps := (wanted+1)%3, (wanted+2)%3, [3]int{input: s.W.Stride * channels, output: channels}
+	for tap := range s.W.Kernel {
+		if from, to := s.W.Outputs(tap); from < to {
+			pixels := [3]int{inLine*s.W.In + s.W.Source(from, tap), filterRow*s.W.Kernel + tap, outLine*s.W.Out + from}
+			start := func(r role) []float32 { return t.floats(r)[pixels[r]*channels:] }
+			vec.AddProducts(start(wanted), start(a), start(b), to-from, channels,
+				vec.RowSteps{Dst: steps[wanted], A: steps[a], B: steps[b]})
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package conv
 import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/simd/conv"
 	"github.com/tenon-ml/tenon/internal/simd/gemm"
 )
@@ -15,59 +16,97 @@ func (t *tensors) floats(r role) []float32 { return dense.Data[float32](t[r]) }
 // computation fills the wanted tensor. The images have their channels last.
 type computation func(c *ops.Call, t *tensors)
 
+const (
+	// With manyPixels it pays to rearrange a filter at every call, as training must.
+	manyPixels = 512
+	// A mirrored convolution needs leastMirrored results for each pixel to use its vectors.
+	leastMirrored = 6
+)
+
+// isThin reports whether each group has one channel, so that a gradient's products have a single row or a depth of one.
+func isThin(shape conv.Shape) bool { return shape.Groups > 1 && shape.Groups == shape.InChannels }
+
+func isDepthwise(shape conv.Shape) bool { return isThin(shape) && shape.IsDepthwise() }
+
 // choose picks the fastest way to compute a shape that is not empty.
 func (k *convolution) choose(s *ops.Shapes, shape conv.Shape) computation {
-	// With one channel a group, a gradient's products have a single row or a depth of one.
-	thin := shape.Groups > 1 && shape.Groups == shape.InChannels
-	loader := k.epilogue.Loader(shape.OutChannels)
-	switch {
+	constant := func() *dense.Constant { return s.Constant(int(filter)) }
+	switch mirror, hasMirror := shape.Mirror(); {
 	case k.dtype != dense.Float32:
-	case k.wanted == output && thin && shape.IsDepthwise():
-		plan := conv.NewDepthwise(shape)
+	case k.wanted == output && (isDepthwise(shape) || shape.IsCompact()):
+		run, loader, e := k.forwardPlan(shape, constant), k.epilogue.Loader(shape.OutChannels), new(gemm.Epilogue)
 		return func(c *ops.Call, t *tensors) {
-			e := loader.Load(c)
-			plan.Run(c.Team, t.floats(output), t.floats(input), t.floats(filter), &e)
+			*e = loader.Load(c)
+			run(c.Team, t.floats(output), t.floats(input), t[filter], e)
 		}
-	case !shape.IsCompact():
-	case k.wanted == output && k.winograd && shape.WinogradSize() > 0 && s.Constant(int(filter)) != nil:
-		plan := conv.NewWinograd(shape, shape.WinogradSize())
-		weights := dense.Derived(s.Constant(int(filter)), plan.Form(), func(t *dense.Tensor) []float32 {
-			return plan.Form().Transform(dense.Data[float32](t))
-		})
+	case k.wanted == input && hasMirror && (isDepthwise(mirror) ||
+		mirror.IsCompact() && shape.InChannels >= leastMirrored*shape.Groups && shape.InPixels() >= manyPixels):
+		run := k.forwardPlan(mirror, func() *dense.Constant { return nil })
+		mirrored, none := dense.Of(make([]float32, shape.FilterLen()), shape.FilterLen()), new(gemm.Epilogue)
 		return func(c *ops.Call, t *tensors) {
-			e := loader.Load(c)
-			plan.Run(c.Team, t.floats(output), t.floats(input), weights, &e)
+			shape.MirrorFilter(dense.Data[float32](mirrored), t.floats(filter))
+			run(c.Team, t.floats(input), t.floats(output), mirrored, none)
 		}
-	case k.wanted == output:
-		plan := conv.NewDirect(shape)
-		weights := packedFilter(s, plan.Layout())
-		return func(c *ops.Call, t *tensors) {
-			e := loader.Load(c)
-			plan.Run(c.Team, t.floats(output), t.floats(input), weights(t), &e)
-		}
-	case thin || !shape.HasShortLines():
-	case k.wanted == input:
-		plan := conv.NewTransposed(shape)
-		weights := packedFilter(s, plan.Layout())
-		return func(c *ops.Call, t *tensors) { plan.Run(c.Team, t.floats(input), t.floats(output), weights(t)) }
-	default:
+	case isThin(shape) || !shape.IsCompact():
+	case k.wanted == filter:
 		plan := conv.NewFilterGradient(shape)
 		return func(c *ops.Call, t *tensors) { plan.Run(c.Team, t.floats(filter), t.floats(input), t.floats(output)) }
+	case shape.HasShortLines():
+		plan := conv.NewTransposed(shape)
+		weights := packedFilter(constant(), plan.Layout(), shape.FilterLen())
+		return func(c *ops.Call, t *tensors) { plan.Run(c.Team, t.floats(input), t.floats(output), weights(t[filter])) }
 	}
 	return k.unfused(shape, k.plainLoops(shape))
 }
 
-// packedFilter returns the source of the packed filter: a constant is packed once, and any other at each call.
-func packedFilter(s *ops.Shapes, layout gemm.Layout) func(t *tensors) []float32 {
-	if constant := s.Constant(int(filter)); constant != nil {
-		packed := constant.Packed(layout)
-		return func(*tensors) []float32 { return packed }
+// A filterForm gives a filter as a plan takes it. That of a constant ignores its argument.
+type filterForm func(filter *dense.Tensor) []float32
+
+// forwardPlan takes a shape that is depthwise or compact. It asks for the constant filter only if it will then do
+// without the operand.
+func (k *convolution) forwardPlan(shape conv.Shape, constant func() *dense.Constant) func(
+	team *pool.Team, out, in []float32, filter *dense.Tensor, e *gemm.Epilogue,
+) {
+	var run func(team *pool.Team, out, in, filter []float32, e *gemm.Epilogue)
+	var form filterForm
+	switch size := shape.WinogradSize(); {
+	case isDepthwise(shape):
+		run, form = conv.NewDepthwise(shape).Run, dense.Data[float32]
+	case k.winograd && size > 0 && (constant() != nil || shape.OutPixels() >= manyPixels):
+		plan := conv.NewWinograd(shape, size)
+		run, form = plan.Run, transformedFilter(constant(), plan.Form())
+	default:
+		plan := conv.NewDirect(shape)
+		run, form = plan.Run, packedFilter(constant(), plan.Layout(), shape.FilterLen())
 	}
-	packed := dense.AlignedFloats(s.In(int(filter)).Len())
-	return func(t *tensors) []float32 {
-		layout.Pack(packed, t.floats(filter))
+	return func(team *pool.Team, out, in []float32, filter *dense.Tensor, e *gemm.Epilogue) {
+		run(team, out, in, form(filter), e)
+	}
+}
+
+// packedFilter packs a constant once, and any other filter at each call.
+func packedFilter(constant *dense.Constant, layout gemm.Layout, length int) filterForm {
+	if constant != nil {
+		packed := constant.Packed(layout)
+		return func(*dense.Tensor) []float32 { return packed }
+	}
+	packed := dense.AlignedFloats(length)
+	return func(filter *dense.Tensor) []float32 {
+		layout.Pack(packed, dense.Data[float32](filter))
 		return packed
 	}
+}
+
+// transformedFilter is like packedFilter, for Winograd's method.
+func transformedFilter(constant *dense.Constant, form conv.WinogradForm) filterForm {
+	if constant != nil {
+		transformed := dense.Derived(constant, form, func(t *dense.Tensor) []float32 {
+			return form.Transform(dense.Data[float32](t))
+		})
+		return func(*dense.Tensor) []float32 { return transformed }
+	}
+	transform := form.Transformer()
+	return func(filter *dense.Tensor) []float32 { return transform(dense.Data[float32](filter)) }
 }
 
 // unfused follows a computation with the epilogue.

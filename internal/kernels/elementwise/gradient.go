@@ -64,7 +64,7 @@ func fromComplexOutput[T dense.Complex](op opcode, dst, y, dy []T) {
 // rectifierGradient builds the gradient of Relu or Relu6, which takes dy and then the features.
 func rectifierGradient(op opcode) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
-		if n.In[0] == dense.Float32 && op == opRelu {
+		if n.In[0] == dense.Float32 {
 			return alike(costActivation, loop2(op, gateVectors))
 		}
 		return alike(costScalar, ops.Reals(n, n.In[0], loop2(op, gate[float32]), loop2(op, gate[float64]),
@@ -73,15 +73,12 @@ func rectifierGradient(op opcode) ops.Builder {
 	}
 }
 
-func gateVectors(_ opcode, dst, dy, x []float32) {
-	var positive [strip]uint8
-	var factors [strip]float32
-	for at := 0; at < len(dst); at += strip {
-		n := min(strip, len(dst)-at)
-		vec.Less.Vectors(positive[:n], zeros[:], x[at:])
-		vec.FromUint8(factors[:n], positive[:])
-		vec.Mul.Vectors(dst[at:][:n], dy[at:], factors[:])
+func gateVectors(op opcode, dst, dy, x []float32) {
+	limit := float32(6)
+	if op == opRelu {
+		limit = float32(math.NaN())
 	}
+	vec.Gate(dst, dy, x, limit)
 }
 
 func gate[T dense.Real](op opcode, dst, dy, x []T) {

@@ -74,6 +74,21 @@ func TestPoolGradients(t *testing.T) {
 	}
 }
 
+func TestVectorPoolGradientsMatchPlainLoops(t *testing.T) {
+	h := opstest.New(t, Register)
+	for i := range 80 {
+		attrs := square(1+i%5, 1+i/5%4, []string{"SAME", "VALID"}[i/40])
+		x := random(3, 5+i%7, 4+i%11, []int{1, 37}[i/20%2])
+		y := h.Run("MaxPool", attrs, x)[0]
+		dy := random(y.Shape()...)
+		wideX, wideY, wideDy := as(dense.Float64, x), as(dense.Float64, y), as(dense.Float64, dy)
+		opstest.Close(t, h.Run("MaxPoolGrad", attrs, x, y, dy)[0],
+			as(dense.Float32, h.Run("MaxPoolGrad", attrs, wideX, wideY, wideDy)[0]), 1e-5)
+		opstest.Close(t, h.Run("AvgPoolGrad", attrs, shapeOf(x), dy)[0],
+			as(dense.Float32, h.Run("AvgPoolGrad", attrs, shapeOf(x), wideDy)[0]), 1e-5)
+	}
+}
+
 func TestArgmax(t *testing.T) {
 	h, x := opstest.New(t, Register), dense.Of([]float32{5, 5, 1, 2, 0, 3, 9, 8}, 2, 1, 4, 1)
 	y := dense.Of([]float32{5, 2, 3, 9}, 2, 1, 2, 1)

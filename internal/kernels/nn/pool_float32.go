@@ -28,20 +28,25 @@ type vectorPool struct {
 // A run is a stretch of a row whose windows have as many taps, at evenly spaced places.
 type run struct{ out, outputs, at, taps int }
 
+func (a axis) runs() []run {
+	var runs []run
+	for o := range a.out {
+		at, _, taps := a.inside(o)
+		if last := len(runs) - 1; last >= 0 && runs[last].taps == taps && runs[last].at+runs[last].outputs*a.stride == at {
+			runs[last].outputs++
+		} else {
+			runs = append(runs, run{o, 1, at, taps})
+		}
+	}
+	return runs
+}
+
 func (p *vectorPool) runner() ops.Runner {
 	z, y, x := p.axes[0], p.axes[1], p.axes[2]
 	if p.batch == 0 || p.channels == 0 || p.outputs() == 0 {
 		return nil
 	}
-	for o := range x.out {
-		at, _, taps := x.inside(o)
-		if last := len(p.runs) - 1; last >= 0 && p.runs[last].taps == taps &&
-			p.runs[last].at+p.runs[last].outputs*x.stride == at {
-			p.runs[last].outputs++
-		} else {
-			p.runs = append(p.runs, run{o, 1, at, taps})
-		}
-	}
+	p.runs = x.runs()
 	return ops.Parallel(p.batch*z.out*y.out, dense.MulSizes(x.out, p.pixelCost())/2, p.rows)
 }
 

@@ -48,6 +48,8 @@ func maxPoolGrad(n *ops.Node) ops.Kernel {
 		case err != nil || !s.Binding():
 		case sharesTies:
 			s.Bind(maxPool3DGrad(g))
+		case n.In[0] == dense.Float32 && !d.second && g.unpoolsByVectors():
+			s.Bind(maxPoolGradFloat32(g))
 		default:
 			locate := find.locator(g)
 			s.Bind(func(c *ops.Call) error {
@@ -108,7 +110,7 @@ func maxPool3DGrad(g grid) ops.Runner {
 }
 
 func avgPoolGrad(n *ops.Node) ops.Kernel {
-	w, plan := readWindow(n), ops.Floats[gridRunner](n, n.Out[0], avgPoolGradOf[float32], avgPoolGradOf[float64])
+	w, plan := readWindow(n), ops.Floats[gridRunner](n, n.Out[0], avgPoolGradFloat32, avgPoolGradOf[float64])
 	return ops.Kernel{AnyRank: true, Shape: func(s *ops.Shapes) error {
 		if err := needShape(s, 0, dense.Shape{w.rank}); err != nil {
 			return err

@@ -174,6 +174,14 @@ func TestGradients(t *testing.T) {
 			agree(t, r, s, wantIn, gemmtest.Tolerance(s.Taps()*s.OutChannels), func(team *pool.Team, got []float32) {
 				transposed.Run(team, got, out, packed)
 			})
+			if mirror, ok := s.Mirror(); ok {
+				direct, mirrored := conv.NewDirect(mirror), make([]float32, len(filter))
+				s.MirrorFilter(mirrored, filter)
+				mirrored = packer(t, r, direct.Layout())(mirrored)
+				agree(t, r, s, wantIn, gemmtest.Tolerance(s.Taps()*s.OutChannels), func(team *pool.Team, got []float32) {
+					direct.Run(team, got, out, mirrored, &gemm.Epilogue{})
+				})
+			}
 			agree(t, r, s, wantFilter, gemmtest.Tolerance(s.OutPixels()), func(team *pool.Team, got []float32) {
 				gradient.Run(team, got, in, out)
 			})
@@ -198,6 +206,7 @@ func TestPlansDoNotAllocate(t *testing.T) {
 	in, out, filter := make([]float32, 12*12*16), make([]float32, 12*12*16), make([]float32, 36*16*16)
 	team := pool.NewTeam(1)
 	direct, winograd, transposed := conv.NewDirect(s), conv.NewWinograd(s, 4), conv.NewTransposed(s)
+	gradient := conv.NewFilterGradient(s)
 	s.Groups = 16
 	depthwise := conv.NewDepthwise(s)
 	if n := testing.AllocsPerRun(3, func() {
@@ -205,6 +214,7 @@ func TestPlansDoNotAllocate(t *testing.T) {
 		winograd.Run(team, out, in, filter, e)
 		depthwise.Run(team, out, in, filter, e)
 		transposed.Run(team, in, out, filter)
+		gradient.Run(team, filter, in, out)
 	}); n != 0 {
 		t.Errorf("the runs make %v allocations", n)
 	}

@@ -69,7 +69,7 @@ func (s *Shape) IsDepthwise() bool {
 // maxLineTable bounds the elements that a plan keeps for the windows of one line, which no tensor's size does.
 const maxLineTable = 1 << 27
 
-// HasShortLines reports whether [Transposed] and [FilterGradient] take the shape.
+// HasShortLines reports whether [Transposed] takes the shape.
 func (s *Shape) HasShortLines() bool { return s.W.Out <= maxLineTable/s.Taps()/s.InChannels }
 
 // IsPointwise reports whether the convolution is a plain product of matrices.
@@ -77,7 +77,7 @@ func (s *Shape) IsPointwise() bool {
 	return s.Taps() == 1 && s.OutPixels() == s.InPixels() && !s.padded()
 }
 
-// IsCompact reports whether [Direct] takes the shape: padding must not dwarf the data.
+// IsCompact reports whether [Direct] and [FilterGradient] take the shape: padding must not dwarf the data.
 func (s *Shape) IsCompact() bool {
 	reach := float64(s.Batch) * float64(s.D.reach()) * float64(s.H.reach()) * float64(s.W.reach())
 	return !s.padded() || reach <= 64*float64(s.InPixels()+s.OutPixels()+s.Taps())

@@ -155,7 +155,10 @@ type WinogradForm struct {
 }
 
 // Transform returns a plain 3×3 filter in this form: a packed matrix for each position of a tile.
-func (f WinogradForm) Transform(filter []float32) []float32 {
+func (f WinogradForm) Transform(filter []float32) []float32 { return f.Transformer()(filter) }
+
+// Transformer is Transform for a filter that changes. It allocates nothing, and each result replaces the one before.
+func (f WinogradForm) Transformer() func(filter []float32) []float32 {
 	const taps = 9
 	side, g := f.size+2, &schemes[f.size].filter
 	factors := make([]float32, side*side*taps)
@@ -166,13 +169,15 @@ func (f WinogradForm) Transform(filter []float32) []float32 {
 	isa, depth, columns := f.layout.ISA, f.layout.Depth, f.layout.Columns
 	width := gemm.PanelWidth(isa)
 	transformed, panel := dense.AlignedFloats(side*side*depth*columns), make([]float32, taps*depth*width)
-	for column := 0; column < columns; column += width {
-		n := min(width, columns-column)
-		gemm.CopyRows(panel, n, filter[column:], columns, taps*depth, n)
-		gemm.Block(isa, &gemm.Output{Data: transformed[column*depth:], Stride: depth * columns},
-			&gemm.Left{Data: factors, Stride: taps},
-			&gemm.Right{Data: panel, Depth: taps, Columns: depth * n, Stride: depth * n},
-			&gemm.Epilogue{}, gemm.Range{To: side * side}, gemm.Range{To: depth * n})
+	return func(filter []float32) []float32 {
+		for column := 0; column < columns; column += width {
+			n := min(width, columns-column)
+			gemm.CopyRows(panel, n, filter[column:], columns, taps*depth, n)
+			gemm.Block(isa, &gemm.Output{Data: transformed[column*depth:], Stride: depth * columns},
+				&gemm.Left{Data: factors, Stride: taps},
+				&gemm.Right{Data: panel, Depth: taps, Columns: depth * n, Stride: depth * n},
+				&gemm.Epilogue{}, gemm.Range{To: side * side}, gemm.Range{To: depth * n})
+		}
+		return transformed
 	}
-	return transformed
 }

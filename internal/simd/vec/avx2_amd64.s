@@ -5102,6 +5102,109 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func gateAVX2(dst *float32, a *float32, b *float32, n int, t float32)
+// Requires: AVX
+TEXT ·gateAVX2(SB), NOSPLIT, $8-36
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS t+32(FP), Y0
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	ANDQ         $0x07, SI
+	MOVQ         SI, DI
+	NEGQ         DI
+	LEAQ         masks<>+32(SB), SI
+	VMOVUPS      (SI)(DI*4), Y1
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000020
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      32(CX)(BX*4), Y3
+	VMOVUPS      64(CX)(BX*4), Y4
+	VMOVUPS      96(CX)(BX*4), Y5
+	VMOVUPS      (DX)(BX*4), Y6
+	VMOVUPS      32(DX)(BX*4), Y7
+	VMOVUPS      64(DX)(BX*4), Y8
+	VMOVUPS      96(DX)(BX*4), Y9
+	VBROADCASTSS constants<>+16(SB), Y10
+	VCMPPS       $0x12, Y6, Y0, Y11
+	VCMPPS       $0x12, Y7, Y0, Y12
+	VCMPPS       $0x12, Y8, Y0, Y13
+	VCMPPS       $0x12, Y9, Y0, Y14
+	VBROADCASTSS constants<>+8(SB), Y15
+	VBLENDVPS    Y11, Y10, Y15, Y11
+	VBLENDVPS    Y12, Y10, Y15, Y12
+	VBLENDVPS    Y13, Y10, Y15, Y13
+	VBLENDVPS    Y14, Y10, Y15, Y14
+	VCMPPS       $0x11, Y6, Y10, Y6
+	VCMPPS       $0x11, Y7, Y10, Y7
+	VCMPPS       $0x11, Y8, Y10, Y8
+	VCMPPS       $0x11, Y9, Y10, Y9
+	VBLENDVPS    Y6, Y11, Y10, Y6
+	VBLENDVPS    Y7, Y12, Y10, Y7
+	VBLENDVPS    Y8, Y13, Y10, Y8
+	VBLENDVPS    Y9, Y14, Y10, Y9
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y7, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMOVUPS      Y2, (AX)(BX*4)
+	VMOVUPS      Y3, 32(AX)(BX*4)
+	VMOVUPS      Y4, 64(AX)(BX*4)
+	VMOVUPS      Y5, 96(AX)(BX*4)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000020, SI
+	CMPQ         SI, $0x00000020
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Y2
+	VMOVUPS      (DX)(BX*4), Y3
+	VBROADCASTSS constants<>+16(SB), Y4
+	VCMPPS       $0x12, Y3, Y0, Y5
+	VBROADCASTSS constants<>+8(SB), Y6
+	VBLENDVPS    Y5, Y4, Y6, Y5
+	VCMPPS       $0x11, Y3, Y4, Y3
+	VBLENDVPS    Y3, Y5, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
+	JGE          sweep3
+
+swept4:
+	CMPQ         SI, $0x00
+	JE           skip5
+	VMASKMOVPS   (CX)(BX*4), Y1, Y2
+	VMASKMOVPS   (DX)(BX*4), Y1, Y3
+	VBROADCASTSS constants<>+16(SB), Y4
+	VCMPPS       $0x12, Y3, Y0, Y0
+	VBROADCASTSS constants<>+8(SB), Y5
+	VBLENDVPS    Y0, Y4, Y5, Y0
+	VCMPPS       $0x11, Y3, Y4, Y3
+	VBLENDVPS    Y3, Y0, Y4, Y0
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*4)
+
+skip5:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func sumRowsAVX2(dst *float32, a *float32, b *float32, rows int, cols int)
 // Requires: AVX
 TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-40
@@ -7612,6 +7715,517 @@ sweep3:
 	JGE       sweep3
 
 swept4:
+	VZEROUPPER
+	RET
+
+// func shareWindowsAVX2(dst *float32, gradient *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, share float32)
+// Requires: AVX
+TEXT ·shareWindowsAVX2(SB), NOSPLIT, $8-84
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     gradient+8(FP), CX
+	MOVQ     src+16(FP), DX
+	MOVQ     channels+32(FP), BX
+	MOVQ     BX, SI
+	ANDQ     $0x07, SI
+	MOVQ     SI, DI
+	NEGQ     DI
+	LEAQ     masks<>+32(SB), SI
+	VMOVUPS  (SI)(DI*4), Y0
+	MOVQ     rowStride+56(FP), SI
+	SHLQ     $0x02, SI
+	MOVQ     colStride+64(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     outputs+24(FP), R8
+
+repeat1:
+	MOVQ BX, R10
+	XORL R9, R9
+	CMPQ R10, $0x00000010
+	JL   swept3
+
+sweep2:
+	VMOVUPS      (CX)(R9*4), Y1
+	VMOVUPS      32(CX)(R9*4), Y2
+	VBROADCASTSS share+80(FP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat4:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat5:
+	VMOVUPS (R13)(R9*4), Y3
+	VMOVUPS 32(R13)(R9*4), Y4
+	VADDPS  Y1, Y3, Y3
+	VADDPS  Y2, Y4, Y4
+	VMOVUPS Y3, (R13)(R9*4)
+	VMOVUPS Y4, 32(R13)(R9*4)
+	ADDQ    DI, R13
+	DECQ    R14
+	JNZ     repeat5
+	ADDQ    SI, R11
+	DECQ    R12
+	JNZ     repeat4
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R10
+	CMPQ    R10, $0x00000010
+	JGE     sweep2
+
+swept3:
+	CMPQ R10, $0x00000008
+	JL   swept7
+
+sweep6:
+	VMOVUPS      (CX)(R9*4), Y1
+	VBROADCASTSS share+80(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat8:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat9:
+	VMOVUPS (R13)(R9*4), Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (R13)(R9*4)
+	ADDQ    DI, R13
+	DECQ    R14
+	JNZ     repeat9
+	ADDQ    SI, R11
+	DECQ    R12
+	JNZ     repeat8
+	ADDQ    $0x00000008, R9
+	SUBQ    $0x00000008, R10
+	CMPQ    R10, $0x00000008
+	JGE     sweep6
+
+swept7:
+	CMPQ         R10, $0x00
+	JE           skip10
+	VMASKMOVPS   (CX)(R9*4), Y0, Y1
+	VBROADCASTSS share+80(FP), Y2
+	VMULPS       Y2, Y1, Y1
+	MOVQ         AX, R10
+	MOVQ         rows+40(FP), R11
+
+repeat11:
+	MOVQ R10, R12
+	MOVQ cols+48(FP), R13
+
+repeat12:
+	VMASKMOVPS (R12)(R9*4), Y0, Y2
+	VADDPS     Y1, Y2, Y2
+	VMASKMOVPS Y2, Y0, (R12)(R9*4)
+	ADDQ       DI, R12
+	DECQ       R13
+	JNZ        repeat12
+	ADDQ       SI, R10
+	DECQ       R11
+	JNZ        repeat11
+
+skip10:
+	LEAQ     (CX)(BX*4), CX
+	MOVQ     step+72(FP), R9
+	LEAQ     (DX)(R9*4), DX
+	LEAQ     (AX)(R9*4), AX
+	DECQ     R8
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func creditWindowsAVX2(dst *float32, gradient *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, share float32)
+// Requires: AVX
+TEXT ·creditWindowsAVX2(SB), NOSPLIT, $0-84
+	MOVQ    dst+0(FP), AX
+	MOVQ    gradient+8(FP), CX
+	MOVQ    src+16(FP), DX
+	MOVQ    channels+32(FP), BX
+	MOVQ    BX, SI
+	ANDQ    $0x07, SI
+	MOVQ    SI, DI
+	NEGQ    DI
+	LEAQ    masks<>+32(SB), SI
+	VMOVUPS (SI)(DI*4), Y0
+	MOVQ    rowStride+56(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    colStride+64(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    outputs+24(FP), R8
+
+repeat1:
+	MOVQ BX, R10
+	XORL R9, R9
+	CMPQ R10, $0x00000010
+	JL   swept3
+
+sweep2:
+	VMOVUPS      (DX)(R9*4), Y1
+	VMOVUPS      32(DX)(R9*4), Y2
+	VBROADCASTSS constants<>+16(SB), Y3
+	VMOVAPS      Y3, Y4
+	VBROADCASTSS constants<>+16(SB), Y5
+	VBROADCASTSS constants<>+8(SB), Y6
+	MOVQ         DX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat4:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat5:
+	VMOVUPS      (R13)(R9*4), Y7
+	VMOVUPS      32(R13)(R9*4), Y8
+	VCMPPS       $0x11, Y7, Y1, Y9
+	VCMPPS       $0x11, Y8, Y2, Y10
+	VBLENDVPS    Y9, Y5, Y4, Y4
+	VBLENDVPS    Y10, Y5, Y3, Y3
+	VMAXPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y8, Y2
+	VADDPS       Y6, Y5, Y5
+	ADDQ         DI, R13
+	DECQ         R14
+	JNZ          repeat5
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          repeat4
+	VMOVUPS      (CX)(R9*4), Y1
+	VMOVUPS      32(CX)(R9*4), Y2
+	VBROADCASTSS constants<>+16(SB), Y5
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat6:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat7:
+	VMOVUPS   (R13)(R9*4), Y7
+	VMOVUPS   32(R13)(R9*4), Y8
+	VCMPPS    $0x00, Y5, Y4, Y9
+	VCMPPS    $0x00, Y5, Y3, Y10
+	VBLENDVPS Y9, Y1, Y5, Y9
+	VBLENDVPS Y10, Y2, Y5, Y10
+	VADDPS    Y9, Y7, Y7
+	VADDPS    Y10, Y8, Y8
+	VMOVUPS   Y7, (R13)(R9*4)
+	VMOVUPS   Y8, 32(R13)(R9*4)
+	VSUBPS    Y6, Y4, Y4
+	VSUBPS    Y6, Y3, Y3
+	ADDQ      DI, R13
+	DECQ      R14
+	JNZ       repeat7
+	ADDQ      SI, R11
+	DECQ      R12
+	JNZ       repeat6
+	ADDQ      $0x00000010, R9
+	SUBQ      $0x00000010, R10
+	CMPQ      R10, $0x00000010
+	JGE       sweep2
+
+swept3:
+	CMPQ R10, $0x00000008
+	JL   swept9
+
+sweep8:
+	VMOVUPS      (DX)(R9*4), Y1
+	VBROADCASTSS constants<>+16(SB), Y2
+	VBROADCASTSS constants<>+16(SB), Y3
+	VBROADCASTSS constants<>+8(SB), Y4
+	MOVQ         DX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat10:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat11:
+	VMOVUPS      (R13)(R9*4), Y5
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VMAXPS       Y1, Y5, Y1
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DI, R13
+	DECQ         R14
+	JNZ          repeat11
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          repeat10
+	VMOVUPS      (CX)(R9*4), Y1
+	VBROADCASTSS constants<>+16(SB), Y3
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat12:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat13:
+	VMOVUPS   (R13)(R9*4), Y5
+	VCMPPS    $0x00, Y3, Y2, Y6
+	VBLENDVPS Y6, Y1, Y3, Y6
+	VADDPS    Y6, Y5, Y5
+	VMOVUPS   Y5, (R13)(R9*4)
+	VSUBPS    Y4, Y2, Y2
+	ADDQ      DI, R13
+	DECQ      R14
+	JNZ       repeat13
+	ADDQ      SI, R11
+	DECQ      R12
+	JNZ       repeat12
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R10
+	CMPQ      R10, $0x00000008
+	JGE       sweep8
+
+swept9:
+	CMPQ         R10, $0x00
+	JE           skip14
+	VMASKMOVPS   (DX)(R9*4), Y0, Y1
+	VBROADCASTSS constants<>+16(SB), Y2
+	VBROADCASTSS constants<>+16(SB), Y3
+	VBROADCASTSS constants<>+8(SB), Y4
+	MOVQ         DX, R10
+	MOVQ         rows+40(FP), R11
+
+repeat15:
+	MOVQ R10, R12
+	MOVQ cols+48(FP), R13
+
+repeat16:
+	VMASKMOVPS   (R12)(R9*4), Y0, Y5
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VMAXPS       Y1, Y5, Y1
+	VADDPS       Y4, Y3, Y3
+	ADDQ         DI, R12
+	DECQ         R13
+	JNZ          repeat16
+	ADDQ         SI, R10
+	DECQ         R11
+	JNZ          repeat15
+	VMASKMOVPS   (CX)(R9*4), Y0, Y1
+	VBROADCASTSS constants<>+16(SB), Y3
+	MOVQ         AX, R10
+	MOVQ         rows+40(FP), R11
+
+repeat17:
+	MOVQ R10, R12
+	MOVQ cols+48(FP), R13
+
+repeat18:
+	VMASKMOVPS (R12)(R9*4), Y0, Y5
+	VCMPPS     $0x00, Y3, Y2, Y6
+	VBLENDVPS  Y6, Y1, Y3, Y6
+	VADDPS     Y6, Y5, Y5
+	VMASKMOVPS Y5, Y0, (R12)(R9*4)
+	VSUBPS     Y4, Y2, Y2
+	ADDQ       DI, R12
+	DECQ       R13
+	JNZ        repeat18
+	ADDQ       SI, R10
+	DECQ       R11
+	JNZ        repeat17
+
+skip14:
+	LEAQ (CX)(BX*4), CX
+	MOVQ step+72(FP), R9
+	LEAQ (DX)(R9*4), DX
+	LEAQ (AX)(R9*4), AX
+	DECQ R8
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func addProductsAVX2(dst *float32, a *float32, b *float32, rows int, cols int, dstStep int, aStep int, bStep int)
+// Requires: AVX, FMA3
+TEXT ·addProductsAVX2(SB), NOSPLIT, $8-64
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     a+8(FP), CX
+	MOVQ     b+16(FP), DX
+	MOVQ     cols+32(FP), BX
+	MOVQ     BX, SI
+	ANDQ     $0x07, SI
+	MOVQ     SI, DI
+	NEGQ     DI
+	LEAQ     masks<>+32(SB), SI
+	VMOVUPS  (SI)(DI*4), Y0
+	MOVQ     dstStep+40(FP), SI
+	MOVQ     aStep+48(FP), DI
+	MOVQ     bStep+56(FP), R8
+	MOVQ     rows+24(FP), R9
+
+repeat1:
+	MOVQ BX, R11
+	XORL R10, R10
+	CMPQ R11, $0x00000010
+	JL   swept3
+
+sweep2:
+	VMOVUPS     (CX)(R10*4), Y1
+	VMOVUPS     32(CX)(R10*4), Y2
+	VMOVUPS     (DX)(R10*4), Y3
+	VMOVUPS     32(DX)(R10*4), Y4
+	VMOVUPS     (AX)(R10*4), Y5
+	VMOVUPS     32(AX)(R10*4), Y6
+	VFMADD231PS Y3, Y1, Y5
+	VFMADD231PS Y4, Y2, Y6
+	VMOVUPS     Y5, (AX)(R10*4)
+	VMOVUPS     Y6, 32(AX)(R10*4)
+	ADDQ        $0x00000010, R10
+	SUBQ        $0x00000010, R11
+	CMPQ        R11, $0x00000010
+	JGE         sweep2
+
+swept3:
+	CMPQ R11, $0x00000008
+	JL   swept5
+
+sweep4:
+	VMOVUPS     (CX)(R10*4), Y1
+	VMOVUPS     (DX)(R10*4), Y2
+	VMOVUPS     (AX)(R10*4), Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMOVUPS     Y3, (AX)(R10*4)
+	ADDQ        $0x00000008, R10
+	SUBQ        $0x00000008, R11
+	CMPQ        R11, $0x00000008
+	JGE         sweep4
+
+swept5:
+	CMPQ        R11, $0x00
+	JE          skip6
+	VMASKMOVPS  (CX)(R10*4), Y0, Y1
+	VMASKMOVPS  (DX)(R10*4), Y0, Y2
+	VMASKMOVPS  (AX)(R10*4), Y0, Y3
+	VFMADD231PS Y2, Y1, Y3
+	VMASKMOVPS  Y3, Y0, (AX)(R10*4)
+
+skip6:
+	LEAQ     (AX)(SI*4), AX
+	LEAQ     (CX)(DI*4), CX
+	LEAQ     (DX)(R8*4), DX
+	DECQ     R9
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func dotColumnsAVX2(dst *float32, a *float32, b *float32, rows int, cols int, dstStep int, aStep int, bStep int)
+// Requires: AVX, FMA3
+TEXT ·dotColumnsAVX2(SB), NOSPLIT, $8-64
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     aStep+48(FP), CX
+	MOVQ     bStep+56(FP), DX
+	MOVQ     cols+32(FP), BX
+	MOVQ     BX, SI
+	ANDQ     $0x07, SI
+	MOVQ     SI, DI
+	NEGQ     DI
+	LEAQ     masks<>+32(SB), SI
+	VMOVUPS  (SI)(DI*4), Y0
+	MOVQ     BX, SI
+	XORL     BX, BX
+	CMPQ     SI, $0x00000010
+	JL       swept2
+
+sweep1:
+	VBROADCASTSS constants<>+16(SB), Y1
+	VMOVAPS      Y1, Y2
+	MOVQ         a+8(FP), DI
+	MOVQ         b+16(FP), R8
+	MOVQ         rows+24(FP), R9
+
+repeat3:
+	VMOVUPS     (DI)(BX*4), Y3
+	VMOVUPS     32(DI)(BX*4), Y4
+	VMOVUPS     (R8)(BX*4), Y5
+	VMOVUPS     32(R8)(BX*4), Y6
+	VFMADD231PS Y5, Y3, Y2
+	VFMADD231PS Y6, Y4, Y1
+	LEAQ        (DI)(CX*4), DI
+	LEAQ        (R8)(DX*4), R8
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     (AX)(BX*4), Y3
+	VMOVUPS     32(AX)(BX*4), Y4
+	VADDPS      Y2, Y3, Y2
+	VADDPS      Y1, Y4, Y1
+	VMOVUPS     Y2, (AX)(BX*4)
+	VMOVUPS     Y1, 32(AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, SI
+	CMPQ        SI, $0x00000010
+	JGE         sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept5
+
+sweep4:
+	VBROADCASTSS constants<>+16(SB), Y1
+	MOVQ         a+8(FP), DI
+	MOVQ         b+16(FP), R8
+	MOVQ         rows+24(FP), R9
+
+repeat6:
+	VMOVUPS     (DI)(BX*4), Y2
+	VMOVUPS     (R8)(BX*4), Y3
+	VFMADD231PS Y3, Y2, Y1
+	LEAQ        (DI)(CX*4), DI
+	LEAQ        (R8)(DX*4), R8
+	DECQ        R9
+	JNZ         repeat6
+	VMOVUPS     (AX)(BX*4), Y2
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     Y1, (AX)(BX*4)
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	CMPQ        SI, $0x00000008
+	JGE         sweep4
+
+swept5:
+	CMPQ         SI, $0x00
+	JE           skip7
+	VBROADCASTSS constants<>+16(SB), Y1
+	MOVQ         a+8(FP), SI
+	MOVQ         b+16(FP), DI
+	MOVQ         rows+24(FP), R8
+
+repeat8:
+	VMASKMOVPS  (SI)(BX*4), Y0, Y2
+	VMASKMOVPS  (DI)(BX*4), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+	LEAQ        (SI)(CX*4), SI
+	LEAQ        (DI)(DX*4), DI
+	DECQ        R8
+	JNZ         repeat8
+	VMASKMOVPS  (AX)(BX*4), Y0, Y2
+	VADDPS      Y1, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(BX*4)
+
+skip7:
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 

@@ -5867,6 +5867,117 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func gateAVX512(dst *float32, a *float32, b *float32, n int, t float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·gateAVX512(SB), NOSPLIT, $8-36
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS t+32(FP), Z0
+	MOVQ         n+24(FP), BX
+	MOVQ         BX, SI
+	ANDQ         $0x0f, SI
+	MOVQ         $-1, DI
+	BZHIQ        SI, DI, DI
+	KMOVW        DI, K1
+	MOVQ         BX, SI
+	XORL         BX, BX
+	CMPQ         SI, $0x00000040
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Z1
+	VMOVUPS      64(CX)(BX*4), Z2
+	VMOVUPS      128(CX)(BX*4), Z3
+	VMOVUPS      192(CX)(BX*4), Z4
+	VMOVUPS      (DX)(BX*4), Z5
+	VMOVUPS      64(DX)(BX*4), Z6
+	VMOVUPS      128(DX)(BX*4), Z7
+	VMOVUPS      192(DX)(BX*4), Z8
+	VBROADCASTSS constants<>+16(SB), Z9
+	VCMPPS       $0x12, Z5, Z0, K2
+	VCMPPS       $0x12, Z6, Z0, K3
+	VCMPPS       $0x12, Z7, Z0, K4
+	VCMPPS       $0x12, Z8, Z0, K5
+	VBROADCASTSS constants<>+8(SB), Z10
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z9, K2, Z11
+	VMOVAPS      Z10, Z12
+	VMOVAPS      Z9, K3, Z12
+	VMOVAPS      Z10, Z13
+	VMOVAPS      Z9, K4, Z13
+	VMOVAPS      Z9, K5, Z10
+	VCMPPS       $0x11, Z5, Z9, K2
+	VCMPPS       $0x11, Z6, Z9, K3
+	VCMPPS       $0x11, Z7, Z9, K4
+	VCMPPS       $0x11, Z8, Z9, K5
+	VMOVAPS      Z9, Z5
+	VMOVAPS      Z11, K2, Z5
+	VMOVAPS      Z9, Z6
+	VMOVAPS      Z12, K3, Z6
+	VMOVAPS      Z9, Z7
+	VMOVAPS      Z13, K4, Z7
+	VMOVAPS      Z9, Z8
+	VMOVAPS      Z10, K5, Z8
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z7, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMOVUPS      Z1, (AX)(BX*4)
+	VMOVUPS      Z2, 64(AX)(BX*4)
+	VMOVUPS      Z3, 128(AX)(BX*4)
+	VMOVUPS      Z4, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, SI
+	CMPQ         SI, $0x00000040
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Z1
+	VMOVUPS      (DX)(BX*4), Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VCMPPS       $0x12, Z2, Z0, K2
+	VBROADCASTSS constants<>+8(SB), Z4
+	VMOVAPS      Z3, K2, Z4
+	VCMPPS       $0x11, Z2, Z3, K2
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z4, K2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep3
+
+swept4:
+	CMPQ         SI, $0x00
+	JE           skip5
+	VMOVUPS.Z    (CX)(BX*4), K1, Z1
+	VMOVUPS.Z    (DX)(BX*4), K1, Z2
+	VBROADCASTSS constants<>+16(SB), Z3
+	VCMPPS       $0x12, Z2, Z0, K2
+	VBROADCASTSS constants<>+8(SB), Z0
+	VMOVAPS      Z3, K2, Z0
+	VCMPPS       $0x11, Z2, Z3, K2
+	VMOVAPS      Z3, Z2
+	VMOVAPS      Z0, K2, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*4)
+
+skip5:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func sumRowsAVX512(dst *float32, a *float32, b *float32, rows int, cols int)
 // Requires: AVX, AVX512F, BMI2
 TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-40
@@ -8660,6 +8771,517 @@ sweep3:
 	JGE       sweep3
 
 swept4:
+	VZEROUPPER
+	RET
+
+// func shareWindowsAVX512(dst *float32, gradient *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, share float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·shareWindowsAVX512(SB), NOSPLIT, $8-84
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     gradient+8(FP), CX
+	MOVQ     src+16(FP), DX
+	MOVQ     channels+32(FP), BX
+	MOVQ     BX, SI
+	ANDQ     $0x0f, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, DI
+	KMOVW    DI, K1
+	MOVQ     rowStride+56(FP), SI
+	SHLQ     $0x02, SI
+	MOVQ     colStride+64(FP), DI
+	SHLQ     $0x02, DI
+	MOVQ     outputs+24(FP), R8
+
+repeat1:
+	MOVQ BX, R10
+	XORL R9, R9
+	CMPQ R10, $0x00000020
+	JL   swept3
+
+sweep2:
+	VMOVUPS      (CX)(R9*4), Z0
+	VMOVUPS      64(CX)(R9*4), Z1
+	VBROADCASTSS share+80(FP), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat4:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat5:
+	VMOVUPS (R13)(R9*4), Z2
+	VMOVUPS 64(R13)(R9*4), Z3
+	VADDPS  Z0, Z2, Z2
+	VADDPS  Z1, Z3, Z3
+	VMOVUPS Z2, (R13)(R9*4)
+	VMOVUPS Z3, 64(R13)(R9*4)
+	ADDQ    DI, R13
+	DECQ    R14
+	JNZ     repeat5
+	ADDQ    SI, R11
+	DECQ    R12
+	JNZ     repeat4
+	ADDQ    $0x00000020, R9
+	SUBQ    $0x00000020, R10
+	CMPQ    R10, $0x00000020
+	JGE     sweep2
+
+swept3:
+	CMPQ R10, $0x00000010
+	JL   swept7
+
+sweep6:
+	VMOVUPS      (CX)(R9*4), Z0
+	VBROADCASTSS share+80(FP), Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat8:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat9:
+	VMOVUPS (R13)(R9*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (R13)(R9*4)
+	ADDQ    DI, R13
+	DECQ    R14
+	JNZ     repeat9
+	ADDQ    SI, R11
+	DECQ    R12
+	JNZ     repeat8
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R10
+	CMPQ    R10, $0x00000010
+	JGE     sweep6
+
+swept7:
+	CMPQ         R10, $0x00
+	JE           skip10
+	VMOVUPS.Z    (CX)(R9*4), K1, Z0
+	VBROADCASTSS share+80(FP), Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         AX, R10
+	MOVQ         rows+40(FP), R11
+
+repeat11:
+	MOVQ R10, R12
+	MOVQ cols+48(FP), R13
+
+repeat12:
+	VMOVUPS.Z (R12)(R9*4), K1, Z1
+	VADDPS    Z0, Z1, Z1
+	VMOVUPS   Z1, K1, (R12)(R9*4)
+	ADDQ      DI, R12
+	DECQ      R13
+	JNZ       repeat12
+	ADDQ      SI, R10
+	DECQ      R11
+	JNZ       repeat11
+
+skip10:
+	LEAQ     (CX)(BX*4), CX
+	MOVQ     step+72(FP), R9
+	LEAQ     (DX)(R9*4), DX
+	LEAQ     (AX)(R9*4), AX
+	DECQ     R8
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func creditWindowsAVX512(dst *float32, gradient *float32, src *float32, outputs int, channels int, rows int, cols int, rowStride int, colStride int, step int, share float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·creditWindowsAVX512(SB), NOSPLIT, $0-84
+	MOVQ  dst+0(FP), AX
+	MOVQ  gradient+8(FP), CX
+	MOVQ  src+16(FP), DX
+	MOVQ  channels+32(FP), BX
+	MOVQ  BX, SI
+	ANDQ  $0x0f, SI
+	MOVQ  $-1, DI
+	BZHIQ SI, DI, DI
+	KMOVW DI, K1
+	MOVQ  rowStride+56(FP), SI
+	SHLQ  $0x02, SI
+	MOVQ  colStride+64(FP), DI
+	SHLQ  $0x02, DI
+	MOVQ  outputs+24(FP), R8
+
+repeat1:
+	MOVQ BX, R10
+	XORL R9, R9
+	CMPQ R10, $0x00000020
+	JL   swept3
+
+sweep2:
+	VMOVUPS      (DX)(R9*4), Z0
+	VMOVUPS      64(DX)(R9*4), Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VMOVAPS      Z2, Z3
+	VBROADCASTSS constants<>+16(SB), Z4
+	VBROADCASTSS constants<>+8(SB), Z5
+	MOVQ         DX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat4:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat5:
+	VMOVUPS      (R13)(R9*4), Z6
+	VMOVUPS      64(R13)(R9*4), Z7
+	VCMPPS       $0x11, Z6, Z0, K2
+	VCMPPS       $0x11, Z7, Z1, K3
+	VMOVAPS      Z4, K2, Z3
+	VMOVAPS      Z4, K3, Z2
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z7, Z1
+	VADDPS       Z5, Z4, Z4
+	ADDQ         DI, R13
+	DECQ         R14
+	JNZ          repeat5
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          repeat4
+	VMOVUPS      (CX)(R9*4), Z0
+	VMOVUPS      64(CX)(R9*4), Z1
+	VBROADCASTSS constants<>+16(SB), Z4
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat6:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat7:
+	VMOVUPS (R13)(R9*4), Z6
+	VMOVUPS 64(R13)(R9*4), Z7
+	VCMPPS  $0x00, Z4, Z3, K2
+	VCMPPS  $0x00, Z4, Z2, K3
+	VMOVAPS Z4, Z8
+	VMOVAPS Z0, K2, Z8
+	VMOVAPS Z4, Z9
+	VMOVAPS Z1, K3, Z9
+	VADDPS  Z8, Z6, Z6
+	VADDPS  Z9, Z7, Z7
+	VMOVUPS Z6, (R13)(R9*4)
+	VMOVUPS Z7, 64(R13)(R9*4)
+	VSUBPS  Z5, Z3, Z3
+	VSUBPS  Z5, Z2, Z2
+	ADDQ    DI, R13
+	DECQ    R14
+	JNZ     repeat7
+	ADDQ    SI, R11
+	DECQ    R12
+	JNZ     repeat6
+	ADDQ    $0x00000020, R9
+	SUBQ    $0x00000020, R10
+	CMPQ    R10, $0x00000020
+	JGE     sweep2
+
+swept3:
+	CMPQ R10, $0x00000010
+	JL   swept9
+
+sweep8:
+	VMOVUPS      (DX)(R9*4), Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	MOVQ         DX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat10:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat11:
+	VMOVUPS      (R13)(R9*4), Z4
+	VCMPPS       $0x11, Z4, Z0, K2
+	VMOVAPS      Z2, K2, Z1
+	VMAXPS       Z0, Z4, Z0
+	VADDPS       Z3, Z2, Z2
+	ADDQ         DI, R13
+	DECQ         R14
+	JNZ          repeat11
+	ADDQ         SI, R11
+	DECQ         R12
+	JNZ          repeat10
+	VMOVUPS      (CX)(R9*4), Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	MOVQ         AX, R11
+	MOVQ         rows+40(FP), R12
+
+repeat12:
+	MOVQ R11, R13
+	MOVQ cols+48(FP), R14
+
+repeat13:
+	VMOVUPS (R13)(R9*4), Z4
+	VCMPPS  $0x00, Z2, Z1, K2
+	VMOVAPS Z2, Z5
+	VMOVAPS Z0, K2, Z5
+	VADDPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R13)(R9*4)
+	VSUBPS  Z3, Z1, Z1
+	ADDQ    DI, R13
+	DECQ    R14
+	JNZ     repeat13
+	ADDQ    SI, R11
+	DECQ    R12
+	JNZ     repeat12
+	ADDQ    $0x00000010, R9
+	SUBQ    $0x00000010, R10
+	CMPQ    R10, $0x00000010
+	JGE     sweep8
+
+swept9:
+	CMPQ         R10, $0x00
+	JE           skip14
+	VMOVUPS.Z    (DX)(R9*4), K1, Z0
+	VBROADCASTSS constants<>+16(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VBROADCASTSS constants<>+8(SB), Z3
+	MOVQ         DX, R10
+	MOVQ         rows+40(FP), R11
+
+repeat15:
+	MOVQ R10, R12
+	MOVQ cols+48(FP), R13
+
+repeat16:
+	VMOVUPS.Z    (R12)(R9*4), K1, Z4
+	VCMPPS       $0x11, Z4, Z0, K2
+	VMOVAPS      Z2, K2, Z1
+	VMAXPS       Z0, Z4, Z0
+	VADDPS       Z3, Z2, Z2
+	ADDQ         DI, R12
+	DECQ         R13
+	JNZ          repeat16
+	ADDQ         SI, R10
+	DECQ         R11
+	JNZ          repeat15
+	VMOVUPS.Z    (CX)(R9*4), K1, Z0
+	VBROADCASTSS constants<>+16(SB), Z2
+	MOVQ         AX, R10
+	MOVQ         rows+40(FP), R11
+
+repeat17:
+	MOVQ R10, R12
+	MOVQ cols+48(FP), R13
+
+repeat18:
+	VMOVUPS.Z (R12)(R9*4), K1, Z4
+	VCMPPS    $0x00, Z2, Z1, K2
+	VMOVAPS   Z2, Z5
+	VMOVAPS   Z0, K2, Z5
+	VADDPS    Z5, Z4, Z4
+	VMOVUPS   Z4, K1, (R12)(R9*4)
+	VSUBPS    Z3, Z1, Z1
+	ADDQ      DI, R12
+	DECQ      R13
+	JNZ       repeat18
+	ADDQ      SI, R10
+	DECQ      R11
+	JNZ       repeat17
+
+skip14:
+	LEAQ (CX)(BX*4), CX
+	MOVQ step+72(FP), R9
+	LEAQ (DX)(R9*4), DX
+	LEAQ (AX)(R9*4), AX
+	DECQ R8
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func addProductsAVX512(dst *float32, a *float32, b *float32, rows int, cols int, dstStep int, aStep int, bStep int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addProductsAVX512(SB), NOSPLIT, $8-64
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     a+8(FP), CX
+	MOVQ     b+16(FP), DX
+	MOVQ     cols+32(FP), BX
+	MOVQ     BX, SI
+	ANDQ     $0x0f, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, DI
+	KMOVW    DI, K1
+	MOVQ     dstStep+40(FP), SI
+	MOVQ     aStep+48(FP), DI
+	MOVQ     bStep+56(FP), R8
+	MOVQ     rows+24(FP), R9
+
+repeat1:
+	MOVQ BX, R11
+	XORL R10, R10
+	CMPQ R11, $0x00000020
+	JL   swept3
+
+sweep2:
+	VMOVUPS     (CX)(R10*4), Z0
+	VMOVUPS     64(CX)(R10*4), Z1
+	VMOVUPS     (DX)(R10*4), Z2
+	VMOVUPS     64(DX)(R10*4), Z3
+	VMOVUPS     (AX)(R10*4), Z4
+	VMOVUPS     64(AX)(R10*4), Z5
+	VFMADD231PS Z2, Z0, Z4
+	VFMADD231PS Z3, Z1, Z5
+	VMOVUPS     Z4, (AX)(R10*4)
+	VMOVUPS     Z5, 64(AX)(R10*4)
+	ADDQ        $0x00000020, R10
+	SUBQ        $0x00000020, R11
+	CMPQ        R11, $0x00000020
+	JGE         sweep2
+
+swept3:
+	CMPQ R11, $0x00000010
+	JL   swept5
+
+sweep4:
+	VMOVUPS     (CX)(R10*4), Z0
+	VMOVUPS     (DX)(R10*4), Z1
+	VMOVUPS     (AX)(R10*4), Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, (AX)(R10*4)
+	ADDQ        $0x00000010, R10
+	SUBQ        $0x00000010, R11
+	CMPQ        R11, $0x00000010
+	JGE         sweep4
+
+swept5:
+	CMPQ        R11, $0x00
+	JE          skip6
+	VMOVUPS.Z   (CX)(R10*4), K1, Z0
+	VMOVUPS.Z   (DX)(R10*4), K1, Z1
+	VMOVUPS.Z   (AX)(R10*4), K1, Z2
+	VFMADD231PS Z1, Z0, Z2
+	VMOVUPS     Z2, K1, (AX)(R10*4)
+
+skip6:
+	LEAQ     (AX)(SI*4), AX
+	LEAQ     (CX)(DI*4), CX
+	LEAQ     (DX)(R8*4), DX
+	DECQ     R9
+	JNZ      repeat1
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func dotColumnsAVX512(dst *float32, a *float32, b *float32, rows int, cols int, dstStep int, aStep int, bStep int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·dotColumnsAVX512(SB), NOSPLIT, $8-64
+	VSTMXCSR (SP)
+	MOVL     (SP), AX
+	ORL      $0x00008040, AX
+	MOVL     AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ     dst+0(FP), AX
+	MOVQ     aStep+48(FP), CX
+	MOVQ     bStep+56(FP), DX
+	MOVQ     cols+32(FP), BX
+	MOVQ     BX, SI
+	ANDQ     $0x0f, SI
+	MOVQ     $-1, DI
+	BZHIQ    SI, DI, DI
+	KMOVW    DI, K1
+	MOVQ     BX, SI
+	XORL     BX, BX
+	CMPQ     SI, $0x00000020
+	JL       swept2
+
+sweep1:
+	VBROADCASTSS constants<>+16(SB), Z0
+	VMOVAPS      Z0, Z1
+	MOVQ         a+8(FP), DI
+	MOVQ         b+16(FP), R8
+	MOVQ         rows+24(FP), R9
+
+repeat3:
+	VMOVUPS     (DI)(BX*4), Z2
+	VMOVUPS     64(DI)(BX*4), Z3
+	VMOVUPS     (R8)(BX*4), Z4
+	VMOVUPS     64(R8)(BX*4), Z5
+	VFMADD231PS Z4, Z2, Z1
+	VFMADD231PS Z5, Z3, Z0
+	LEAQ        (DI)(CX*4), DI
+	LEAQ        (R8)(DX*4), R8
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     (AX)(BX*4), Z2
+	VMOVUPS     64(AX)(BX*4), Z3
+	VADDPS      Z1, Z2, Z1
+	VADDPS      Z0, Z3, Z0
+	VMOVUPS     Z1, (AX)(BX*4)
+	VMOVUPS     Z0, 64(AX)(BX*4)
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, SI
+	CMPQ        SI, $0x00000020
+	JGE         sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept5
+
+sweep4:
+	VBROADCASTSS constants<>+16(SB), Z0
+	MOVQ         a+8(FP), DI
+	MOVQ         b+16(FP), R8
+	MOVQ         rows+24(FP), R9
+
+repeat6:
+	VMOVUPS     (DI)(BX*4), Z1
+	VMOVUPS     (R8)(BX*4), Z2
+	VFMADD231PS Z2, Z1, Z0
+	LEAQ        (DI)(CX*4), DI
+	LEAQ        (R8)(DX*4), R8
+	DECQ        R9
+	JNZ         repeat6
+	VMOVUPS     (AX)(BX*4), Z1
+	VADDPS      Z0, Z1, Z0
+	VMOVUPS     Z0, (AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, SI
+	CMPQ        SI, $0x00000010
+	JGE         sweep4
+
+swept5:
+	CMPQ         SI, $0x00
+	JE           skip7
+	VBROADCASTSS constants<>+16(SB), Z0
+	MOVQ         a+8(FP), SI
+	MOVQ         b+16(FP), DI
+	MOVQ         rows+24(FP), R8
+
+repeat8:
+	VMOVUPS.Z   (SI)(BX*4), K1, Z1
+	VMOVUPS.Z   (DI)(BX*4), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+	LEAQ        (SI)(CX*4), SI
+	LEAQ        (DI)(DX*4), DI
+	DECQ        R8
+	JNZ         repeat8
+	VMOVUPS.Z   (AX)(BX*4), K1, Z1
+	VADDPS      Z0, Z1, Z0
+	VMOVUPS     Z0, K1, (AX)(BX*4)
+
+skip7:
+	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 

@@ -152,6 +152,7 @@ type mixOp int
 const (
 	mixAxpy mixOp = iota
 	mixLerp
+	mixGate
 )
 
 func mix(op mixOp, dst, a, b []float32, t float32) {

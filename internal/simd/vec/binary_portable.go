@@ -52,9 +52,17 @@ func scaleShiftPortable(dst, src, scale, shift []float32, rows, cols int) {
 }
 
 func mixPortable(op mixOp, dst, a, b []float32, t float32) {
-	if op == mixAxpy {
+	switch op {
+	case mixAxpy:
 		eachPair(dst, a, b, 1, func(x, y float32) float32 { return x + y*t })
-	} else {
+	case mixLerp:
 		eachPair(dst, a, b, 1, func(x, y float32) float32 { return x + float32((y-x)*t) })
+	case mixGate:
+		eachPair(dst, a, b, 1, func(dy, x float32) float32 {
+			if x > 0 && !(t <= x) {
+				return dy
+			}
+			return dy * 0
+		})
 	}
 }

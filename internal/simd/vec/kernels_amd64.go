@@ -407,6 +407,8 @@ func mixKernel(op mixOp, dst, a, b []float32, t float32) {
 			axpyAVX512(first(dst), first(a), first(b), len(dst), t)
 		case mixLerp:
 			lerpAVX512(first(dst), first(a), first(b), len(dst), t)
+		case mixGate:
+			gateAVX512(first(dst), first(a), first(b), len(dst), t)
 		}
 	case simd.AVX2:
 		switch op {
@@ -414,6 +416,8 @@ func mixKernel(op mixOp, dst, a, b []float32, t float32) {
 			axpyAVX2(first(dst), first(a), first(b), len(dst), t)
 		case mixLerp:
 			lerpAVX2(first(dst), first(a), first(b), len(dst), t)
+		case mixGate:
+			gateAVX2(first(dst), first(a), first(b), len(dst), t)
 		}
 	default:
 		mixPortable(op, dst, a, b, t)
@@ -427,10 +431,16 @@ func axpyAVX512(dst, a, b *float32, n int, t float32)
 func lerpAVX512(dst, a, b *float32, n int, t float32)
 
 //go:noescape
+func gateAVX512(dst, a, b *float32, n int, t float32)
+
+//go:noescape
 func axpyAVX2(dst, a, b *float32, n int, t float32)
 
 //go:noescape
 func lerpAVX2(dst, a, b *float32, n int, t float32)
+
+//go:noescape
+func gateAVX2(dst, a, b *float32, n int, t float32)
 
 func reduceKernel(op reduceOp, dst, a, b []float32, cols int) {
 	switch active() {
@@ -740,6 +750,72 @@ func selectAVX512(dst *float32, mask *uint8, a, b *float32, n int)
 
 //go:noescape
 func selectAVX2(dst *float32, mask *uint8, a, b *float32, n int)
+
+func unpoolKernel(op reduceOp, dst, gradient, src []float32, w *windowCall) {
+	switch active() {
+	case simd.AVX512:
+		switch op {
+		case reduceSum:
+			shareWindowsAVX512(first(dst), first(gradient), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, 1/w.divisor)
+		case reduceMax:
+			creditWindowsAVX512(first(dst), first(gradient), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, 1/w.divisor)
+		}
+	case simd.AVX2:
+		switch op {
+		case reduceSum:
+			shareWindowsAVX2(first(dst), first(gradient), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, 1/w.divisor)
+		case reduceMax:
+			creditWindowsAVX2(first(dst), first(gradient), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, w.ColStride, w.Step, 1/w.divisor)
+		}
+	default:
+		unpoolPortable(op, dst, gradient, src, w)
+	}
+}
+
+//go:noescape
+func shareWindowsAVX512(dst, gradient, src *float32, outputs, channels, rows, cols, rowStride, colStride, step int, share float32)
+
+//go:noescape
+func creditWindowsAVX512(dst, gradient, src *float32, outputs, channels, rows, cols, rowStride, colStride, step int, share float32)
+
+//go:noescape
+func shareWindowsAVX2(dst, gradient, src *float32, outputs, channels, rows, cols, rowStride, colStride, step int, share float32)
+
+//go:noescape
+func creditWindowsAVX2(dst, gradient, src *float32, outputs, channels, rows, cols, rowStride, colStride, step int, share float32)
+
+func addProductsKernel(dst, a, b []float32, rows, cols int, steps *RowSteps) {
+	switch active() {
+	case simd.AVX512:
+		switch steps.Dst == 0 {
+		case false:
+			addProductsAVX512(first(dst), first(a), first(b), rows, cols, steps.Dst, steps.A, steps.B)
+		case true:
+			dotColumnsAVX512(first(dst), first(a), first(b), rows, cols, steps.Dst, steps.A, steps.B)
+		}
+	case simd.AVX2:
+		switch steps.Dst == 0 {
+		case false:
+			addProductsAVX2(first(dst), first(a), first(b), rows, cols, steps.Dst, steps.A, steps.B)
+		case true:
+			dotColumnsAVX2(first(dst), first(a), first(b), rows, cols, steps.Dst, steps.A, steps.B)
+		}
+	default:
+		addProductsPortable(dst, a, b, rows, cols, steps)
+	}
+}
+
+//go:noescape
+func addProductsAVX512(dst, a, b *float32, rows, cols, dstStep, aStep, bStep int)
+
+//go:noescape
+func dotColumnsAVX512(dst, a, b *float32, rows, cols, dstStep, aStep, bStep int)
+
+//go:noescape
+func addProductsAVX2(dst, a, b *float32, rows, cols, dstStep, aStep, bStep int)
+
+//go:noescape
+func dotColumnsAVX2(dst, a, b *float32, rows, cols, dstStep, aStep, bStep int)
 
 func fromUint8Kernel(dst []float32, src []uint8) {
 	switch active() {

@@ -45,3 +45,11 @@ func toInt32Kernel(dst []int32, src []float32) { convertPortable(dst, src) }
 func compareKernel(op Comparison, dst []uint8, a, b []float32) { comparePortable(op, dst, a, b) }
 
 func selectKernel(dst []float32, mask []uint8, a, b []float32) { selectPortable(dst, mask, a, b) }
+
+func unpoolKernel(op reduceOp, dst, gradient, src []float32, w *windowCall) {
+	unpoolPortable(op, dst, gradient, src, w)
+}
+
+func addProductsKernel(dst, a, b []float32, rows, cols int, steps *RowSteps) {
+	addProductsPortable(dst, a, b, rows, cols, steps)
+}

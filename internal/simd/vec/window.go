@@ -59,12 +59,7 @@ func pool(op reduceOp, dst, src []float32, w *Window, divisor float32) {
 	if outputs == 0 {
 		return
 	}
-	need(src, w.Channels)
-	room := len(src) - w.Channels
-	room = advance(room, outputs, w.Step)
-	room = advance(room, w.Rows, w.RowStride)
-	advance(room, w.Cols, w.ColStride)
-
+	w.check(src, outputs)
 	if w.Rows > windowSpan || w.Cols > windowSpan || w.Rows*w.Cols > windowSpan || w.Rows*w.Cols*w.Channels > 4*chunk {
 		for i := range outputs {
 			poolInParts(op, dst[i*w.Channels:][:w.Channels], src[i*w.Step:], w, divisor)
@@ -76,6 +71,14 @@ func pool(op reduceOp, dst, src []float32, w *Window, divisor float32) {
 		call.outputs = min(step, outputs-i)
 		windowKernel(op, dst[i*w.Channels:], src[i*w.Step:], &call)
 	}
+}
+
+// check panics unless an image holds so many windows.
+func (w *Window) check(image []float32, outputs int) {
+	need(image, w.Channels)
+	room := advance(len(image)-w.Channels, outputs, w.Step)
+	room = advance(room, w.Rows, w.RowStride)
+	advance(room, w.Cols, w.ColStride)
 }
 
 // advance returns what is left of room after count-1 strides, and panics if they don't fit.

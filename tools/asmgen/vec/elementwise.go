@@ -158,6 +158,7 @@ func mixFamily() family {
 			mix("Axpy", func(g *gen, a, b, t value) value { return g.fma(b, t, a) }),
 			// Not fused, so that resized images round as TensorFlow's do.
 			mix("Lerp", func(g *gen, a, b, t value) value { return g.add(a, g.mul(g.sub(b, a), t)) }),
+			mix("Gate", (*gen).gate),
 		},
 	}
 }

@@ -89,6 +89,19 @@ func windowFamily() family {
 	}
 }
 
+// eachTap runs body on the pixels of a window whose size the parameters "rows" and "cols" give.
+func (g *gen) eachTap(corner, rowStride, colStride reg.Register, body func(pixel reg.Register)) {
+	row := g.copyOf(corner)
+	g.repeat(g.word("rows"), func() {
+		pixel := g.copyOf(row)
+		g.repeat(g.word("cols"), func() {
+			body(pixel)
+			g.ADDQ(colStride, pixel)
+		})
+		g.ADDQ(rowStride, row)
+	})
+}
+
 func windows(g *gen, r reduction, divide bool) {
 	dst, src, channels := g.word("dst"), g.word("src"), g.spanOf(g.word("channels"))
 	rowStride, colStride := g.stride("rowStride"), g.stride("colStride")
@@ -96,15 +109,7 @@ func windows(g *gen, r reduction, divide bool) {
 		g.sweep(channels, shortUnroll, func(c cursor) {
 			result := g.copies(g.number(r.identity), c.vectors)
 			join := func(from reg.Register) { g.assign(result, r.join(g, result, c.load(from))) }
-			row := g.copyOf(src)
-			g.repeat(g.word("rows"), func() {
-				pixel := g.copyOf(row)
-				g.repeat(g.word("cols"), func() {
-					join(pixel)
-					g.ADDQ(colStride, pixel)
-				})
-				g.ADDQ(rowStride, row)
-			})
+			g.eachTap(src, rowStride, colStride, join)
 			g.ifNonzero(g.argument("resume"), func() { join(dst) })
 			if divide {
 				result = g.div(result, g.broadcast(g.argument("divisor")))

@@ -135,9 +135,10 @@ func (g *gen) round(a value, mode uint8) value {
 type predicate uint8
 
 const (
-	equal     predicate = 0x00
-	unordered predicate = 0x03
-	less      predicate = 0x11
+	equal       predicate = 0x00
+	unordered   predicate = 0x03
+	less        predicate = 0x11
+	lessOrEqual predicate = 0x12
 )
 
 func (g *gen) compare(a value, p predicate, b value) condition {
