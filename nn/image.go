@@ -17,7 +17,8 @@ type Conv2D struct {
 
 // NewConv2D takes [WithStride], [WithPadding], [WithActivation], [WithInitializer] and [WithoutBias].
 func NewConv2D(w *Weights, name string, in, out, size int, options ...Option) *Conv2D {
-	w, c := newLayer(w, name, options, "WithStride WithPadding WithActivation WithInitializer WithoutBias", in, out, size)
+	const takes = "WithStride WithPadding WithActivation WithInitializer WithoutBias"
+	w, c := newLayer(w, name, options, takes, in, out, size)
 	kernel := w.New("kernel", c.initializerOr(GlorotUniform()), size, size, in, out)
 	return &Conv2D{owner{w}, kernel, newBias(w, c, out), in, c}
 }

@@ -70,7 +70,9 @@ func TestLayersFollowKeras(t *testing.T) {
 				layer := kerasLayers[name](w)
 				variables := inKerasOrder(w)
 				// Keras gives the heads of attention an axis of their own.
-				shaped := func(a eagertest.Array, i int) handle { return op.Reshape(s, a.Handle(), variables[i].Shape()) }
+				shaped := func(a eagertest.Array, i int) handle {
+					return op.Reshape(s, a.Handle(), variables[i].Shape())
+				}
 				for i, value := range c.Before {
 					variables[i].Assign(s, shaped(value, i))
 				}

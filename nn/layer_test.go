@@ -104,7 +104,8 @@ func TestAttentionDropsOnlyInTraining(t *testing.T) {
 func TestAnLSTMCarriesOnFromItsState(t *testing.T) {
 	eagertest.EachWay(t, func(t *testing.T, way eagertest.Way) {
 		s := eager.NewScope(t.Context())
-		lstm, x := nn.NewLSTM(nn.NewWeights(s, 1), "lstm", 3, 4), op.NewRandom(s, "x", 1).Normal(s, tensor.Float32, 2, 5, 3)
+		lstm := nn.NewLSTM(nn.NewWeights(s, 1), "lstm", 3, 4)
+		x := op.NewRandom(s, "x", 1).Normal(s, tensor.Float32, 2, 5, 3)
 		out, err := way(func(s scope, in []handle) []handle {
 			hidden, cell := in[1], in[1]
 			var parts []handle
@@ -128,7 +129,8 @@ func TestSmallFunctions(t *testing.T) {
 	s := eager.NewScope(t.Context())
 	logits := [][]float32{{1, 0}, {0, 1}, {3, 2}, {2, 3}}
 	eagertest.Close(t, nn.Accuracy(s, logits, []int64{0, 1, 0, 0}), 0.75, 0)
-	eagertest.Close(t, nn.CrossEntropy(s, logits, s.HandleAs([]int{0, 1, 0, 1}, tensor.Uint8)), math.Log1p(1/math.E), 1e-6)
+	eagertest.Close(t, nn.CrossEntropy(s, logits, s.HandleAs([]int{0, 1, 0, 1}, tensor.Uint8)),
+		math.Log1p(1/math.E), 1e-6)
 	eagertest.Close(t, nn.BinaryCrossEntropy(s, []float32{1e4, -1e4}, []bool{true, true}), 5e3, 0)
 	images := op.Reshape(s, logits, 1, 2, 2, 2)
 	eagertest.Close(t, nn.GlobalAvgPool2D().Apply(s, images, nn.Inference), [][]float32{{1.5, 1.5}}, 0)
@@ -137,20 +139,26 @@ func TestSmallFunctions(t *testing.T) {
 
 func TestBadLayersPoison(t *testing.T) {
 	for text, build := range map[string]func(w *nn.Weights) nn.Layer{
-		"positive sizes":       func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 0, 2) },
-		"got [2 -1]":           func(w *nn.Weights) nn.Layer { return nn.NewLSTM(w, "a", 2, -1) },
-		"got [-1]":             func(w *nn.Weights) nn.Layer { return nn.NewBatchNorm(w, "a", -1) },
-		"got [2 0]":            func(w *nn.Weights) nn.Layer { return nn.NewAttention(w, "a", 2, 0) },
-		"name is empty":        func(w *nn.Weights) nn.Layer { return nn.NewEmbedding(w, "", 2, 2) },
-		`option "WithStride"`:  func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 2, 2, nn.WithStride(2)) },
-		`option ""`:            func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 2, 2, nn.Option{}) },
-		"positive stride":      func(w *nn.Weights) nn.Layer { return nn.NewConv2D(w, "a", 2, 2, 1, nn.WithStride(0)) },
-		"op.Valid or op.Same":  func(w *nn.Weights) nn.Layer { return nn.NewConv2D(w, "a", 2, 2, 1, nn.WithPadding("")) },
-		"less than 1, got 1":   func(w *nn.Weights) nn.Layer { return nn.NewDropout(w, "a", 1) },
-		"got NaN":              func(w *nn.Weights) nn.Layer { return nn.NewLayerNorm(w, "a", 2, nn.WithEpsilon(math.NaN())) },
+		"positive sizes":      func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 0, 2) },
+		"got [2 -1]":          func(w *nn.Weights) nn.Layer { return nn.NewLSTM(w, "a", 2, -1) },
+		"got [-1]":            func(w *nn.Weights) nn.Layer { return nn.NewBatchNorm(w, "a", -1) },
+		"got [2 0]":           func(w *nn.Weights) nn.Layer { return nn.NewAttention(w, "a", 2, 0) },
+		"name is empty":       func(w *nn.Weights) nn.Layer { return nn.NewEmbedding(w, "", 2, 2) },
+		`option "WithStride"`: func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 2, 2, nn.WithStride(2)) },
+		`option ""`:           func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 2, 2, nn.Option{}) },
+		"positive stride":     func(w *nn.Weights) nn.Layer { return nn.NewConv2D(w, "a", 2, 2, 1, nn.WithStride(0)) },
+		"op.Valid or op.Same": func(w *nn.Weights) nn.Layer {
+			return nn.NewConv2D(w, "a", 2, 2, 1, nn.WithPadding(""))
+		},
+		"less than 1, got 1": func(w *nn.Weights) nn.Layer { return nn.NewDropout(w, "a", 1) },
+		"got NaN": func(w *nn.Weights) nn.Layer {
+			return nn.NewLayerNorm(w, "a", 2, nn.WithEpsilon(math.NaN()))
+		},
 		"momentum from 0 to 1": func(w *nn.Weights) nn.Layer { return nn.NewBatchNorm(w, "a", 2, nn.WithMomentum(2)) },
 		"3 heads":              func(w *nn.Weights) nn.Layer { return nn.NewAttention(w, "a", 2, 3) },
-		"got -1":               func(w *nn.Weights) nn.Layer { return nn.NewAttention(w, "a", 2, 1, nn.WithDropout(-1)) },
+		"got -1": func(w *nn.Weights) nn.Layer {
+			return nn.NewAttention(w, "a", 2, 1, nn.WithDropout(-1))
+		},
 		"BroadcastTo": func(w *nn.Weights) nn.Layer {
 			return nn.NewDense(w, "a", 2, 2, nn.WithInitializer(nn.Constant([]float32{1, 2, 3})))
 		},
@@ -160,7 +168,8 @@ func TestBadLayersPoison(t *testing.T) {
 		layer := build(w)
 		eagertest.Fails(t, w.Err(), status.InvalidArgument, text)
 		for _, mode := range []nn.Mode{nn.Inference, nn.Training} {
-			eagertest.Fails(t, layer.Apply(s, op.Ones(s, tensor.Float32, 1, 1, 2), mode).Err(), status.InvalidArgument, text)
+			eagertest.Fails(t, layer.Apply(s, op.Ones(s, tensor.Float32, 1, 1, 2), mode).Err(),
+				status.InvalidArgument, text)
 		}
 	}
 }
@@ -183,9 +192,9 @@ func TestANameServesOnce(t *testing.T) {
 func TestBadInputsPoison(t *testing.T) {
 	s := eager.NewScope(t.Context())
 	w, x := nn.NewWeights(s, 1), op.Ones(s, tensor.Float32, 2, 3)
-	norm := nn.NewBatchNorm(w, "norm", 6)
+	dense, norm := nn.NewDense(w, "dense", 4, 1), nn.NewBatchNorm(w, "norm", 6)
 	for text, h := range map[string]handle{
-		"layer dense: want the shape [?,4] at its end, got [2,3]": nn.NewDense(w, "dense", 4, 1).Apply(s, x, nn.Training),
+		"layer dense: want the shape [?,4] at its end, got [2,3]": dense.Apply(s, x, nn.Training),
 		"layer lstm: want the shape [?,?,3], got [2,3]":           nn.NewLSTM(w, "lstm", 3, 1).Apply(s, x, nn.Training),
 
 		"layer norm":              norm.Apply(s, x, nn.Training),

@@ -54,7 +54,8 @@ func BinaryCrossEntropy(s *eager.Scope, logits, targets eager.Operand) *eager.Ha
 // labelled returns logits and their labels, which must have all their axes but the last.
 func labelled(s *eager.Scope, logits, labels eager.Operand) (scores, classes *eager.Handle) {
 	scores, classes = s.Handle(logits), s.Handle(labels)
-	if shape := scores.Shape(); shape != nil && (len(shape) == 0 || !compatible(shape[:len(shape)-1], classes.Shape())) {
+	shape := scores.Shape()
+	if shape != nil && (len(shape) == 0 || !compatible(shape[:len(shape)-1], classes.Shape())) {
 		scores = invalidf("want a label for each row of the logits %v, got the shape %v", shape, classes.Shape())
 	}
 	if classes.DType() == tensor.Uint8 {

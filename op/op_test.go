@@ -78,7 +78,8 @@ func TestFunctionsOfTwoElements(t *testing.T) {
 		"Maximum": {op.Maximum, vector{2, 2, 5}}, "Minimum": {op.Minimum, vector{-3, 2, 2}},
 		"Equal": {op.Equal, []bool{false, true, false}}, "NotEqual": {op.NotEqual, []bool{true, false, true}},
 		"Less": {op.Less, []bool{true, false, false}}, "LessEqual": {op.LessEqual, []bool{true, true, false}},
-		"Greater": {op.Greater, []bool{false, false, true}}, "GreaterEqual": {op.GreaterEqual, []bool{false, true, true}},
+		"Greater":      {op.Greater, []bool{false, false, true}},
+		"GreaterEqual": {op.GreaterEqual, []bool{false, true, true}},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -89,8 +90,10 @@ func TestFunctionsOfTwoElements(t *testing.T) {
 
 func TestCreation(t *testing.T) {
 	checkValues(t, map[string]valueCase{
-		"Const":       {func(s scope, _ handle) handle { return op.Const(s, []float64{1, 2}) }, vector{1, 2}},
-		"Zeros":       {func(s scope, x handle) handle { return op.Zeros(s, tensor.Int64, op.Dim(s, x, 0)) }, []int64{0, 0}},
+		"Const": {func(s scope, _ handle) handle { return op.Const(s, []float64{1, 2}) }, vector{1, 2}},
+		"Zeros": {func(s scope, x handle) handle {
+			return op.Zeros(s, tensor.Int64, op.Dim(s, x, 0))
+		}, []int64{0, 0}},
 		"Zeros text":  {func(s scope, _ handle) handle { return op.Zeros(s, tensor.String, 1) }, []string{""}},
 		"Ones scalar": {func(s scope, _ handle) handle { return op.Ones(s, tensor.Bool) }, true},
 		"Fill": {
@@ -103,7 +106,9 @@ func TestCreation(t *testing.T) {
 		},
 		"Range":        {func(s scope, x handle) handle { return op.Range(s, 1, op.Size(s, x), 2) }, []int32{1, 3, 5}},
 		"Range floats": {func(s scope, _ handle) handle { return op.Range(s, 0, 1, 0.5) }, vector{0, 0.5}},
-		"OneHot":       {func(s scope, _ handle) handle { return op.OneHot(s, []int{1, 2}, 2) }, matrix{{0, 1}, {0, 0}}},
+		"OneHot": {func(s scope, _ handle) handle {
+			return op.OneHot(s, []int{1, 2}, 2)
+		}, matrix{{0, 1}, {0, 0}}},
 		"Cast":         {func(s scope, x handle) handle { return op.Cast(s, op.Mean(s, x), tensor.Uint8) }, uint8(3)},
 		"Cast literal": {func(s scope, _ handle) handle { return op.Cast(s, -2.7, tensor.Int32) }, int32(-2)},
 	})
@@ -137,7 +142,9 @@ func TestReductions(t *testing.T) {
 			values, _ := op.TopK(s, x, 2)
 			return values
 		}, matrix{{3, 2}, {6, 5}}},
-		"LogSumExp": {func(s scope, x handle) handle { return op.LogSumExp(s, op.Mul(s, x, 100), 1) }, vector{300, 600}},
+		"LogSumExp": {func(s scope, x handle) handle {
+			return op.LogSumExp(s, op.Mul(s, x, 100), 1)
+		}, vector{300, 600}},
 		"LogSumExp of nothing": {
 			func(s scope, x handle) handle { return op.LogSumExp(s, op.Mul(s, x, math.Inf(-1))) }, math.Inf(-1),
 		},
@@ -151,7 +158,8 @@ func TestReductions(t *testing.T) {
 func TestArrangement(t *testing.T) {
 	checkValues(t, map[string]valueCase{
 		"Reshape": {
-			func(s scope, x handle) handle { return op.Reshape(s, x, op.Dim(s, x, -1), -1) }, matrix{{1, 2}, {3, 4}, {5, 6}},
+			func(s scope, x handle) handle { return op.Reshape(s, x, op.Dim(s, x, -1), -1) },
+			matrix{{1, 2}, {3, 4}, {5, 6}},
 		},
 		"Transpose": {func(s scope, x handle) handle { return op.Transpose(s, x) }, matrix{{1, 4}, {2, 5}, {3, 6}}},
 		"Transpose by": {
@@ -160,14 +168,19 @@ func TestArrangement(t *testing.T) {
 			},
 			matrix{{1, 4}, {2, 5}, {3, 6}},
 		},
-		"BroadcastTo": {func(s scope, x handle) handle { return op.BroadcastTo(s, 1.0, op.Dim(s, x, 0)) }, vector{1, 1}},
+		"BroadcastTo": {func(s scope, x handle) handle {
+			return op.BroadcastTo(s, 1.0, op.Dim(s, x, 0))
+		}, vector{1, 1}},
 		"Concat": {
 			func(s scope, x handle) handle { return op.Concat(s, 1, [][]int{{0}, {0}}, op.Split(s, x, 1, 3)[1:]) },
 			matrix{{0, 2, 3}, {0, 5, 6}},
 		},
-		"Concat one": {func(s scope, x handle) handle { return op.Concat(s, 0, op.SplitSizes(s, x, 1, -1, 1)[1]) }, matrix{{3}, {6}}},
+		"Concat one": {func(s scope, x handle) handle {
+			return op.Concat(s, 0, op.SplitSizes(s, x, 1, -1, 1)[1])
+		}, matrix{{3}, {6}}},
 		"Stack": {
-			func(s scope, x handle) handle { return op.Stack(s, 1, op.Unstack(s, x, 0, 2)) }, matrix{{1, 4}, {2, 5}, {3, 6}},
+			func(s scope, x handle) handle { return op.Stack(s, 1, op.Unstack(s, x, 0, 2)) },
+			matrix{{1, 4}, {2, 5}, {3, 6}},
 		},
 		"Tile":   {func(s scope, x handle) handle { return op.Tile(s, []int{1}, op.Dim(s, x, 1)) }, []int32{1, 1, 1}},
 		"Gather": {func(s scope, x handle) handle { return op.Gather(s, x, []int{2, 0}, -1) }, matrix{{3, 1}, {6, 4}}},
@@ -215,7 +228,11 @@ func TestProductsAndWindows(t *testing.T) {
 		"DepthwiseConv2D": {func(s scope, x handle) handle {
 			return flat(s, op.DepthwiseConv2D(s, image(s, x), op.Ones(s, tensor.Float32, 2, 2, 1, 2), 1, op.Valid))
 		}, vector{12, 12, 16, 16}},
-		"MaxPool2D": {func(s scope, x handle) handle { return flat(s, op.MaxPool2D(s, image(s, x), 2, 1, op.Valid)) }, vector{5, 6}},
-		"AvgPool2D": {func(s scope, x handle) handle { return flat(s, op.AvgPool2D(s, image(s, x), 2, 2, op.Same)) }, vector{3, 4.5}},
+		"MaxPool2D": {func(s scope, x handle) handle {
+			return flat(s, op.MaxPool2D(s, image(s, x), 2, 1, op.Valid))
+		}, vector{5, 6}},
+		"AvgPool2D": {func(s scope, x handle) handle {
+			return flat(s, op.AvgPool2D(s, image(s, x), 2, 2, op.Same))
+		}, vector{3, 4.5}},
 	})
 }

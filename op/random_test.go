@@ -14,7 +14,8 @@ import (
 func TestTheFirstDrawIsTensorFlows(t *testing.T) {
 	s := eager.NewScope(t.Context())
 	// From tf.random.Generator.from_key_counter(7, [0, 0], "philox").uniform([3]).
-	eagertest.Close(t, op.NewRandom(s, "random", 7).Uniform(s, tensor.Float32, 3), vector{0.7537285, 0.0779376, 0.45880914}, 1e-7)
+	eagertest.Close(t, op.NewRandom(s, "random", 7).Uniform(s, tensor.Float32, 3),
+		vector{0.7537285, 0.0779376, 0.45880914}, 1e-7)
 }
 
 func TestDrawsAdvanceAlikeInEveryWay(t *testing.T) {

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tenon-ml/tenon/eager"
@@ -67,6 +66,7 @@ func knownInts(s *eager.Scope, x eager.Operand) ([]int, bool) {
 // intVector joins integer scalars and vectors. If they are not all known yet, it also returns what is: their values
 // with -1 for the others, or nil if even their number is open.
 func intVector(s *eager.Scope, parts []eager.Operand) (vector *eager.Handle, partly tensor.Shape) {
+	const mostAxes = 254
 	var pieces []*eager.Handle
 	values, settled, counted := []int{}, 0, true
 	for _, part := range parts {
@@ -82,11 +82,11 @@ func intVector(s *eager.Scope, parts []eager.Operand) (vector *eager.Handle, par
 		if dtype := dense.DType(h.DType()); dtype != dense.Invalid && !dtype.IsInteger() || len(shape) > 1 {
 			return invalidf("sizes and indices must be integer scalars or vectors, got %v %v", dtype, shape), nil
 		}
-		pieces = append(pieces, s.HandleAs(values[settled:], tensor.Int32), raw.Reshape(s, Cast(s, h, tensor.Int32), []int{-1}))
-		switch {
-		case shape == nil || len(shape) == 1 && (shape[0] < 0 || shape[0] > math.MaxUint8):
+		flat := raw.Reshape(s, Cast(s, h, tensor.Int32), []int{-1})
+		pieces = append(pieces, s.HandleAs(values[settled:], tensor.Int32), flat)
+		if shape == nil || len(shape) == 1 && (shape[0] < 0 || shape[0] > mostAxes) {
 			counted = false
-		default:
+		} else {
 			values = append(values, slices.Repeat([]int{-1}, dense.Shape(shape).Len())...)
 		}
 		settled = len(values)

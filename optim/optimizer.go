@@ -195,7 +195,8 @@ func (o *Optimizer) check(gradients []*eager.Handle) error {
 		}
 		v, shape := o.trained[i], (*engine.Handle)(g).Shape()
 		if g.DType() != v.DType() || v.Shape() != nil && !shape.Compatible(dense.Shape(v.Shape())) {
-			return invalidf("the variable %q is %v %v, and its gradient %v %v", v.Name(), v.DType(), v.Shape(), g.DType(), shape)
+			return invalidf("the variable %q is %v %v, and its gradient %v %v", v.Name(), v.DType(), v.Shape(),
+				g.DType(), shape)
 		}
 	}
 	return nil

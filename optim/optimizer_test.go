@@ -4,9 +4,11 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/tenon-ml/tenon/checkpoint"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/eagertest"
@@ -46,7 +48,8 @@ var kerasOptimizers = map[string]struct {
 }
 
 func TestOptimizersFollowKeras(t *testing.T) {
-	for name, want := range eagertest.ReadJSON[map[string][]eagertest.Array](t, "../testdata/training/optimizers.json") {
+	cases := eagertest.ReadJSON[map[string][]eagertest.Array](t, "../testdata/training/optimizers.json")
+	for name, want := range cases {
 		t.Run(name, func(t *testing.T) {
 			eagertest.EachWay(t, func(t *testing.T, way eagertest.Way) {
 				s, c := eager.NewScope(t.Context()), kerasOptimizers[name]
@@ -88,7 +91,7 @@ func training(s scope, seed int64, way eagertest.Way) (eagertest.Function, map[s
 	}), all
 }
 
-func TestTrainingResumesExactlyFromTheVariables(t *testing.T) {
+func TestTrainingResumesExactlyFromACheckpoint(t *testing.T) {
 	eagertest.EachWay(t, func(t *testing.T, way eagertest.Way) {
 		s := eager.NewScope(t.Context())
 		twoSteps := func(step eagertest.Function) {
@@ -101,8 +104,12 @@ func TestTrainingResumesExactlyFromTheVariables(t *testing.T) {
 		first, saved := training(s, 1, way)
 		second, restored := training(s, 2, way)
 		twoSteps(first)
-		for name, v := range saved {
-			restored[name].Assign(s, v)
+		prefix := filepath.Join(t.TempDir(), "step2")
+		if err := checkpoint.Save(t.Context(), prefix, saved); err != nil {
+			t.Fatal(err)
+		}
+		if err := checkpoint.Restore(t.Context(), prefix, restored); err != nil {
+			t.Fatal(err)
 		}
 		twoSteps(first)
 		twoSteps(second)

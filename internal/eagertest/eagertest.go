@@ -3,6 +3,7 @@ package eagertest
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -101,7 +102,8 @@ func Close(t testing.TB, got, want eager.Operand, tolerance float64) {
 // Fails fails the test unless err has a code, and a message that has the text and names a line of a test.
 func Fails(t testing.TB, err error, code status.Code, text string) {
 	t.Helper()
-	if status.CodeOf(err) != code || !strings.Contains(err.Error(), text) || !strings.Contains(err.Error(), "_test.go:") {
+	message := fmt.Sprint(err)
+	if status.CodeOf(err) != code || !strings.Contains(message, text) || !strings.Contains(message, "_test.go:") {
 		t.Errorf("want %v with %q and the place of the call, got %v", code, text, err)
 	}
 }

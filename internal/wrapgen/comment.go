@@ -24,7 +24,8 @@ func (w *wrapper) comment() string {
 		}
 	}
 	for _, attr := range w.optional {
-		item := fmt.Sprintf("[%s]: %s by default", w.options.use(w.def.GetName(), attr), literal(attr.GetDefaultValue()))
+		option := w.options.use(w.def.GetName(), attr)
+		item := fmt.Sprintf("[%s]: %s by default", option, literal(attr.GetDefaultValue()))
 		if limits := limits(attr); limits != "" {
 			item += "; " + limits
 		}

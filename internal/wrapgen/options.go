@@ -66,8 +66,9 @@ func (o *options) source() string {
 		if len(users) > listed {
 			users = append(users[:listed-1:listed-1], "others")
 		}
-		b.WriteString("\n" + paragraph(fmt.Sprintf("%s sets the attribute %q of %s.", name, this.name, series(users, "and"))))
-		fmt.Fprintf(&b, "func %s(value %s) eager.Attr {\nreturn newAttr(%q, value)\n}\n", name, goTypes[this.kind], this.name)
+		comment := paragraph(fmt.Sprintf("%s sets the attribute %q of %s.", name, this.name, series(users, "and")))
+		fmt.Fprintf(&b, "\n%sfunc %s(value %s) eager.Attr {\n", comment, name, goTypes[this.kind])
+		fmt.Fprintf(&b, "return newAttr(%q, value)\n}\n", this.name)
 	}
 	return b.String()
 }

@@ -152,7 +152,8 @@ func (w *wrapper) body() string {
 	case 1:
 		return code("return s.Execute(nil, " + call + ")")
 	}
-	return space + code("dealt := results{all: s.Execute("+into+", "+call+")}") + code("return "+strings.Join(dealt, ", "))
+	execution := code("dealt := results{all: s.Execute(" + into + ", " + call + ")}")
+	return space + execution + code("return "+strings.Join(dealt, ", "))
 }
 
 // length returns the expression for the length of the lists that an attribute decides.

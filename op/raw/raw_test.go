@@ -36,7 +36,8 @@ func TestResultsAreDealtToSeveralLists(t *testing.T) {
 func TestOptionalAttributesDecideTheLengthsOfLists(t *testing.T) {
 	s := eager.NewScope(t.Context())
 	key := []*eager.Handle{s.Handle("key")}
-	indices, _, shapes, dense, listIndices, _, _, _ := raw.ParseSingleSequenceExample(s, "", []string{}, key, nil, nil, nil,
+	indices, _, shapes, dense, listIndices, _, _, _ := raw.ParseSingleSequenceExample(s, "", []string{}, key, nil,
+		nil, nil,
 		nil, "", raw.WithContextSparseTypes([]tensor.DType{tensor.Int64}))
 	if len(indices) != 1 || len(shapes) != 1 || len(dense) != 0 || len(listIndices) != 0 {
 		t.Fatalf("the lists are %v, %v, %v and %v", indices, shapes, dense, listIndices)
