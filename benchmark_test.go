@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tenon-ml/tenon"
+	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -71,8 +72,13 @@ func BenchmarkChangingBatchSizes(b *testing.B) {
 	const sizes = 64
 	model := must(tenon.Load(b.Context(), *modelPath))
 	var inputs [sizes]tenon.Tensors
+	largest := madeUpInputs(model, sizes) // All share its memory, so that only the plans differ in how warm they are.
 	for i := range inputs {
-		inputs[i] = madeUpInputs(model, i+1)
+		inputs[i] = tenon.Tensors{}
+		for key, t := range largest {
+			rows := (*dense.Tensor)(t).Section(0, append(dense.Shape{i + 1}, t.Shape()[1:]...))
+			inputs[i][key] = (*tensor.Tensor)(&rows)
+		}
 	}
 	before := heapMB()
 	var best [2][sizes]time.Duration // After another size, and after the same one.

@@ -98,22 +98,23 @@ func (f *Function) Run(ctx context.Context, inputs, results []*dense.Tensor) (er
 }
 
 func (f *Function) frame(w *workspace, inputs []*dense.Tensor) (*frame, error) {
+	digest := digestOf(inputs)
 	if e := w.edition; e != nil && e == f.current.Load() && e.freezer.Changed() == nil {
-		for i, frame := range w.frames {
-			if frame.fits(inputs) {
-				return w.frames.promote(i), nil
+		for i := w.frames.next(0, digest); i >= 0; i = w.frames.next(i+1, digest) {
+			if frame := w.frames.items[i]; frame.fits(inputs) {
+				return frame, nil
 			}
 		}
 	}
-	p, err := f.plan(w, inputs)
+	p, err := f.plan(w, inputs, digest)
 	if err != nil {
 		return nil, err
 	}
-	return w.frame(p), nil
+	return w.frame(p, digest), nil
 }
 
 // plan finds or makes the plan for the inputs, and moves w to its edition.
-func (f *Function) plan(w *workspace, inputs []*dense.Tensor) (*plan, error) {
+func (f *Function) plan(w *workspace, inputs []*dense.Tensor, digest uint64) (*plan, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	options := compile.Options{Env: &w.env, Team: w.team, Off: f.config.Off}
@@ -133,11 +134,11 @@ func (f *Function) plan(w *workspace, inputs []*dense.Tensor) (*plan, error) {
 		f.current.Store(e)
 	}
 	if w.edition != e {
-		w.edition, w.frames = e, nil
+		w.edition, w.frames = e, recent[*frame]{}
 	}
-	for i, p := range e.plans {
-		if p.fits(inputs) {
-			return e.plans.promote(i), nil
+	for i := e.plans.next(0, digest); i >= 0; i = e.plans.next(i+1, digest) {
+		if p := e.plans.items[i]; p.fits(inputs) {
+			return p, nil
 		}
 	}
 	infos := make([]ops.Info, len(inputs))
@@ -152,7 +153,7 @@ func (f *Function) plan(w *workspace, inputs []*dense.Tensor) (*plan, error) {
 	if err != nil {
 		return nil, status.Annotate(err, "the run's tensors together")
 	}
-	e.plans.add(p)
+	e.plans.add(digest, p)
 	return p, nil
 }
 

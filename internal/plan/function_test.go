@@ -83,7 +83,7 @@ func TestManyShapesFromManyGoroutines(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if n := len(f.current.Load().plans); n != maxPlans {
+	if n := len(f.current.Load().plans.items); n != maxPlans {
 		t.Errorf("%d plans are kept, want %d", n, maxPlans)
 	}
 }
@@ -97,7 +97,7 @@ func TestChainReusesItsMemory(t *testing.T) {
 	}
 	f := b.compile([]ref{x}, y)
 	b.run(f, dense.Vector(make([]float32, 1024)...))
-	if size := f.current.Load().plans[0].arenaSize; size != 2*4096 {
+	if size := f.current.Load().plans.items[0].arenaSize; size != 2*4096 {
 		t.Errorf("the arena has %d bytes, want two tensors'", size)
 	}
 }

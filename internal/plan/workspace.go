@@ -2,7 +2,6 @@ package plan
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -23,16 +22,16 @@ type workspace struct {
 }
 
 // frame returns p set up in w.
-func (w *workspace) frame(p *plan) *frame {
+func (w *workspace) frame(p *plan, digest uint64) *frame {
 	if p.arenaSize > len(w.arena) {
-		w.frames = nil // They point into the old arena.
+		w.frames = recent[*frame]{} // They point into the old arena.
 		w.arena = dense.AlignedBytes(max(p.arenaSize, len(w.arena)+len(w.arena)/4))
 	}
 	for len(w.homes) < p.homes {
 		w.homes = append(w.homes, new(dense.Buffer))
 	}
 	f := newFrame(p, w)
-	w.frames.add(f)
+	w.frames.add(digest, f)
 	return f
 }
 
@@ -74,17 +73,3 @@ func (s *workspaces) give(w *workspace) {
 	}
 }
 
-// maxPlans is how many sets of input shapes a function keeps plans for.
-const maxPlans = 64
-
-// recent is a cache of plans or frames, with the last one used at its front.
-type recent[T any] []T
-
-func (r *recent[T]) add(item T) { *r = slices.Insert((*r)[:min(len(*r), maxPlans-1)], 0, item) }
-
-func (r recent[T]) promote(i int) T {
-	item := r[i]
-	copy(r[1:i+1], r[:i])
-	r[0] = item
-	return item
-}
