@@ -16,6 +16,7 @@ func addFamilies(t table) {
 	addSlicing(t)
 	addGathers(t)
 	addPatches(t)
+	addRecurrent(t)
 	addLayers(t)
 	addLinearAlgebra(t)
 	addContainers(t)
