@@ -1,6 +1,10 @@
 package conv
 
-import "unsafe"
+import (
+"unsafe"
+
+"github.com/tenon-ml/tenon/internal/simd/vec"
+)
 
 // floats returns the n floats that begin some bytes after p.
 func floats(p *float32, bytes, n int) []float32 {
@@ -9,30 +13,43 @@ func floats(p *float32, bytes, n int) []float32 {
 
 // depthwisePortable is the twin of the assembly.
 func depthwisePortable(c *lineCall) {
-	channels, record, place := c.pixelStep/4, 2+c.segments, 0
-	strips := unsafe.Slice(c.strips, c.stripCount*record)
-	for ; len(strips) > 0; strips = strips[record:] {
-		for pixel := range strips[1] {
-			sums := floats(c.output, place, channels)
-			clear(sums)
-			for row := range c.filterRows {
-				for segment, valid := range strips[2:record] {
-					start := strips[0] + row*c.rowStep + segment*c.segmentStep
-					for tap := range c.width {
-						column := pixel*c.stride + tap
-						if valid>>column&1 == 0 {
-							continue
-						}
-						in := floats(c.input, start+column*c.columnStep, channels)
-						weights := floats(c.filter, ((row*c.segments+segment)*c.width+tap)*c.pixelStep, channels)
-						for i := range sums {
-							sums[i] += in[i] * weights[i]
-						}
-					}
+	channels, record, place := c.lastVector/4+1, 2+c.segments, 0
+	for y, l := range unsafe.Slice(c.lines, c.lineCount) {
+		for strips := unsafe.Slice(c.strips, c.stripCount*record); len(strips) > 0; strips = strips[record:] {
+			for pixel := range strips[1] {
+				sums := floats(c.output, place, channels)
+				c.window(sums, &l, strips[:record], pixel)
+				c.finish(sums, place)
+				if c.totals != nil {
+					totals := floats(c.totals, y*c.pixelStep, channels)
+					vec.Add.Vectors(totals, totals, sums)
+				}
+				place += c.pixelStep
+			}
+		}
+	}
+}
+
+// window sets sums to the products of one pixel of a strip.
+func (c *lineCall) window(sums []float32, l *line, strip []int, pixel int) {
+	clear(sums)
+	start := l.row*c.inputRow + strip[0]*c.inputPixel
+	for row := range l.rows {
+		for segment, valid := range strip[2:] {
+			for tap := range c.width {
+				column := pixel*c.stride + tap
+				if valid>>column&1 == 0 {
+					continue
+				}
+				in := floats(c.input, start+segment*c.segmentStep+column*c.columnStep, len(sums))
+				weights := floats(c.filter, l.weights+((row*c.segments+segment)*c.width+tap)*c.pixelStep, len(sums))
+				for i := range sums {
+					sums[i] += in[i] * weights[i]
 				}
 			}
-			c.finish(sums, place)
-			place += c.pixelStep
+		}
+		if start += c.rowStep; l.rows-row == l.wrap {
+			start -= c.ring
 		}
 	}
 }
@@ -52,5 +69,10 @@ func (c *lineCall) finish(sums []float32, place int) {
 			sum = min(max(sum, c.low), c.high)
 		}
 		sums[i] = sum
+	}
+	if c.swish != nil {
+		vec.Swish(sums, sums)
+	} else if c.hardSwish != nil {
+		vec.HardSwish(sums, sums)
 	}
 }

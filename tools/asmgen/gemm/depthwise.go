@@ -10,6 +10,9 @@ import (
 // stripPixels is the number of outputs, and so of accumulators, in a strip.
 const stripPixels = 8
 
+// lineBytes is the size of the struct line.
+const lineBytes = 32
+
 // depthwise emits a kernel that slides a window along a line, a strip of pixels and a vector of channels at a time.
 // It loads each input once for all the taps of a filter row. The kernel of width 1 serves any other filter: it takes
 // the taps of a row as segments, one after another.
@@ -17,9 +20,10 @@ type depthwise struct {
 	*emitter
 	width, stride                     int
 	stripsLeft, output, residual      Mem
+	linesLeft, totals, input, weights Mem
 	channel, count, cursor, filter    reg.Register
 	columnStep, pixelStep, row, strip reg.Register
-	valid, temporary                  reg.Register
+	valid, temporary, line            reg.Register
 }
 
 func emitDepthwise(e *emitter) {
@@ -28,9 +32,9 @@ func emitDepthwise(e *emitter) {
 		d := &depthwise{
 			emitter: e, width: window[0], stride: window[1],
 			channel: reg.RBX, temporary: reg.RCX, filter: reg.RDX, columnStep: reg.RSI, cursor: reg.RDI,
-			valid: reg.R8, row: reg.R9, strip: reg.R10, pixelStep: reg.R11, count: reg.R12,
+			valid: reg.R8, row: reg.R9, strip: reg.R10, pixelStep: reg.R11, count: reg.R12, line: reg.R15,
 		}
-		d.strips()
+		d.lines()
 		e.end()
 	}
 }
@@ -42,18 +46,45 @@ const (
 	stripMasks
 )
 
-func (d *depthwise) strips() {
-	d.stripsLeft = d.local("stripCount", d.temporary)
+func (d *depthwise) lineField(name string) Mem { return member(d.line, "line", name) }
+
+func (d *depthwise) lines() {
+	d.stripsLeft, d.input, d.weights = d.AllocLocal(8), d.AllocLocal(8), d.AllocLocal(8)
+	d.linesLeft, d.totals = d.local("lineCount", d.temporary), d.local("totals", d.temporary)
 	d.output, d.residual = d.local("output", d.temporary), d.local("residual", d.temporary)
-	d.MOVQ(d.field("strips"), d.strip)
+	d.MOVQ(d.field("lines"), d.line)
 	d.MOVQ(d.field("columnStep"), d.columnStep)
 	d.MOVQ(d.field("pixelStep"), d.pixelStep)
 
+	nextLine := d.here("next_line")
+	d.MOVQ(d.lineField("row"), d.temporary)
+	d.IMULQ(d.field("inputRow"), d.temporary)
+	d.ADDQ(d.field("input"), d.temporary)
+	d.MOVQ(d.temporary, d.input)
+	d.MOVQ(d.lineField("weights"), d.temporary)
+	d.ADDQ(d.field("filter"), d.temporary)
+	d.MOVQ(d.temporary, d.weights)
+	d.strips()
+	d.ifSet(d.totals, d.temporary, func() { d.ADDQ(d.pixelStep, d.totals) })
+	d.ADDQ(U8(lineBytes), d.line)
+	d.DECQ(d.linesLeft)
+	d.JNZ(nextLine)
+}
+
+func (d *depthwise) strips() {
+	start := d.AllocLocal(8)
+	d.MOVQ(d.field("strips"), d.strip)
+	d.MOVQ(d.field("stripCount"), d.temporary)
+	d.MOVQ(d.temporary, d.stripsLeft)
 	nextStrip := d.here("next_strip")
+	d.MOVQ(at(d.strip, stripInput), d.temporary)
+	d.IMULQ(d.field("inputPixel"), d.temporary)
+	d.ADDQ(d.input, d.temporary)
+	d.MOVQ(d.temporary, start)
 	d.MOVQ(at(d.strip, stripCount), d.count)
 	d.MOVQ(at(d.strip, stripMasks), d.valid)
 	d.eachVector(d.channel, d.temporary, func() {
-		d.accumulate()
+		d.accumulate(start)
 		d.finish()
 	})
 	d.IMULQ(d.pixelStep, d.count)
@@ -73,15 +104,14 @@ func (d *depthwise) sums() []reg.Register {
 	return sums
 }
 
-func (d *depthwise) accumulate() {
+func (d *depthwise) accumulate(start Mem) {
 	for _, sum := range d.sums() {
 		d.zero(sum)
 	}
-	d.ifSet(d.field("filterRows"), d.temporary, func() {
-		d.MOVQ(d.field("input"), d.row)
-		d.ADDQ(at(d.strip, stripInput), d.row)
+	d.ifSet(d.lineField("rows"), d.temporary, func() {
+		d.MOVQ(start, d.row)
 		d.ADDQ(d.channel, d.row)
-		d.MOVQ(d.field("filter"), d.filter)
+		d.MOVQ(d.weights, d.filter)
 		d.ADDQ(d.channel, d.filter)
 		nextRow := d.here("next_row")
 		if d.width == 1 {
@@ -90,6 +120,10 @@ func (d *depthwise) accumulate() {
 			d.slide(d.row)
 		}
 		d.ADDQ(d.field("rowStep"), d.row)
+		d.MOVQ(d.row, d.cursor)
+		d.SUBQ(d.field("ring"), d.cursor)
+		d.CMPQ(d.temporary, d.lineField("wrap"))
+		d.CMOVQEQ(d.cursor, d.row)
 		d.DECQ(d.temporary)
 		d.JNZ(nextRow)
 	})
@@ -145,8 +179,16 @@ func (d *depthwise) finish() {
 		d.eachPixel(func(sum reg.Register, m Mem) { d.VADDPS(m, sum, sum) })
 	})
 	d.ifSet(d.field("clamp"), d.cursor, func() { d.clamp(d.sums(), operand, d.vector(stripPixels+1)) })
+	d.ifSet(d.field("swish"), d.cursor, func() { d.swish(d.sums(), d.cursor) })
+	d.ifSet(d.field("hardSwish"), d.cursor, func() { d.hardSwish(d.sums(), d.cursor) })
 	d.MOVQ(d.output, d.cursor)
 	d.eachPixel(func(sum reg.Register, m Mem) { d.VMOVUPS(sum, m) })
+	d.ifSet(d.totals, d.row, func() {
+		total := indexed(d.row, d.channel, 1, 0)
+		d.VMOVUPS(total, operand)
+		d.eachPixel(func(sum reg.Register, _ Mem) { d.VADDPS(sum, operand, operand) })
+		d.VMOVUPS(operand, total)
+	})
 }
 
 // eachPixel visits the strip's outputs in the line that cursor points to.

@@ -51,7 +51,7 @@ func unaryFamily() family {
 			unary("Log", long, (*gen).log),
 			unary("Tanh", long, (*gen).tanh),
 			unary("Sigmoid", long, (*gen).sigmoid),
-			unary("Swish", long, func(g *gen, x value) value { return g.mul(x, g.sigmoid(x)) }),
+			unary("Swish", long, (*gen).swish),
 			unary("Softplus", long, (*gen).softplus),
 			unary("Elu", long, func(g *gen, x value) value { return g.elu(x, p(g), q(g)) }),
 			unary("Erf", long, (*gen).erf),

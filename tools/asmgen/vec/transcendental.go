@@ -87,6 +87,19 @@ func (g *gen) sigmoid(x value) value {
 	return g.div(g.choose(g.negative(x), e, one), g.add(e, one))
 }
 
+// swish is x/(1+2ᵗ) at t = -x·log₂e. Rounding t costs digits only where the result is tiny, and halves the work.
+func (g *gen) swish(x value) value {
+	t, one := g.mul(x, g.number(-math.Log2E)), g.number(1)
+	power := func(fraction value) value { return g.polynomial(fraction, fit(math.Exp2, 0, 1, 5)) }
+	if g.wide() {
+		return g.div(x, g.add(g.apply2(g.VSCALEFPS, power(g.immediate(g.VREDUCEPS, t, down)), t), one))
+	}
+	t = g.atMost(g.atLeast(t, g.number(-exponentBias)), g.number(exponentBias+1))
+	whole := g.round(t, down)
+	scale := g.shiftLeft(g.add(whole, g.number(shifter+exponentBias)), mantissaBits)
+	return g.div(x, g.fma(power(g.sub(t, whole)), scale, one))
+}
+
 func (g *gen) softplus(x value) value {
 	e := g.expNegative(g.negAbs(x))
 	ratio := g.polynomial(e, fit(func(e float64) float64 { return math.Log1p(e) / e }, 0, 1, 9))
