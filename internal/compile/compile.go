@@ -43,7 +43,7 @@ func inputInfos(g *ir.Graph) []ops.Info {
 // becomes a node that fails.
 func Specialize(g *ir.Graph, inputs []ops.Info, o Options) *ir.Graph {
 	r := rewriter{
-		graph: infer(g, inputs, nil, o), options: o,
+		graph: infer(g, inputs, nil, o), options: o, fusions: map[*ir.Node]fusion{},
 		activations: map[*ir.Node]func(dst, src []float32){}, replaced: map[*ir.Value]*ir.Value{},
 	}
 	for _, p := range passes {
@@ -63,6 +63,9 @@ var passes = []pass{
 	{"layer-norm", each(fuseLayerNorm)},
 	{"padding", each(foldPadding)},
 	{"epilogue", fuseEpilogues},
+	{"subsample", pushSubsampling},
+	{"gate", each(foldGate)},
+	{"bottleneck", fuseBottlenecks},
 	{"elementwise", fuseElementwise},
 }
 

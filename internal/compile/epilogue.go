@@ -232,7 +232,7 @@ func (r *rewriter) fused(c *chain) []*ir.Node {
 			build = conv.Fused
 		}
 		n = makeNode(head, "Fused"+head.Op, build(head.Kernel.Node, c.Epilogue), out, append(head.In[:2:2], operands...)...)
-		n.Fuses = []*ir.Node{head}
+		n.Fuses, r.fusions[n] = []*ir.Node{head}, fusion{head.Kernel.Node, c.Epilogue}
 	}
 	if out == result {
 		return []*ir.Node{n}

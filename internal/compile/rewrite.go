@@ -16,6 +16,7 @@ type rewriter struct {
 	uses  []int // By the ID of a value, as of the start of the pass.
 	// activations are the functions of the nodes that passes have made of several elementwise ops.
 	activations map[*ir.Node]func(dst, src []float32)
+	fusions     map[*ir.Node]fusion // Of the products and convolutions that have been given epilogues.
 	// replaced gives the values that take the place of others in all their uses, when the pass ends.
 	replaced map[*ir.Value]*ir.Value
 	changed  bool

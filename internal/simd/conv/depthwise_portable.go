@@ -1,9 +1,9 @@
 package conv
 
 import (
-"unsafe"
+	"unsafe"
 
-"github.com/tenon-ml/tenon/internal/simd/vec"
+	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
 // floats returns the n floats that begin some bytes after p.

@@ -118,14 +118,14 @@ func (p *Direct) task(member, task int) {
 		band.From, band.To = band.From+pixels.From, band.To+pixels.From
 		left.Origin = p.starts[band.From]
 		padded := p.team.Scratch(member, p.starts[band.To-1]+p.window-left.Origin)
-		p.pad(padded, left.Origin)
+		p.pad(padded, p.in, left.Origin)
 		left.Data = padded[channel:]
 		gemm.Block(p.ISA, &out, &left, &weights, &e, band, columns)
 	}
 }
 
 // pad fills dst with the part of the padded input that begins at a position.
-func (p *Direct) pad(dst []float32, position int) {
+func (p *Direct) pad(dst, in []float32, position int) {
 	d, h, w := &p.frame[0], &p.frame[1], &p.frame[2]
 	length, margin, data := w.Out*p.InChannels, w.Pad*p.InChannels, w.In*p.InChannels
 	line, x := position/length, position%length
@@ -137,7 +137,7 @@ func (p *Direct) pad(dst []float32, position int) {
 			clear(part)
 		} else {
 			clear(part[:from])
-			copy(part[from:to], p.in[((image*d.In+z)*h.In+y)*data+x+from-margin:][:to-from])
+			copy(part[from:to], in[((image*d.In+z)*h.In+y)*data+x+from-margin:][:to-from])
 			clear(part[to:])
 		}
 		dst, x = dst[len(part):], 0
@@ -147,4 +147,18 @@ func (p *Direct) pad(dst []float32, position int) {
 			}
 		}
 	}
+}
+
+// pixels returns the left operand whose rows are the windows of some pixels. If they are padded, it lies in spare.
+func (p *Direct) pixels(in, spare []float32, pixels gemm.Range) gemm.Left {
+	if p.starts == nil {
+		return gemm.Left{Data: in[pixels.From*p.InChannels:], Stride: p.InChannels}
+	}
+	left := gemm.Left{Data: in, Starts: p.starts[pixels.From:], Taps: p.taps}
+	if p.padded() {
+		left.Origin = p.starts[pixels.From]
+		left.Data = spare[:p.starts[pixels.To-1]+p.window-left.Origin]
+		p.pad(left.Data, in, left.Origin)
+	}
+	return left
 }

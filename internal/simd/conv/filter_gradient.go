@@ -89,7 +89,7 @@ func (p *FilterGradient) addBand(member int, sums gemm.Output, group int, rows, 
 	scratch := p.team.Scratch(member, panelFloats+paddedFloats)
 	if paddedFloats > 0 {
 		left.Data = scratch[panelFloats:]
-		p.forward.pad(left.Data, left.Origin)
+		p.forward.pad(left.Data, p.forward.in, left.Origin)
 	}
 	left.Data = left.Data[group*(s.InChannels/s.Groups):]
 	filters, all := s.OutChannels/s.Groups, sums.Data

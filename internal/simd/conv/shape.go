@@ -19,6 +19,9 @@ func (a *Axis) span() int { return (a.Kernel-1)*a.Dilation + 1 }
 // reach is the length of the padded input that the windows cover.
 func (a *Axis) reach() int { return (a.Out-1)*a.Stride + a.span() }
 
+// PadAfter returns how far the last window reaches beyond the input.
+func (a *Axis) PadAfter() int { return max(a.reach()-a.Pad-a.In, 0) }
+
 func (a *Axis) padded() bool { return a.Pad > 0 || a.reach() > a.In }
 
 // Source returns the input that a tap of an output reads, which may be out of range.
