@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
 	"github.com/tenon-ml/tenon/internal/kernels/check"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
+	"github.com/tenon-ml/tenon/internal/kernels/eightbit"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/file"
 	"github.com/tenon-ml/tenon/internal/kernels/image"
@@ -41,6 +42,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	indexed.Register(r)
 	elementwise.Register(r)
 	quantize.Register(r)
+	eightbit.Register(r)
 	reduce.Register(r)
 	order.Register(r)
 	segment.Register(r)

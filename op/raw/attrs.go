@@ -776,8 +776,8 @@ func WithOutIdx(value tensor.DType) eager.Attr {
 	return newAttr("out_idx", value)
 }
 
-// WithOutType sets the attribute "out_type" of [LowerBound], [SerializeManySparse], [SerializeSparse], [Shape],
-// [ShapeN] and others.
+// WithOutType sets the attribute "out_type" of [LowerBound], [QuantizedConv2D], [QuantizedRelu],
+// [QuantizedRelu6], [SerializeManySparse] and others.
 func WithOutType(value tensor.DType) eager.Attr {
 	return newAttr("out_type", value)
 }
@@ -1031,6 +1031,11 @@ func WithSwapMemory(value bool) eager.Attr {
 	return newAttr("swap_memory", value)
 }
 
+// WithTactivation sets the attribute "Tactivation" of [QuantizedMatMul].
+func WithTactivation(value tensor.DType) eager.Attr {
+	return newAttr("Tactivation", value)
+}
+
 // WithTargmax sets the attribute "Targmax" of [MaxPoolWithArgmax].
 func WithTargmax(value tensor.DType) eager.Attr {
 	return newAttr("Targmax", value)
@@ -1071,12 +1076,17 @@ func WithTout(value tensor.DType) eager.Attr {
 	return newAttr("Tout", value)
 }
 
-// WithTransposeA sets the attribute "transpose_a" of [MatMul] and [SparseMatMul].
+// WithToutput sets the attribute "Toutput" of [QuantizedAdd], [QuantizedMatMul] and [QuantizedMul].
+func WithToutput(value tensor.DType) eager.Attr {
+	return newAttr("Toutput", value)
+}
+
+// WithTransposeA sets the attribute "transpose_a" of [MatMul], [QuantizedMatMul] and [SparseMatMul].
 func WithTransposeA(value bool) eager.Attr {
 	return newAttr("transpose_a", value)
 }
 
-// WithTransposeB sets the attribute "transpose_b" of [MatMul] and [SparseMatMul].
+// WithTransposeB sets the attribute "transpose_b" of [MatMul], [QuantizedMatMul] and [SparseMatMul].
 func WithTransposeB(value bool) eager.Attr {
 	return newAttr("transpose_b", value)
 }

@@ -1175,6 +1175,23 @@ func QuantizeAndDequantizeV4Grad(s *eager.Scope, gradients, input, inputMin, inp
 	return dealt.one(), dealt.one(), dealt.one()
 }
 
+// QuantizeDownAndShrinkRange carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - inputMin: float32
+//   - inputMax: float32
+//   - outType: qint8, quint8, qint32, qint16 or quint16
+//   - returns output: the dtype that outType gives
+//   - returns outputMin: float32
+//   - returns outputMax: float32
+func QuantizeDownAndShrinkRange(s *eager.Scope, input, inputMin, inputMax eager.Operand,
+	outType tensor.DType) (output, outputMin, outputMax *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizeDownAndShrinkRange", operands{input, inputMin, inputMax},
+		[]eager.Attr{newAttr("out_type", outType)}...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
 // QuantizeV2 carries out TensorFlow's op of that name.
 //
 //   - input: float32
@@ -1194,5 +1211,208 @@ func QuantizeV2(s *eager.Scope, input, minRange, maxRange eager.Operand, t tenso
 	var space [3]*eager.Handle
 	dealt := results{all: s.Execute(space[:0], "QuantizeV2", operands{input, minRange, maxRange},
 		withRequired(attrs, newAttr("T", t))...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedAdd carries out TensorFlow's op of that name.
+//
+//   - x: qint8, quint8, qint32, qint16 or quint16
+//   - y: qint8, quint8, qint32, qint16 or quint16
+//   - minX: float32
+//   - maxX: float32
+//   - minY: float32
+//   - maxY: float32
+//   - [WithToutput]: qint32 by default; qint8, quint8, qint32, qint16 or quint16
+//   - returns z: the dtype that toutput gives
+//   - returns minZ: float32
+//   - returns maxZ: float32
+func QuantizedAdd(s *eager.Scope, x, y, minX, maxX, minY, maxY eager.Operand, attrs ...eager.Attr) (z, minZ,
+	maxZ *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedAdd", operands{x, y, minX, maxX, minY, maxY}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedAvgPool carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - minInput: float32
+//   - maxInput: float32
+//   - padding: "SAME" or "VALID"
+//   - returns output: the dtype of input
+//   - returns minOutput: float32
+//   - returns maxOutput: float32
+func QuantizedAvgPool(s *eager.Scope, input, minInput, maxInput eager.Operand, ksize, strides []int,
+	padding string) (output, minOutput, maxOutput *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedAvgPool", operands{input, minInput, maxInput},
+		[]eager.Attr{newAttr("ksize", ksize), newAttr("strides", strides), newAttr("padding", padding)}...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedBiasAdd carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - bias: qint8, quint8, qint32, qint16 or quint16
+//   - minInput: float32
+//   - maxInput: float32
+//   - minBias: float32
+//   - maxBias: float32
+//   - outType: qint8, quint8, qint32, qint16 or quint16
+//   - returns output: the dtype that outType gives
+//   - returns minOut: float32
+//   - returns maxOut: float32
+func QuantizedBiasAdd(s *eager.Scope, input, bias, minInput, maxInput, minBias, maxBias eager.Operand,
+	outType tensor.DType) (output, minOut, maxOut *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedBiasAdd", operands{input, bias, minInput, maxInput,
+		minBias, maxBias}, []eager.Attr{newAttr("out_type", outType)}...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedConcat carries out TensorFlow's op of that name.
+//
+//   - concatDim: int32
+//   - values: a list, each of any dtype
+//   - inputMins: a list, each of float32
+//   - inputMaxes: a list, each of float32
+//   - returns output: the dtype of values
+//   - returns outputMin: float32
+//   - returns outputMax: float32
+func QuantizedConcat(s *eager.Scope, concatDim eager.Operand, values, inputMins,
+	inputMaxes []*eager.Handle) (output, outputMin, outputMax *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedConcat", operands{concatDim, values, inputMins,
+		inputMaxes})}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedConv2D carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - filter: qint8, quint8, qint32, qint16 or quint16
+//   - minInput: float32
+//   - maxInput: float32
+//   - minFilter: float32
+//   - maxFilter: float32
+//   - padding: "SAME" or "VALID"
+//   - [WithOutType]: qint32 by default; qint8, quint8, qint32, qint16 or quint16
+//   - [WithDilations]: {1, 1, 1, 1} by default
+//   - returns output: the dtype that outType gives
+//   - returns minOutput: float32
+//   - returns maxOutput: float32
+func QuantizedConv2D(s *eager.Scope, input, filter, minInput, maxInput, minFilter, maxFilter eager.Operand,
+	strides []int, padding string, attrs ...eager.Attr) (output, minOutput, maxOutput *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedConv2D", operands{input, filter, minInput, maxInput,
+		minFilter, maxFilter}, withRequired(attrs, newAttr("strides", strides), newAttr("padding", padding))...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedMatMul carries out TensorFlow's op of that name.
+//
+//   - a: qint8, quint8, qint32, qint16 or quint16
+//   - b: qint8, quint8, qint32, qint16 or quint16
+//   - minA: float32
+//   - maxA: float32
+//   - minB: float32
+//   - maxB: float32
+//   - [WithToutput]: qint32 by default; qint8, quint8, qint32, qint16 or quint16
+//   - [WithTransposeA]: false by default
+//   - [WithTransposeB]: false by default
+//   - [WithTactivation]: quint8 by default; qint8, quint8, qint32, qint16 or quint16
+//   - returns out: the dtype that toutput gives
+//   - returns minOut: float32
+//   - returns maxOut: float32
+func QuantizedMatMul(s *eager.Scope, a, b, minA, maxA, minB, maxB eager.Operand, attrs ...eager.Attr) (out,
+	minOut, maxOut *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedMatMul", operands{a, b, minA, maxA, minB, maxB}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedMaxPool carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - minInput: float32
+//   - maxInput: float32
+//   - padding: "SAME" or "VALID"
+//   - returns output: the dtype of input
+//   - returns minOutput: float32
+//   - returns maxOutput: float32
+func QuantizedMaxPool(s *eager.Scope, input, minInput, maxInput eager.Operand, ksize, strides []int,
+	padding string) (output, minOutput, maxOutput *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedMaxPool", operands{input, minInput, maxInput},
+		[]eager.Attr{newAttr("ksize", ksize), newAttr("strides", strides), newAttr("padding", padding)}...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedMul carries out TensorFlow's op of that name.
+//
+//   - x: qint8, quint8, qint32, qint16 or quint16
+//   - y: qint8, quint8, qint32, qint16 or quint16
+//   - minX: float32
+//   - maxX: float32
+//   - minY: float32
+//   - maxY: float32
+//   - [WithToutput]: qint32 by default; qint8, quint8, qint32, qint16 or quint16
+//   - returns z: the dtype that toutput gives
+//   - returns minZ: float32
+//   - returns maxZ: float32
+func QuantizedMul(s *eager.Scope, x, y, minX, maxX, minY, maxY eager.Operand, attrs ...eager.Attr) (z, minZ,
+	maxZ *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedMul", operands{x, y, minX, maxX, minY, maxY}, attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedRelu carries out TensorFlow's op of that name.
+//
+//   - features: qint8, quint8, qint32, qint16 or quint16
+//   - minFeatures: float32
+//   - maxFeatures: float32
+//   - [WithOutType]: quint8 by default; qint8, quint8, qint32, qint16 or quint16
+//   - returns activations: the dtype that outType gives
+//   - returns minActivations: float32
+//   - returns maxActivations: float32
+func QuantizedRelu(s *eager.Scope, features, minFeatures, maxFeatures eager.Operand,
+	attrs ...eager.Attr) (activations, minActivations, maxActivations *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedRelu", operands{features, minFeatures, maxFeatures},
+		attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedRelu6 carries out TensorFlow's op of that name.
+//
+//   - features: qint8, quint8, qint32, qint16 or quint16
+//   - minFeatures: float32
+//   - maxFeatures: float32
+//   - [WithOutType]: quint8 by default; qint8, quint8, qint32, qint16 or quint16
+//   - returns activations: the dtype that outType gives
+//   - returns minActivations: float32
+//   - returns maxActivations: float32
+func QuantizedRelu6(s *eager.Scope, features, minFeatures, maxFeatures eager.Operand,
+	attrs ...eager.Attr) (activations, minActivations, maxActivations *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedRelu6", operands{features, minFeatures, maxFeatures},
+		attrs...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QuantizedReshape carries out TensorFlow's op of that name.
+//
+//   - tensor: any dtype
+//   - shape: int32 or int64
+//   - inputMin: float32
+//   - inputMax: float32
+//   - returns output: the dtype of tensor
+//   - returns outputMin: float32
+//   - returns outputMax: float32
+func QuantizedReshape(s *eager.Scope, tensor, shape, inputMin, inputMax eager.Operand) (output, outputMin,
+	outputMax *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "QuantizedReshape", operands{tensor, shape, inputMin, inputMax})}
 	return dealt.one(), dealt.one(), dealt.one()
 }

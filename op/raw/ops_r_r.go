@@ -455,6 +455,39 @@ func ReluGrad(s *eager.Scope, gradients, features eager.Operand) *eager.Handle {
 	return executeOne(s, "ReluGrad", operands{gradients, features}, nil)
 }
 
+// RequantizationRange carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - inputMin: float32
+//   - inputMax: float32
+//   - returns outputMin: float32
+//   - returns outputMax: float32
+func RequantizationRange(s *eager.Scope, input, inputMin, inputMax eager.Operand) (outputMin,
+	outputMax *eager.Handle) {
+	var space [2]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "RequantizationRange", operands{input, inputMin, inputMax})}
+	return dealt.one(), dealt.one()
+}
+
+// Requantize carries out TensorFlow's op of that name.
+//
+//   - input: qint8, quint8, qint32, qint16 or quint16
+//   - inputMin: float32
+//   - inputMax: float32
+//   - requestedOutputMin: float32
+//   - requestedOutputMax: float32
+//   - outType: qint8, quint8, qint32, qint16 or quint16
+//   - returns output: the dtype that outType gives
+//   - returns outputMin: float32
+//   - returns outputMax: float32
+func Requantize(s *eager.Scope, input, inputMin, inputMax, requestedOutputMin, requestedOutputMax eager.Operand,
+	outType tensor.DType) (output, outputMin, outputMax *eager.Handle) {
+	var space [3]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "Requantize", operands{input, inputMin, inputMax, requestedOutputMin,
+		requestedOutputMax}, []eager.Attr{newAttr("out_type", outType)}...)}
+	return dealt.one(), dealt.one(), dealt.one()
+}
+
 // Reshape carries out TensorFlow's op of that name.
 //
 //   - tensor: any dtype
