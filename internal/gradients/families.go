@@ -17,6 +17,7 @@ func addFamilies(t table) {
 	addGathers(t)
 	addPatches(t)
 	addRecurrent(t)
+	addRareOps(t)
 	addLayers(t)
 	addLinearAlgebra(t)
 	addContainers(t)
