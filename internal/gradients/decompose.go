@@ -84,7 +84,7 @@ func svdRule(c *Call) []*eager.Handle {
 	}
 	k := sizeOf(s, values, -1)
 	u, v := m.head(left.all, columnAxis, k), m.head(right.all, columnAxis, k)
-	total := m.mulH(m.scaleColumns(u, c.Upstream(0)), v)
+	total := m.mulH(m.scaleColumns(u, m.realPart(c.Upstream(0))), v)
 	if left.up != nil {
 		total = m.add(total, m.mulH(m.throughSingularVectors(left, u, values, false), v))
 	}

@@ -45,6 +45,9 @@ func (m matrices) lowerHalf(a *eager.Handle) *eager.Handle {
 
 // realPart keeps the dtype.
 func (m matrices) realPart(a *eager.Handle) *eager.Handle {
+	if !core(a).DType().IsComplex() {
+		return a
+	}
 	return raw.Mul(m.s, m.add(a, conjugate(m.s, a)), 0.5)
 }
 

@@ -66,9 +66,12 @@ func sparseExtremeRule(c *Call) []*eager.Handle {
 	s, a, b := c.S, c.In[:3], c.In[3:]
 	_, first, _ := raw.SparseAdd(s, a[0], a[1], a[2], b[0], zerosLike(s, b[1]), b[2], s.HandleAs(0, a[1].DType()))
 	chosen := raw.Equal(s, first, c.Out[1])
-	upA, _ := raw.SparseAddGrad(s, raw.SelectV2(s, chosen, c.Up[1], 0), a[0], b[0], c.Out[0])
-	_, upB := raw.SparseAddGrad(s, raw.SelectV2(s, chosen, 0, c.Up[1]), a[0], b[0], c.Out[0])
-	return []*eager.Handle{nil, upA, nil, nil, upB}
+	// The op that would carry the gradient has none of its own, so it carries positions.
+	inA, inB := raw.SparseAddGrad(s, raw.Range(s, 0, sizeOf(s, first, 0), 1), a[0], b[0], c.Out[0])
+	return partials{
+		nil, func() *eager.Handle { return raw.GatherV2(s, raw.SelectV2(s, chosen, c.Up[1], 0), inA, 0) }, nil,
+		nil, func() *eager.Handle { return raw.GatherV2(s, raw.SelectV2(s, chosen, 0, c.Up[1]), inB, 0) },
+	}.of(c)
 }
 
 func sparseDenseRule(c *Call) []*eager.Handle {
