@@ -18,7 +18,7 @@ var rows = [][]string{
 	{"op", "internal/eagertest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
-	{"cmd", "examples"},
+	{"cmd", "examples", "internal/training"},
 }
 
 func row(t *testing.T, importPath string) int {
