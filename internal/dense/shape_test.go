@@ -44,7 +44,8 @@ func TestSizesSaturate(t *testing.T) {
 		Shape(nil).Len(), Shape{2, 3}.Len(), Shape{2, Unknown}.Len(), AnyShape().Len(), Shape{huge, 4}.Len(),
 		Shape{huge, 4, 0}.Len(), AddSizes(huge, huge), AddSizes(1, Unknown), MulSizes(huge, 2),
 	}
-	if want := []int{1, 6, Unknown, Unknown, math.MaxInt, 0, math.MaxInt, Unknown, math.MaxInt}; !slices.Equal(got, want) {
+	want := []int{1, 6, Unknown, Unknown, math.MaxInt, 0, math.MaxInt, Unknown, math.MaxInt}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -47,7 +47,8 @@ func TestKeepSharesOnlyHeapMemory(t *testing.T) {
 	foreign := NewForeign(Int32, Shape{2}, unsafe.Pointer(&[2]int32{1, 2}), func() {})
 	for owner, x := range map[Owner]*Tensor{Heap: heap, Arena: &arena, Borrowed: &borrowed, Foreign: foreign} {
 		kept := x.Keep()
-		if x.Owner() != owner || kept.Owner() != Heap || !Identical(kept, heap) || kept.SameBuffer(x) != (owner == Heap) {
+		if x.Owner() != owner || kept.Owner() != Heap || !Identical(kept, heap) ||
+			kept.SameBuffer(x) != (owner == Heap) {
 			t.Errorf("owner %d: kept %v, sharing %v", owner, kept.Ints(), kept.SameBuffer(x))
 		}
 	}

@@ -26,7 +26,8 @@ func TestANodeSettlesListsDefaultsAndReferences(t *testing.T) {
 	if longer, err := n.With(ops.Attrs{"N": 3}); err != nil || len(longer.In) != 4 || n.Int("N") != 2 {
 		t.Errorf("With gave %v, %v", longer, err)
 	}
-	if in := node(t, "Assign", ops.Attrs{"T": dense.Int8}).In; !slices.Equal(in, []dense.DType{dense.Resource, dense.Int8}) {
+	in := node(t, "Assign", ops.Attrs{"T": dense.Int8}).In
+	if !slices.Equal(in, []dense.DType{dense.Resource, dense.Int8}) {
 		t.Errorf("the inputs of Assign are %v", in)
 	}
 }
@@ -56,7 +57,9 @@ func TestBuildReportsTheFirstFault(t *testing.T) {
 		return ops.Kernel{}
 	})
 	r.Add("Abs", func(*ops.Node) ops.Kernel { panic("a defect") })
-	for op, code := range map[string]status.Code{"Neg": status.NotFound, "Abs": status.Internal, "Sign": status.Unimplemented} {
+	for op, code := range map[string]status.Code{
+		"Neg": status.NotFound, "Abs": status.Internal, "Sign": status.Unimplemented,
+	} {
 		if _, err := r.Build(node(t, op, ops.Attrs{"T": dense.Int32})); status.CodeOf(err) != code {
 			t.Errorf("%s: got %v, want %v", op, err, code)
 		}

@@ -31,7 +31,8 @@ func TestAStepBindsAgainOnlyWhenWhatItsRuleUsedChanges(t *testing.T) {
 			return ops.SameShape(s)
 		}})
 		header, outputs := new(dense.Tensor), ops.HeapOutputs(k.Node.Out)
-		step := ops.NewStep(k, []ops.Info{{DType: dense.Int32, Shape: dense.AnyShape()}}, []*dense.Tensor{header}, outputs)
+		in := []ops.Info{{DType: dense.Int32, Shape: dense.AnyShape()}}
+		step := ops.NewStep(k, in, []*dense.Tensor{header}, outputs)
 		var got []int
 		for _, values := range [][]int32{{1}, {1}, {2}, {2, 2}} {
 			header.Borrow(dense.Vector(values...))
@@ -70,7 +71,8 @@ func TestSetCopiesWhatIsNotOnTheHeap(t *testing.T) {
 	h, x, borrowed := opstest.New(t), dense.Vector[int32](4), new(dense.Tensor)
 	borrowed.Borrow(x)
 	k := unary(t, ops.Kernel{Run: func(c *ops.Call) error { return c.Set(0, c.In[0]) }})
-	if out, err := ops.Eval(k, h.Env, h.Team, borrowed); err != nil || out[0].SameBuffer(x) || !dense.Identical(out[0], x) {
+	out, err := ops.Eval(k, h.Env, h.Team, borrowed)
+	if err != nil || out[0].SameBuffer(x) || !dense.Identical(out[0], x) {
 		t.Errorf("got %v, %v", out, err)
 	}
 }

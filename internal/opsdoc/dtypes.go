@@ -70,7 +70,8 @@ func accepted(op string) (dtypes []dense.DType) {
 
 // mainType returns the attribute that gives the dtype of an op's data, rather than of its indices or shapes.
 func mainType(def *pb.OpDef) string {
-	for _, name := range strings.Fields("dtype T Tparams Tvalues element_dtype elem_type SrcT Ta Treal Tcomplex out_type") {
+	const names = "dtype T Tparams Tvalues element_dtype elem_type SrcT Ta Treal Tcomplex out_type"
+	for name := range strings.FieldsSeq(names) {
 		if slices.ContainsFunc(def.GetAttr(), func(a *pb.OpDef_AttrDef) bool {
 			return a.GetName() == name && a.GetType() == "type"
 		}) {
@@ -82,7 +83,8 @@ func mainType(def *pb.OpDef) string {
 
 // builds tries a few settings of the other attributes, since a kernel may tie them to the dtype or to a rank.
 func builds(def *pb.OpDef, main string, dtype dense.DType) bool {
-	for _, other := range []dense.DType{dense.Invalid, dtype, dense.Int64, dense.Float32, dense.Float64, dense.Complex128} {
+	others := []dense.DType{dense.Invalid, dtype, dense.Int64, dense.Float32, dense.Float64, dense.Complex128}
+	for _, other := range others {
 		for _, length := range []int{4, 5} {
 			attrs := ops.Attrs{}
 			for _, attr := range def.GetAttr() {

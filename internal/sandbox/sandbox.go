@@ -154,7 +154,8 @@ func enter(folders []string, name, verb string) (root *os.Root, inside string, e
 		}
 	}
 	return nil, "", status.Errorf(status.PermissionDenied,
-		"the model may not %s %q; grant its folder with the option for file access if you trust the model", verb, target)
+		"the model may not %s %q; grant its folder with the option for file access if you trust the model",
+		verb, target)
 }
 
 // resolve returns an absolute path with the links followed in as much of it as exists.
