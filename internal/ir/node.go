@@ -130,6 +130,8 @@ func (s *scope) importKnown(i int, in []endpoint, when *guard) (err error) {
 		st.out, err = s.importBranches(op, in, when)
 	case "While", "StatelessWhile", "_While":
 		st.out, err = s.importWhile(op, in, when)
+	case "Cast":
+		st.out, err = s.importCast(op, in, when)
 	case "For":
 		st.out, err = s.importFor(op, in, when)
 	case "FusedPadConv2D", "FusedResizeAndPadConv2D":

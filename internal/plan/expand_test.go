@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -44,5 +45,20 @@ func TestFusedOpsEqualTheirParts(t *testing.T) {
 	), normal(rng, 1, 4, 5, 2))
 	for i := 0; i < len(got); i += 2 {
 		opstest.Equal(t, got[i], got[i+1])
+	}
+}
+
+func TestCastingThroughFloat8Rounds(t *testing.T) {
+	const e5m2, e4m3fn = 24, 25
+	nan, inf := float32(math.NaN()), float32(math.Inf(1))
+	for dtype, want := range map[dense.DType][]float32{
+		e4m3fn: {0.3125, -1, 1.25, 0.001953125, 0, 448, nan, nan},
+		e5m2:   {0.3125, -1, 1.25, 0.0009765625, 0.0000152587890625, 448, 448, -inf},
+	} {
+		b := newBench(t)
+		x := b.Input("x", dense.Float32)
+		y := b.Op("Cast", b.Op("Cast", x, ops.Attrs{"DstT": dtype}), ops.Attrs{"DstT": dense.Float32})
+		got := b.run(b.compile([]ref{x}, y), dense.Vector[float32](0.3, -1.0625, 1.1875, 0.001, 1e-5, 464, 465, -61440))
+		opstest.Close(t, got[0], dense.Vector(want...), 0)
 	}
 }
