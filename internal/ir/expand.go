@@ -35,7 +35,8 @@ func (x *expansion) result(v *Value) ([]endpoint, error) {
 func (s *scope) importPaddedConv(op *ops.Node, in []*Value, when *guard) ([]endpoint, error) {
 	x, dtype, image := expansion{importer: s.importer, name: op.Name, when: when}, op.Out[0], in[0]
 	if op.Op() == "FusedResizeAndPadConv2D" {
-		image = x.op("ResizeBilinear", ops.Attrs{"T": dtype, "align_corners": op.Bool("resize_align_corners")}, in[:2:2]...)
+		resize := ops.Attrs{"T": dtype, "align_corners": op.Bool("resize_align_corners")}
+		image = x.op("ResizeBilinear", resize, in[:2:2]...)
 		image = x.op("Cast", ops.Attrs{"SrcT": dense.Float32, "DstT": dtype}, image)
 	}
 	image = x.op("MirrorPad", ops.Attrs{"T": dtype, "mode": op.String("mode")}, image, in[len(in)-2])
@@ -63,7 +64,8 @@ func (s *scope) importFor(op *ops.Node, in []endpoint, when *guard) ([]endpoint,
 		x.when = nil
 		x.when = s.literal(nil, x.op("Less", ints, done, count), isTrue, op.Name)
 		index := x.op("Gather", ops.Attrs{"Tparams": dense.Int32, "Tindices": dense.Int32}, indices, done)
-		next, err := s.call(op, op.Attr("body").GetFunc(), append([]endpoint{{value: index}}, variables...), x.when, op.Out)
+		args := append([]endpoint{{value: index}}, variables...)
+		next, err := s.call(op, op.Attr("body").GetFunc(), args, x.when, op.Out)
 		loop.Continue = x.when.flag
 		loop.Next = append([]*Value{x.op("AddV2", ints, done, Literal(dense.Scalar[int32](1)))}, values(next)...)
 		return cmp.Or(x.err, err)

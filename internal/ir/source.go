@@ -64,7 +64,8 @@ func newBody(function *pb.FunctionDef, nodes []*pb.NodeDef) (*body, error) {
 func NewSource(def *pb.GraphDef, library Library, registry *ops.Registry) (*Source, error) {
 	if v := def.GetVersions(); v.GetMinConsumer() > consumer || slices.Contains(v.GetBadConsumers(), consumer) {
 		return nil, ops.Invalidf("the graph needs a reader of version %d or later, other than %v, and Tenon is one of "+
-			"version %d, like TensorFlow 2.19; export it again with that", v.GetMinConsumer(), v.GetBadConsumers(), consumer)
+			"version %d, like TensorFlow 2.19; export it again with that",
+			v.GetMinConsumer(), v.GetBadConsumers(), consumer)
 	}
 	main, err := newBody(nil, def.GetNode())
 	if err != nil {

@@ -56,7 +56,9 @@ func TestLevelsAndRanges(t *testing.T) {
 		"QuantizedRelu6":   {plain, narrow(32, 90, 201, 223)},
 		"QuantizedAvgPool": {plain, narrow(136, 172, 228, 255)},
 		"QuantizedMaxPool": {plain, narrow(255, 255, 255, 255)},
-		"QuantizedReshape": {with(tensors{image.Reshaped(dense.Shape{4}), dense.Vector[int32](1, 2, -1, 1)}, -1, 7), plain},
+		"QuantizedReshape": {
+			with(tensors{image.Reshaped(dense.Shape{4}), dense.Vector[int32](1, 2, -1, 1)}, -1, 7), plain,
+		},
 		"QuantizedConcat": {
 			with(tensors{dense.Scalar[int32](1), image, bytes(dense.Shape{1, 1, 2, 1}, 7, 250)}, -1, -0.5, 7, 0.25),
 			with(tensors{bytes(dense.Shape{1, 3, 2, 1}, 0, 90, 201, 255, 17, 40)}, -1, 7),

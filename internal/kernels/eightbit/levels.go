@@ -42,7 +42,8 @@ func requantize(n *ops.Node) ops.Kernel {
 		var out span
 		if len(c.In) > 3 {
 			if out = spanAt(c, 3); !(out.low <= 0 && out.low <= out.high) {
-				return ops.Invalidf("the requested range must start at or below 0, and rise; got [%v, %v]", out.low, out.high)
+				return ops.Invalidf("the requested range must start at or below 0, and rise; got [%v, %v]",
+					out.low, out.high)
 			}
 		} else if len(levels) > 0 {
 			out = span{min(in.value(wide, float64(slices.Min(levels))), 0), in.value(wide, float64(slices.Max(levels)))}

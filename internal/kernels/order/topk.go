@@ -223,7 +223,8 @@ func approxTopK(n *ops.Node) ops.Kernel {
 		line, best, positions := make([]float32, length), make([]float32, k), make([]int, k)
 		lineTensor, bestTensor := dense.Of(line, length), dense.Of(best, k)
 		s.Bind(func(c *ops.Call) error {
-			src, values, indices := dense.Data[float32](c.In[0]), dense.Data[float32](c.Out[0]), dense.Data[int32](c.Out[1])
+			src := dense.Data[float32](c.In[0])
+			values, indices := dense.Data[float32](c.Out[0]), dense.Data[int32](c.Out[1])
 			for r := range len(values) / k {
 				for i := range line {
 					line[i] = sign * src[(r/inner*length+i)*inner+r%inner]

@@ -131,6 +131,7 @@ func TestTruncatedNormalWithBounds(t *testing.T) {
 		opstest.Close(t, h.Run(op, nil, in(bounds[0], bounds[1])...)[0], dense.Of(want, 2, 2), 1e-5)
 	}
 	h.Fails(status.InvalidArgument, op, nil, in(1, 1)...)
-	got := h.Run("ParameterizedTruncatedNormal", ops.Attrs{"seed": 1, "seed2": 2}, append(in(-2, 2)[:1], in(-2, 2)[2:]...)...)
+	got := h.Run("ParameterizedTruncatedNormal", ops.Attrs{"seed": 1, "seed2": 2},
+		append(in(-2, 2)[:1], in(-2, 2)[2:]...)...)
 	opstest.Close(t, got[0], dense.Of([]float32{-1.0467793, 0.8397046, 0.4037427, 1.3963251}, 2, 2), 1e-5)
 }

@@ -137,7 +137,8 @@ func (d *drawer) fill(out *dense.Tensor, at, stride, count int, p [4]float64) er
 			}
 		}
 		if rejected > maxRejections {
-			return status.Errorf(status.Internal, "no sample between %v and %v was found in %d tries", p[2], p[3], rejected)
+			return status.Errorf(status.Internal, "no sample between %v and %v was found in %d tries",
+				p[2], p[3], rejected)
 		}
 	}
 	return nil

@@ -57,7 +57,8 @@ type lstmBlock struct {
 
 func blockLSTM(n *ops.Node) ops.Kernel {
 	k := lstmBlock{
-		x: len(n.In) - inBias - 1, forget: 1, candidate: 2, clip: n.Float("cell_clip"), peephole: n.Bool("use_peephole"),
+		x: len(n.In) - inBias - 1, forget: 1, candidate: 2,
+		clip: n.Float("cell_clip"), peephole: n.Bool("use_peephole"),
 	}
 	if n.Op() != "BlockLSTMV2" {
 		k.forget, k.candidate, k.forgetBias = 2, 1, n.Float("forget_bias")

@@ -78,7 +78,7 @@ func (m model) shape(s *ops.Shapes, timeMajor bool) (problem, error) {
 		return p, err
 	}
 	if cells%m.directions != 0 {
-		return p, ops.Invalidf("input_h must have a state for both directions of each layer, and has the shape %v", hidden)
+		return p, ops.Invalidf("input_h must have a state for each layer and direction, and has the shape %v", hidden)
 	}
 	if p.network, err = m.sized(cells/m.directions, units, x[2]); err != nil {
 		return p, err
@@ -150,7 +150,7 @@ func (l *layers[T]) run(c *ops.Call, below []T) error {
 		copy(dense.Data[T](c.Out[cellOperand]), dense.Data[T](c.In[cellOperand]))
 	}
 	in, out, params := dense.Data[T](c.In[sequenceOperand]), dense.Data[T](c.Out[sequenceOperand]), l.read(c)
-	for cell := range l.cells() {
+	for cell := 0; cell < l.cells() && l.batch > 0; cell++ {
 		if cell > 0 && cell%l.directions == 0 {
 			in = below[:copy(below, out)]
 		}
@@ -182,7 +182,8 @@ func (l *layers[T]) sweep(c *ops.Call, cell int, in, out, params []T) error {
 			if step >= length {
 				continue
 			}
-			x, h, fresh := row(l.fromInput, l.at(step, item), width), row(l.fromState, item, width), row(l.fresh, item, l.units)
+			x, h := row(l.fromInput, l.at(step, item), width), row(l.fromState, item, width)
+			fresh := row(l.fresh, item, l.units)
 			switch l.mode {
 			case "lstm":
 				l.lstm(fresh, x, h, row(dense.Data[T](c.Out[cellOperand]), cell*l.batch+item, l.units))

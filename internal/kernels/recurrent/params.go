@@ -194,7 +194,8 @@ func canonicalToParams(n *ops.Node) ops.Kernel {
 			shapes, err := w.canonical(n)
 			for i, shape := range shapes { // Only the number of elements counts: some callers flatten the matrices.
 				if got := s.In(3 + i); !dense.SizesAgree(got.Len(), shape.Len()) {
-					return ops.Invalidf("input %d must have as many elements as %v, and has the shape %v", 3+i, shape, got)
+					return ops.Invalidf("input %d must have as many elements as %v, and has the shape %v",
+						3+i, shape, got)
 				}
 			}
 			return err

@@ -148,7 +148,9 @@ func TestCudnnMatchesItsEquations(t *testing.T) {
 				"direction": []string{"unidirectional", "bidirectional"}[c.directions-1], "time_major": c.timeMajor,
 				"num_params_weights": len(matrices), "num_params_biases": len(biases),
 			}
-			sizes := []*dense.Tensor{dense.Scalar(int32(c.layers)), dense.Scalar[int32](units), dense.Scalar(int32(c.inputs))}
+			sizes := []*dense.Tensor{
+				dense.Scalar(int32(c.layers)), dense.Scalar[int32](units), dense.Scalar(int32(c.inputs)),
+			}
 			parts := slices.Concat(matrices, biases)
 			params := h.Run("CudnnRNNCanonicalToParamsV2", attrs, slices.Concat(sizes, parts)...)[0]
 			opstest.Equal(t, h.Run("CudnnRNNParamsSize", attrs, sizes...)[0], dense.Vector(int64(params.Len())))
@@ -193,7 +195,8 @@ func TestCudnnRefusesBadOperands(t *testing.T) {
 	h.Fails(status.InvalidArgument, "CudnnRNNV3", nil, x, state, state, random(192), dense.Vector[int32](3))
 	h.Fails(status.Unimplemented, "CudnnRNN", ops.Attrs{"dropout": 0.5}, x, state, state, random(192))
 	huge := dense.Scalar[int32](math.MaxInt32)
-	h.Fails(status.InvalidArgument, "CudnnRNNParamsSize", ops.Attrs{"T": dense.Float32, "S": dense.Int64}, huge, huge, huge)
+	h.Fails(status.InvalidArgument, "CudnnRNNParamsSize", ops.Attrs{"T": dense.Float32, "S": dense.Int64},
+		huge, huge, huge)
 }
 
 // column returns an element of [x, h]·w + b.
@@ -214,9 +217,11 @@ func TestLSTMBlocksMatchTheirEquations(t *testing.T) {
 	}{"BlockLSTM": {2, 1, 1}, "BlockLSTMV2": {1, 2, 0}} {
 		x, w, b := random(3, 1, inputs), random(inputs+units, 4*units), random(4*units)
 		in := []*dense.Tensor{
-			dense.Scalar[int64](2), x, random(1, units), random(1, units), w, random(units), random(units), random(units), b,
+			dense.Scalar[int64](2), x, random(1, units), random(1, units), w,
+			random(units), random(units), random(units), b,
 		}
-		cell, hidden, want := slices.Clone(dense.Data[float64](in[2])), dense.Data[float64](in[3]), make([]float64, 3*units)
+		cell, hidden := slices.Clone(dense.Data[float64](in[2])), dense.Data[float64](in[3])
+		want := make([]float64, 3*units)
 		for step := range 2 {
 			for u := range units {
 				sum := func(g int) float64 {
@@ -230,7 +235,8 @@ func TestLSTMBlocksMatchTheirEquations(t *testing.T) {
 			hidden = row(want, step, units)
 		}
 		attrs := ops.Attrs{"use_peephole": true, "cell_clip": clip}
-		opstest.Close(t, h.Run(op, attrs, narrowed(in...)...)[outHidden], narrowed(dense.Of(want, 3, 1, units))[0], 1e-5)
+		opstest.Close(t, h.Run(op, attrs, narrowed(in...)...)[outHidden],
+			narrowed(dense.Of(want, 3, 1, units))[0], 1e-5)
 		in[0] = dense.Scalar[int64](4)
 		h.Fails(status.InvalidArgument, op, attrs, narrowed(in...)...)
 		if op == "BlockLSTM" {

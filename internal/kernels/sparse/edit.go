@@ -23,7 +23,8 @@ func editDistance(n *ops.Node) ops.Kernel {
 				return err
 			}
 			if rank < 2 || !dense.SizesAgree(rank, other) {
-				return ops.Invalidf("hypothesis and truth must have one rank of at least 2, and have %d and %d", rank, other)
+				return ops.Invalidf("hypothesis and truth must have one rank of at least 2, and have %d and %d",
+					rank, other)
 			}
 			return nil
 		},
