@@ -122,23 +122,35 @@ func sumOf(a, b any, add Adder, depth int) (_ any, err error) {
 
 func (l *List) plus(other *List, add Adder, depth int) (*List, error) {
 	shape, ok := l.shape.Merge(other.shape)
+	if ok && !shape.Equal(l.shape) {
+		for item := range l.Shapes() {
+			ok = ok && shape.Compatible(item)
+		}
+	}
 	if !ok || l.dtype != other.dtype || l.length != other.length {
 		return nil, status.Errorf(status.InvalidArgument, "lists of %d %v %v and of %d %v %v can't be added",
 			l.length, l.dtype, l.shape, other.length, other.dtype, other.shape)
 	}
-	return l.mapped(shape, func(i int) (*dense.Tensor, error) {
-		x, hasX := l.Item(i)
-		y, hasY := other.Item(i)
-		switch {
-		case hasX && hasY:
-			return sum(&x, &y, add, depth)
-		case hasX:
-			return &x, nil
-		case hasY:
-			return &y, nil
+	// The sum is a later version of l, so a loop that adds one item at a time doesn't rebuild the rest.
+	total := new(*l)
+	total.listType = &listType{l.dtype, shape, l.limit}
+	for i := range other.length {
+		y, ok := other.Item(i)
+		if !ok {
+			continue
 		}
-		return nil, nil
-	})
+		item, err := new(y), error(nil)
+		if x, ok := l.Item(i); ok {
+			item, err = sum(&x, item, add, depth)
+		}
+		if err == nil {
+			total, err = total.Set(i, item)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return total, nil
 }
 
 // mapped returns a list as long as l with the items that item gives. Nil leaves one unset.

@@ -86,7 +86,9 @@ func (j *journal) extend(l *List, i int, t *dense.Tensor) *List {
 	if expected <= 0 {
 		expected = max(l.seen, batch)
 	}
-	expected = min(expected, mostAhead)
+	if expected = min(expected, mostAhead); l.seen == 0 { // The gradient of reading one item never gets a second.
+		expected = 1
+	}
 	if len(j.versions) == 0 {
 		j.versions = make([]List, expected)
 		j.entries = slices.Grow(j.entries, expected)
