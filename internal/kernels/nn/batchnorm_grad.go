@@ -45,8 +45,7 @@ func (a normAttrs) gradient(ch channels) ops.Runner {
 	centre := func(c *ops.Call, b block, dst []float32) {
 		b.apply(vec.Sub, dst, b.of(c.In[gradX]), floats(c.In[gradMean]))
 	}
-	sumDy := ch.summer(firstInput)
-	sumProducts := ch.summer(func(c *ops.Call, b block, spare []float32) []float32 {
+	sum := ch.summer(firstInput, func(c *ops.Call, b block, spare []float32) []float32 {
 		centre(c, b, spare)
 		vec.Mul.Vectors(spare, spare, b.of(c.In[gradDy]))
 		return spare
@@ -62,7 +61,8 @@ func (a normAttrs) gradient(ch channels) ops.Runner {
 	})
 	n := float64(ch.population())
 	return func(c *ops.Call) error {
-		sums, products := sumDy(c), sumProducts(c)
+		sums := sum(c)
+		products := sums[ch.count:]
 		scale, dScale, dOffset := floats(c.In[gradScale]), floats(c.Out[1]), floats(c.Out[2])
 		for i, variance := range floats(c.In[gradVariance]) {
 			inverse := a.inverseDeviation(variance)

@@ -103,40 +103,46 @@ type term func(c *ops.Call, b block, spare []float32) []float32
 
 // summer returns a function that sums a term over each channel. Its result is valid until its next call.
 // The parts that threads take depend on the shape alone, and are joined in double precision.
-func (ch channels) summer(value term) func(c *ops.Call) []float64 {
+// Several terms share one pass over memory, and their sums follow each other in the result.
+func (ch channels) summer(terms ...term) func(c *ops.Call) []float64 {
 	const mostParts, leastPart = 32, 1 << 15
 	count, length := ch.lines()
 	parts := max(min(mostParts, count, count*length/leastPart), 1)
-	sums := make([]float64, parts*ch.count)
+	width := len(terms) * ch.count
+	sums := make([]float64, parts*width)
 	body := func(c *ops.Call, lo, hi int) {
 		scratch := c.Team.Scratch(c.Member, ch.blockRoom()+ch.count)
-		columns := scratch[ch.blockRoom():]
 		for part := lo; part < hi; part++ {
-			own := sums[part*ch.count:][:ch.count]
 			ch.blocks(count*part/parts, count*(part+1)/parts, func(b block) {
-				values := value(c, b, scratch[:b.to-b.from])
-				if b.channel != allChannels {
-					own[b.channel] += float64(vec.Sum(values))
-					return
-				}
-				vec.SumColumns(columns, values, len(values)/ch.count, ch.count)
-				for i, sum := range columns {
-					own[i] += float64(sum)
+				for i, value := range terms {
+					b.addTo(sums[part*width+i*ch.count:], value(c, b, scratch[:b.to-b.from]), scratch[ch.blockRoom():])
 				}
 			})
 		}
 	}
 	return func(c *ops.Call) []float64 {
 		if clear(sums); count > 0 {
-			c.For(parts, count*length/parts, body)
+			c.For(parts, len(terms)*count*length/parts, body)
 		}
-		total := sums[:ch.count]
+		total := sums[:width]
 		for part := 1; part < parts; part++ {
-			for i, sum := range sums[part*ch.count:][:ch.count] {
+			for i, sum := range sums[part*width:][:width] {
 				total[i] += sum
 			}
 		}
 		return total
+	}
+}
+
+// addTo adds the block's values to the sums of their channels. columns is spare, with a float for each channel.
+func (b block) addTo(sums []float64, values, columns []float32) {
+	if b.channel != allChannels {
+		sums[b.channel] += float64(vec.Sum(values))
+		return
+	}
+	vec.SumColumns(columns, values, len(values)/len(columns), len(columns))
+	for i, sum := range columns {
+		sums[i] += float64(sum)
 	}
 }
 
