@@ -49,7 +49,9 @@ func (f curve) check(t *testing.T) {
 	const step = 1e-6
 	s := eager.NewScope(t.Context())
 	x := wobble(s, 1)
-	at := func(offset float64) *eager.Handle { return f.number(s, raw.AddV2(s, x, raw.Mul(s, wobble(s, 2), offset))) }
+	at := func(offset float64) *eager.Handle {
+		return f.number(s, raw.AddV2(s, x, raw.Mul(s, wobble(s, 2), offset)))
+	}
 	want := valueOf(t, raw.RealDiv(s, raw.Sub(s, at(step), at(-step)), 2*step))
 	if math.Abs(want.Float(0)) < 1e-4 {
 		t.Fatalf("the slope %v is too flat to tell anything", want)

@@ -40,12 +40,16 @@ def read_twice(x: Any) -> Any:
 
 def replaced(x: Any, y: Any, index: int) -> Any:
     items = unstacked(x)
-    return stacked(raw.TensorListSetItem(input_handle=items, index=index, item=y, resize_if_index_out_of_bounds=index > 2))
+    return stacked(
+        raw.TensorListSetItem(input_handle=items, index=index, item=y, resize_if_index_out_of_bounds=index > 2)
+    )
 
 
 def rejoined(x: Any) -> Any:
     items = raw.TensorListSplit(tensor=x * x, element_shape=[-1, 2], lengths=[1, 2])
-    return tf.sin(raw.TensorListConcatV2(input_handle=items, element_shape=[-1, 2], leading_dims=[], element_dtype=x.dtype)[0])
+    return tf.sin(
+        raw.TensorListConcatV2(input_handle=items, element_shape=[-1, 2], leading_dims=[], element_dtype=x.dtype)[0]
+    )
 
 
 def optional(x: Any, y: Any) -> Any:
@@ -61,7 +65,11 @@ LISTS = [
     program("TensorListSetItem", lambda x, y: replaced(x, y, 4), real(3, 2), real(2)),
     program("TensorListResize", lambda x: stacked(raw.TensorListResize(input_handle=unstacked(x), size=2)), real(3, 2)),
     program("TensorListSplit", rejoined, real(3, 2)),
-    program("TensorListGather", lambda x: raw.TensorListGather(input_handle=unstacked(x), indices=[2, 0], **ITEMS), real(3, 2)),
+    program(
+        "TensorListGather",
+        lambda x: raw.TensorListGather(input_handle=unstacked(x), indices=[2, 0], **ITEMS),
+        real(3, 2),
+    ),
     program(
         "TensorListScatterV2",
         lambda x: stacked(raw.TensorListScatterV2(tensor=x, indices=[3, 0], element_shape=[2], num_elements=4)),
@@ -69,7 +77,9 @@ LISTS = [
     ),
     program(
         "TensorListScatterIntoExistingList",
-        lambda x, y: stacked(raw.TensorListScatterIntoExistingList(input_handle=unstacked(x), tensor=y, indices=[2, 0])),
+        lambda x, y: stacked(
+            raw.TensorListScatterIntoExistingList(input_handle=unstacked(x), tensor=y, indices=[2, 0])
+        ),
         real(3, 2),
         real(2, 2),
     ),

@@ -77,7 +77,9 @@ def convolutions() -> Iterator[Case]:
         yield case(f"{op}BackpropFilter{version}", real(*image), list(weights), real(*result), **attrs)
     margins = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 1, 2, 0, 1, 0, 0]}
     yield case("Conv2D", real(1, 4, 4, 2), real(2, 2, 2, 2), strides=[1] * 4, **margins)
-    yield case("Dilation2D", real(1, 5, 4, 2), positive(2, 2, 2) / 3, strides=[1] * 4, rates=[1, 2, 1, 1], padding="SAME")
+    yield case(
+        "Dilation2D", real(1, 5, 4, 2), positive(2, 2, 2) / 3, strides=[1] * 4, rates=[1, 2, 1, 1], padding="SAME"
+    )
 
 
 def pools() -> Iterator[Case]:

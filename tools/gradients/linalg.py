@@ -41,7 +41,11 @@ def solvers(draw: Draw) -> Iterator[Case]:
 def singular(x: Any, full: bool) -> Any:
     s, u, v = raw.Svd(input=x, full_matrices=full)
     k = s.shape[-1]
-    return tf.math.real(s), weighted(u[..., :k], np.arange(1.0, k + 1), v[..., :k]), weighted(u, np.arange(u.shape[-1]), u)
+    return (
+        tf.math.real(s),
+        weighted(u[..., :k], np.arange(1.0, k + 1), v[..., :k]),
+        weighted(u, np.arange(u.shape[-1]), u),
+    )
 
 
 def hermitian(x: Any) -> Any:
