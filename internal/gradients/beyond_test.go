@@ -199,7 +199,8 @@ func TestGammaSamples(t *testing.T) {
 		s := eager.NewScope(t.Context())
 		alpha := []*eager.Handle{s.Handle([]float32{0.7, 5})}
 		s, tape := watching(s, alpha)
-		found, err := tape.Gradient([]*eager.Handle{raw.RealDiv(s, sample(s, alpha[0]), count)}, make([]*eager.Handle, 1), alpha)
+		means := raw.RealDiv(s, sample(s, alpha[0]), count)
+		found, err := tape.Gradient([]*eager.Handle{means}, make([]*eager.Handle, 1), alpha)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -212,7 +213,8 @@ func TestFullQRHasNoGradient(t *testing.T) {
 	x := []*eager.Handle{wobble(s, 1)}
 	s, tape := watching(s, x)
 	q, _ := raw.Qr(s, x[0], raw.WithFullMatrices(true))
-	if _, err := tape.Gradient([]*eager.Handle{q}, make([]*eager.Handle, 1), x); status.CodeOf(err) != status.Unimplemented {
+	_, err := tape.Gradient([]*eager.Handle{q}, make([]*eager.Handle, 1), x)
+	if status.CodeOf(err) != status.Unimplemented {
 		t.Errorf("got %v, want UNIMPLEMENTED", err)
 	}
 }

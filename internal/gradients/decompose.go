@@ -94,8 +94,8 @@ func svdRule(c *Call) []*eager.Handle {
 	return []*eager.Handle{total}
 }
 
-// throughSingularVectors returns X such that a side adds X·otherᴴ to the gradient of own·values·otherᴴ. own is the
-// vectors that have values. The common phase of two complex vectors is arbitrary, and only a phased side
+// throughSingularVectors returns X such that a side adds X·otherᴴ to the gradient of own·values·otherᴴ. own is
+// the vectors that have values. Complex ones have a phase in common with the other side's, and only a phased side
 // accounts for it.
 func (m matrices) throughSingularVectors(side singularSide, own, values *eager.Handle, phased bool) *eager.Handle {
 	s, k := m.s, sizeOf(m.s, values, -1)

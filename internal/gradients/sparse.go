@@ -93,7 +93,8 @@ func sparseDenseRule(c *Call) []*eager.Handle {
 	// Adding the dense elements' numbers to zeros tells which one each value met.
 	sizes, count := shapeOf(s, full), raw.Size(s, full)
 	numbers := raw.Reshape(s, raw.Range(s, 0, count, 1), sizes)
-	partners := raw.SparseDenseCwiseAdd(s, indices, raw.Fill(s, shapeOf(s, terms), s.HandleAs(0, tensor.Int32)), shape, numbers)
+	zeros := raw.Fill(s, shapeOf(s, terms), s.HandleAs(0, tensor.Int32))
+	partners := raw.SparseDenseCwiseAdd(s, indices, zeros, shape, numbers)
 	return []*eager.Handle{nil, values, nil, raw.Reshape(s, raw.UnsortedSegmentSum(s, terms, partners, count), sizes)}
 }
 

@@ -12,8 +12,9 @@ func (g *gen) gate(a, b, t value) value {
 func unpoolFamily() family {
 	return family{
 		name: "unpool", params: "op reduceOp, dst, gradient, src []float32, w *windowCall", selector: "op",
-		portable:  "unpoolPortable(op, dst, gradient, src, w)",
-		signature: "dst, gradient, src *float32, outputs, channels, rows, cols, rowStride, colStride, step int, share float32",
+		portable: "unpoolPortable(op, dst, gradient, src, w)",
+		signature: "dst, gradient, src *float32, outputs, channels, rows, cols, rowStride, colStride, step int, " +
+			"share float32",
 		arguments: "first(dst), first(gradient), first(src), w.outputs, w.Channels, w.Rows, w.Cols, w.RowStride, " +
 			"w.ColStride, w.Step, 1/w.divisor",
 		variants: []variant{
