@@ -96,6 +96,13 @@ func (b block[T]) descend(rate float64, step, scale []T, epsilon float64) {
 
 func (b block[T]) adam(s *settings) {
 	step, scale := b.slots[1], b.slots[2]
+	rate := s.rate * math.Sqrt(1-s.beta2Power) / (1 - s.beta1Power)
+	if weights := singles(b.slots[0]); weights != nil && s.method == adam && !s.nesterov {
+		vec.Adam(weights, singles(step), singles(scale), singles(b.gradient), vec.AdamRates{
+			Step: float32(rate), Mean: float32(1 - s.beta1), Square: float32(1 - s.beta2), Epsilon: float32(s.epsilon),
+		})
+		return
+	}
 	lerp(step, step, b.gradient, 1-s.beta1)
 	b.averageSquare(scale, b.gradient, s.beta2)
 	if s.method == amsgrad {
@@ -106,7 +113,7 @@ func (b block[T]) adam(s *settings) {
 		lerp(b.t, step, b.gradient, 1-s.beta1)
 		step = b.t
 	}
-	b.descend(s.rate*math.Sqrt(1-s.beta2Power)/(1-s.beta1Power), step, scale, s.epsilon)
+	b.descend(rate, step, scale, s.epsilon)
 }
 
 func (b block[T]) adaMax(s *settings) {

@@ -8210,6 +8210,127 @@ skip7:
 	VZEROUPPER
 	RET
 
+// func adamAVX2(weights *float32, mean *float32, square *float32, gradient *float32, n int, rate float32, meanRate float32, squareRate float32, epsilon float32)
+// Requires: AVX, FMA3
+TEXT ·adamAVX2(SB), NOSPLIT, $8-56
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         weights+0(FP), AX
+	MOVQ         mean+8(FP), CX
+	MOVQ         square+16(FP), DX
+	MOVQ         gradient+24(FP), BX
+	VBROADCASTSS rate+40(FP), Y0
+	VBROADCASTSS meanRate+44(FP), Y1
+	VBROADCASTSS squareRate+48(FP), Y2
+	VBROADCASTSS epsilon+52(FP), Y3
+	MOVQ         n+32(FP), SI
+	MOVQ         SI, DI
+	ANDQ         $0x07, DI
+	MOVQ         DI, R8
+	NEGQ         R8
+	LEAQ         masks<>+32(SB), DI
+	VMOVUPS      (DI)(R8*4), Y4
+	MOVQ         SI, DI
+	XORL         SI, SI
+	CMPQ         DI, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS     (BX)(SI*4), Y5
+	VMOVUPS     32(BX)(SI*4), Y6
+	VMOVUPS     (CX)(SI*4), Y7
+	VMOVUPS     32(CX)(SI*4), Y8
+	VSUBPS      Y7, Y5, Y9
+	VSUBPS      Y8, Y6, Y10
+	VFMADD231PS Y1, Y9, Y7
+	VFMADD231PS Y1, Y10, Y8
+	VMOVUPS     Y7, (CX)(SI*4)
+	VMOVUPS     Y8, 32(CX)(SI*4)
+	VMULPS      Y5, Y5, Y5
+	VMULPS      Y6, Y6, Y6
+	VMOVUPS     (DX)(SI*4), Y9
+	VMOVUPS     32(DX)(SI*4), Y10
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VFMADD231PS Y2, Y5, Y9
+	VFMADD231PS Y2, Y6, Y10
+	VMOVUPS     Y9, (DX)(SI*4)
+	VMOVUPS     Y10, 32(DX)(SI*4)
+	VMOVUPS     (AX)(SI*4), Y5
+	VMOVUPS     32(AX)(SI*4), Y6
+	VMULPS      Y0, Y7, Y7
+	VMULPS      Y0, Y8, Y8
+	VSQRTPS     Y9, Y9
+	VSQRTPS     Y10, Y10
+	VADDPS      Y3, Y9, Y9
+	VADDPS      Y3, Y10, Y10
+	VDIVPS      Y9, Y7, Y7
+	VDIVPS      Y10, Y8, Y8
+	VSUBPS      Y7, Y5, Y5
+	VSUBPS      Y8, Y6, Y6
+	VMOVUPS     Y5, (AX)(SI*4)
+	VMOVUPS     Y6, 32(AX)(SI*4)
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, DI
+	CMPQ        DI, $0x00000010
+	JGE         sweep1
+
+swept2:
+	CMPQ DI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS     (BX)(SI*4), Y5
+	VMOVUPS     (CX)(SI*4), Y6
+	VSUBPS      Y6, Y5, Y7
+	VFMADD231PS Y1, Y7, Y6
+	VMOVUPS     Y6, (CX)(SI*4)
+	VMULPS      Y5, Y5, Y5
+	VMOVUPS     (DX)(SI*4), Y7
+	VSUBPS      Y7, Y5, Y5
+	VFMADD231PS Y2, Y5, Y7
+	VMOVUPS     Y7, (DX)(SI*4)
+	VMOVUPS     (AX)(SI*4), Y5
+	VMULPS      Y0, Y6, Y6
+	VSQRTPS     Y7, Y7
+	VADDPS      Y3, Y7, Y7
+	VDIVPS      Y7, Y6, Y6
+	VSUBPS      Y6, Y5, Y5
+	VMOVUPS     Y5, (AX)(SI*4)
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, DI
+	CMPQ        DI, $0x00000008
+	JGE         sweep3
+
+swept4:
+	CMPQ        DI, $0x00
+	JE          skip5
+	VMASKMOVPS  (BX)(SI*4), Y4, Y5
+	VMASKMOVPS  (CX)(SI*4), Y4, Y6
+	VSUBPS      Y6, Y5, Y7
+	VFMADD231PS Y1, Y7, Y6
+	VMASKMOVPS  Y6, Y4, (CX)(SI*4)
+	VMULPS      Y5, Y5, Y1
+	VMASKMOVPS  (DX)(SI*4), Y4, Y5
+	VSUBPS      Y5, Y1, Y1
+	VFMADD231PS Y2, Y1, Y5
+	VMASKMOVPS  Y5, Y4, (DX)(SI*4)
+	VMASKMOVPS  (AX)(SI*4), Y4, Y1
+	VMULPS      Y0, Y6, Y0
+	VSQRTPS     Y5, Y2
+	VADDPS      Y3, Y2, Y2
+	VDIVPS      Y2, Y0, Y0
+	VSUBPS      Y0, Y1, Y0
+	VMASKMOVPS  Y0, Y4, (AX)(SI*4)
+
+skip5:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func fromUint8AVX2(dst *float32, src *uint8, n int)
 // Requires: AVX, AVX2
 TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-24

@@ -9207,6 +9207,126 @@ skip7:
 	VZEROUPPER
 	RET
 
+// func adamAVX512(weights *float32, mean *float32, square *float32, gradient *float32, n int, rate float32, meanRate float32, squareRate float32, epsilon float32)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·adamAVX512(SB), NOSPLIT, $8-56
+	VSTMXCSR     (SP)
+	MOVL         (SP), AX
+	ORL          $0x00008040, AX
+	MOVL         AX, 4(SP)
+	VLDMXCSR     4(SP)
+	MOVQ         weights+0(FP), AX
+	MOVQ         mean+8(FP), CX
+	MOVQ         square+16(FP), DX
+	MOVQ         gradient+24(FP), BX
+	VBROADCASTSS rate+40(FP), Z0
+	VBROADCASTSS meanRate+44(FP), Z1
+	VBROADCASTSS squareRate+48(FP), Z2
+	VBROADCASTSS epsilon+52(FP), Z3
+	MOVQ         n+32(FP), SI
+	MOVQ         SI, DI
+	ANDQ         $0x0f, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, R8
+	KMOVW        R8, K1
+	MOVQ         SI, DI
+	XORL         SI, SI
+	CMPQ         DI, $0x00000020
+	JL           swept2
+
+sweep1:
+	VMOVUPS     (BX)(SI*4), Z4
+	VMOVUPS     64(BX)(SI*4), Z5
+	VMOVUPS     (CX)(SI*4), Z6
+	VMOVUPS     64(CX)(SI*4), Z7
+	VSUBPS      Z6, Z4, Z8
+	VSUBPS      Z7, Z5, Z9
+	VFMADD231PS Z1, Z8, Z6
+	VFMADD231PS Z1, Z9, Z7
+	VMOVUPS     Z6, (CX)(SI*4)
+	VMOVUPS     Z7, 64(CX)(SI*4)
+	VMULPS      Z4, Z4, Z4
+	VMULPS      Z5, Z5, Z5
+	VMOVUPS     (DX)(SI*4), Z8
+	VMOVUPS     64(DX)(SI*4), Z9
+	VSUBPS      Z8, Z4, Z4
+	VSUBPS      Z9, Z5, Z5
+	VFMADD231PS Z2, Z4, Z8
+	VFMADD231PS Z2, Z5, Z9
+	VMOVUPS     Z8, (DX)(SI*4)
+	VMOVUPS     Z9, 64(DX)(SI*4)
+	VMOVUPS     (AX)(SI*4), Z4
+	VMOVUPS     64(AX)(SI*4), Z5
+	VMULPS      Z0, Z6, Z6
+	VMULPS      Z0, Z7, Z7
+	VSQRTPS     Z8, Z8
+	VSQRTPS     Z9, Z9
+	VADDPS      Z3, Z8, Z8
+	VADDPS      Z3, Z9, Z9
+	VDIVPS      Z8, Z6, Z6
+	VDIVPS      Z9, Z7, Z7
+	VSUBPS      Z6, Z4, Z4
+	VSUBPS      Z7, Z5, Z5
+	VMOVUPS     Z4, (AX)(SI*4)
+	VMOVUPS     Z5, 64(AX)(SI*4)
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000020, DI
+	CMPQ        DI, $0x00000020
+	JGE         sweep1
+
+swept2:
+	CMPQ DI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS     (BX)(SI*4), Z4
+	VMOVUPS     (CX)(SI*4), Z5
+	VSUBPS      Z5, Z4, Z6
+	VFMADD231PS Z1, Z6, Z5
+	VMOVUPS     Z5, (CX)(SI*4)
+	VMULPS      Z4, Z4, Z4
+	VMOVUPS     (DX)(SI*4), Z6
+	VSUBPS      Z6, Z4, Z4
+	VFMADD231PS Z2, Z4, Z6
+	VMOVUPS     Z6, (DX)(SI*4)
+	VMOVUPS     (AX)(SI*4), Z4
+	VMULPS      Z0, Z5, Z5
+	VSQRTPS     Z6, Z6
+	VADDPS      Z3, Z6, Z6
+	VDIVPS      Z6, Z5, Z5
+	VSUBPS      Z5, Z4, Z4
+	VMOVUPS     Z4, (AX)(SI*4)
+	ADDQ        $0x00000010, SI
+	SUBQ        $0x00000010, DI
+	CMPQ        DI, $0x00000010
+	JGE         sweep3
+
+swept4:
+	CMPQ        DI, $0x00
+	JE          skip5
+	VMOVUPS.Z   (BX)(SI*4), K1, Z4
+	VMOVUPS.Z   (CX)(SI*4), K1, Z5
+	VSUBPS      Z5, Z4, Z6
+	VFMADD231PS Z1, Z6, Z5
+	VMOVUPS     Z5, K1, (CX)(SI*4)
+	VMULPS      Z4, Z4, Z1
+	VMOVUPS.Z   (DX)(SI*4), K1, Z4
+	VSUBPS      Z4, Z1, Z1
+	VFMADD231PS Z2, Z1, Z4
+	VMOVUPS     Z4, K1, (DX)(SI*4)
+	VMOVUPS.Z   (AX)(SI*4), K1, Z1
+	VMULPS      Z0, Z5, Z0
+	VSQRTPS     Z4, Z2
+	VADDPS      Z3, Z2, Z2
+	VDIVPS      Z2, Z0, Z0
+	VSUBPS      Z0, Z1, Z0
+	VMOVUPS     Z0, K1, (AX)(SI*4)
+
+skip5:
+	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
 // func fromUint8AVX512(dst *float32, src *uint8, n int)
 // Requires: AVX, AVX512F
 TEXT ·fromUint8AVX512(SB), NOSPLIT, $0-24

@@ -817,6 +817,23 @@ func addProductsAVX2(dst, a, b *float32, rows, cols, dstStep, aStep, bStep int)
 //go:noescape
 func dotColumnsAVX2(dst, a, b *float32, rows, cols, dstStep, aStep, bStep int)
 
+func adamKernel(weights, mean, square, gradient []float32, r *AdamRates) {
+	switch active() {
+	case simd.AVX512:
+		adamAVX512(first(weights), first(mean), first(square), first(gradient), len(weights), r.Step, r.Mean, r.Square, r.Epsilon)
+	case simd.AVX2:
+		adamAVX2(first(weights), first(mean), first(square), first(gradient), len(weights), r.Step, r.Mean, r.Square, r.Epsilon)
+	default:
+		adamPortable(weights, mean, square, gradient, r)
+	}
+}
+
+//go:noescape
+func adamAVX512(weights, mean, square, gradient *float32, n int, rate, meanRate, squareRate, epsilon float32)
+
+//go:noescape
+func adamAVX2(weights, mean, square, gradient *float32, n int, rate, meanRate, squareRate, epsilon float32)
+
 func fromUint8Kernel(dst []float32, src []uint8) {
 	switch active() {
 	case simd.AVX512:

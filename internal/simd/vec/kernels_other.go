@@ -53,3 +53,7 @@ func unpoolKernel(op reduceOp, dst, gradient, src []float32, w *windowCall) {
 func addProductsKernel(dst, a, b []float32, rows, cols int, steps *RowSteps) {
 	addProductsPortable(dst, a, b, rows, cols, steps)
 }
+
+func adamKernel(weights, mean, square, gradient []float32, r *AdamRates) {
+	adamPortable(weights, mean, square, gradient, r)
+}

@@ -89,3 +89,31 @@ func dotColumns(g *gen) {
 		c.store(dst, g.add(c.load(dst), sum))
 	})
 }
+
+func adamFamily() family {
+	return family{
+		name: "adam", params: "weights, mean, square, gradient []float32, r *AdamRates",
+		portable:  "adamPortable(weights, mean, square, gradient, r)",
+		signature: "weights, mean, square, gradient *float32, n int, rate, meanRate, squareRate, epsilon float32",
+		arguments: "first(weights), first(mean), first(square), first(gradient), len(weights), " +
+			"r.Step, r.Mean, r.Square, r.Epsilon",
+		variants: []variant{{"adam", "", func(g *gen) { g.flushing(func() { adam(g) }) }}},
+	}
+}
+
+func adam(g *gen) {
+	weights, mean, square, gradient := g.word("weights"), g.word("mean"), g.word("square"), g.word("gradient")
+	scalar := func(name string) value { return g.broadcast(g.argument(name)) }
+	rate, meanRate, squareRate, epsilon := scalar("rate"), scalar("meanRate"), scalar("squareRate"), scalar("epsilon")
+	g.sweep(g.spanOf(g.word("n")), 2, func(c cursor) {
+		follow := func(average reg.Register, x, rate value) value {
+			old := c.load(average)
+			moved := g.fma(g.sub(x, old), rate, old)
+			c.store(average, moved)
+			return moved
+		}
+		x := c.load(gradient)
+		m, v := follow(mean, x, meanRate), follow(square, g.square(x), squareRate)
+		c.store(weights, g.sub(c.load(weights), g.div(g.mul(m, rate), g.add(g.sqrt(v), epsilon))))
+	})
+}

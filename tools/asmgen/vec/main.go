@@ -61,7 +61,7 @@ func generate(dir string) error {
 	families := []family{
 		unaryFamily(), binaryFamily(), scaleShiftFamily(), mixFamily(), reduceFamily(), windowFamily(),
 		softmaxFamily(), layerNormFamily(), transposeFamily(), widenFamily(), narrowFamily(),
-		compareFamily(), selectFamily(), unpoolFamily(), addProductsFamily(),
+		compareFamily(), selectFamily(), unpoolFamily(), addProductsFamily(), adamFamily(),
 	}
 	families = append(families, conversionFamilies()...)
 	for _, set := range isas {
