@@ -66,6 +66,7 @@ var passes = []pass{
 	{"subsample", pushSubsampling},
 	{"gate", each(foldGate)},
 	{"bottleneck", fuseBottlenecks},
+	{"early", summariseEarly},
 	{"elementwise", fuseElementwise},
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
@@ -32,6 +33,7 @@ type chain struct {
 	position int // Of its start in the block.
 
 	affine
+	bias     *ir.Value // A shift that only a run knows, such as one that is being trained. It excludes the affine.
 	residual *ir.Value
 	ops.Epilogue
 }
@@ -134,7 +136,7 @@ func (r *rewriter) extend(c *chain, n *ir.Node, i int) bool {
 	if !v.Shape.Equal(n.Out[0].Shape) {
 		return false
 	}
-	if linear && r.extendAffine(c, n, i) {
+	if linear && c.bias == nil && (r.extendAffine(c, n, i) || c.takeBias(n, i)) {
 		return true
 	}
 	if c.head != nil && c.head.Op == "LayerNorm" || c.Activation != nil {
@@ -177,6 +179,16 @@ func (r *rewriter) extendAffine(c *chain, n *ir.Node, i int) bool {
 	return true
 }
 
+// takeBias adds a BiasAdd to a chain that is only a product so far.
+func (c *chain) takeBias(n *ir.Node, i int) bool {
+	if n.Op != "BiasAdd" || i != 0 || n.Kernel.Node.String("data_format") != "NHWC" || c.ops > 0 ||
+		c.head == nil || !strings.Contains(c.head.Op, "MatMul") || !n.In[1].Shape.Equal(dense.Shape{c.channels}) {
+		return false
+	}
+	c.bias = n.In[1]
+	return true
+}
+
 // clampOf returns the bounds that a node puts on its input i.
 func clampOf(n *ir.Node, i int) (low, high float32, ok bool) {
 	infinity := float32(math.Inf(1))
@@ -211,6 +223,8 @@ func (r *rewriter) fused(c *chain) []*ir.Node {
 	}
 	if c.Shift = c.shift != nil; c.Shift {
 		operands = append(operands, floatVector(c.shift))
+	} else if c.Shift = c.bias != nil; c.Shift {
+		operands = append(operands, c.bias)
 	}
 	if c.Residual = c.residual != nil; c.Residual {
 		operands = append(operands, c.residual)

@@ -85,6 +85,9 @@ var layers = map[string]func(n network, x, other ref) ref{
 		return n.Op("Einsum", rows, weights, ops.Attrs{"equation": "abc,cde->abde"})
 	},
 	"bias": func(n network, x, _ ref) ref { return n.Op("BiasAdd", x, n.weights(1, n.channels())) },
+	"computed bias": func(n network, x, other ref) ref {
+		return n.Op("BiasAdd", x, n.Op("Max", other, []int{0, 1, 2}))
+	},
 	"add":  func(n network, x, _ ref) ref { return n.Op("AddV2", n.either(x, n.coefficients())...) },
 	"sub":  func(n network, x, _ ref) ref { return n.Op("Sub", n.either(x, n.coefficients())...) },
 	"mul":  func(n network, x, _ ref) ref { return n.Op("Mul", n.either(x, n.coefficients())...) },
@@ -203,6 +206,8 @@ func TestUsualFormsBecomeOneStep(t *testing.T) {
 		"conv,bias,batch norm,skip,relu":    "FusedConv2D",
 		"padded depthwise,batch norm,swish": "FusedDepthwiseConv2dNative",
 		"dense,bias,gelu by erfc":           "FusedMatMul",
+		"dense,computed bias,skip,relu":     "Max FusedMatMul",
+		"dense,computed bias,batch norm":    "Max FusedMatMul FusedBatchNormV3",
 		"einsum,bias,relu6":                 "FusedEinsum",
 		"relu,padded pool":                  "Relu MaxPool",
 		"padded pool":                       "Pad MaxPool",

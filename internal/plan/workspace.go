@@ -72,4 +72,3 @@ func (s *workspaces) give(w *workspace) {
 		s.overflow.Put(w)
 	}
 }
-
