@@ -195,6 +195,10 @@ func TestGammaSamples(t *testing.T) {
 		func(s *eager.Scope, alpha *eager.Handle) *eager.Handle {
 			return raw.StatelessRandomGammaV2(s, []int{count, 2}, []int{1, 2}, alpha)
 		},
+		func(s *eager.Scope, alpha *eager.Handle) *eager.Handle {
+			const philox = 1
+			return raw.StatelessRandomGammaV3(s, []int{count, 2}, []uint64{1}, []uint64{2, 3}, philox, alpha)
+		},
 	} {
 		s := eager.NewScope(t.Context())
 		alpha := []*eager.Handle{s.Handle([]float32{0.7, 5})}
