@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
@@ -32,7 +33,7 @@ func Load(ctx context.Context, path string, opts ...Option) (*Model, error) {
 	if err != nil {
 		return nil, status.Annotate(err, "%s", path)
 	}
-	return LoadFS(ctx, sandbox.Host{}, filepath.ToSlash(absolute), opts...)
+	return LoadFS(ctx, sandbox.Host{}, filepath.ToSlash(durable.Current(absolute)), opts...)
 }
 
 // LoadFS is like [Load] for a model in a file system, such as an [embed.FS].

@@ -14,11 +14,11 @@ var rows = [][]string{
 	{"status", "tensor", "internal"},
 	{"internal/kernels", "internal/wrapgen", "kernel"},
 	{"internal/compile", "internal/plan"},
-	{"internal/engine", "internal/replay", "eager"},
+	{"internal/engine", "internal/replay", "eager", "kernel"},
 	{"op", "internal/eagertest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
-	{"cmd", "examples", "internal/training"},
+	{"cmd", "examples", "internal/interop", "internal/training"},
 }
 
 func row(t *testing.T, importPath string) int {

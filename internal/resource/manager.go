@@ -12,6 +12,9 @@ import (
 // Name identifies a resource within a manager.
 type Name struct{ Container, Shared string }
 
+// Anonymous is the shared name by which TensorFlow asks for a new resource at each run.
+const Anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
 // Manager holds the named resources of one model, session or eager context. The zero value is ready to use, and is
 // safe for concurrent use.
 type Manager struct {

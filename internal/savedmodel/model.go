@@ -1,4 +1,5 @@
 // Package savedmodel finds and reads what a user gives as a model: a SavedModel or a GraphDef, binary or text.
+// It also writes traced functions as a SavedModel.
 //
 // It runs nothing. It decodes the main graph at once and each function when it is asked for, and learns from the
 // restore op and the object graph which tensor of the checkpoint belongs in which variable.

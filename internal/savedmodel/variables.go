@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -61,7 +62,7 @@ func needsFolder(what string) error {
 // shareKeys gives a key to the nodes that name the same variable as a node that has one.
 func (m *Model) shareKeys(variables map[string]*pb.NodeDef) {
 	type identity struct {
-		resource        bool
+		isResource      bool
 		container, name string
 	}
 	identify := func(node *pb.NodeDef) identity {
@@ -69,7 +70,7 @@ func (m *Model) shareKeys(variables map[string]*pb.NodeDef) {
 			node.GetOp() == "VarHandleOp",
 			string(node.GetAttr()["container"].GetS()), string(node.GetAttr()["shared_name"].GetS()),
 		}
-		if id.name == "" || id.name == anonymousName {
+		if id.name == "" || id.name == resource.Anonymous {
 			id.name = node.GetName()
 		}
 		return id
@@ -98,9 +99,6 @@ func (m *Model) nameAnonymousTables() {
 		}
 	}
 }
-
-// anonymousName is the shared name with which TensorFlow asks for a resource that is not shared.
-const anonymousName = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 // capture is a variable that the main graph passes to a function.
 type capture struct {
@@ -138,7 +136,7 @@ func (m *Model) unboundCaptures(variables map[string]*pb.NodeDef) []capture {
 
 // readStoredObjects returns the checkpoint's encoded TrackableObjectGraph.
 func readStoredObjects(fsys fs.FS, prefix string) ([]byte, error) {
-	const key = "_CHECKPOINTABLE_OBJECT_GRAPH"
+	const key = objectGraphKey
 	checkpoint, err := bundle.Open(fsys, prefix)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,94 @@
+"""Has Tenon save models and a checkpoint, and checks what TensorFlow makes of them.
+
+Run it with Go on the path, in a conda environment that has TensorFlow 2.19.1 and libtensorflow:
+
+    python tools/interop/check.py
+"""
+
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+ROOT = Path(__file__).resolve().parents[2]
+CHECKPOINT = {
+    "layer/kernel": np.array([[1, 2, 3], [4, 5, 6]], np.float32),
+    "steps": np.array(1 << 40, np.int64),
+    "words": np.array([b"", b"tenon"], object),
+    "flags": np.array([True, False]),
+    "half": np.array([0.5], np.float16),
+    "complex": np.array(1 - 2j, np.complex128),
+    "empty": np.array([], np.int32),
+}
+
+
+def read_group(prefix: Path, group: str = "") -> dict[str, Any]:
+    reader = tf.train.load_checkpoint(str(prefix))
+    keys = [key for key in reader.get_variable_to_shape_map() if key.startswith(group)]
+    return {key.removeprefix(group): np.asarray(reader.get_tensor(key)) for key in keys}
+
+
+def compare(what: str, got: dict[str, Any], want: dict[str, Any]) -> None:
+    assert want and got.keys() == want.keys(), f"{what}: got {sorted(got)}, want {sorted(want)}"
+    for key, value in want.items():
+        if value.dtype.kind == "f":
+            np.testing.assert_allclose(got[key], value, rtol=1e-4, atol=1e-5, err_msg=f"{what}, {key}", strict=True)
+        else:
+            np.testing.assert_array_equal(got[key], value, err_msg=f"{what}, {key}", strict=True)
+    print("equal:", what)
+
+
+def run_in_c(runs: list[Any]) -> list[Any]:
+    """Uses a process of its own, since libtensorflow can't share one with Python's TensorFlow."""
+    command = [sys.executable, str(Path(__file__).with_name("session.py"))]
+    return pickle.loads(subprocess.run(command, input=pickle.dumps(runs), stdout=subprocess.PIPE, check=True).stdout)
+
+
+def check_models(folders: list[Path]) -> None:
+    runs, wanted = [], []
+    for folder in folders:
+        loaded = tf.saved_model.load(str(folder / "model"))
+        saved = saved_model_pb2.SavedModel.FromString((folder / "model" / "saved_model.pb").read_bytes())
+        assert loaded.signatures, f"{folder} has no signatures"
+        for name, function in loaded.signatures.items():
+            inputs, want = (read_group(folder / "golden", f"{name}/{kind}/") for kind in ("input", "output"))
+            got = function(**{key: tf.constant(value) for key, value in inputs.items()})
+            compare(f"{folder.name} {name} in Python", {key: np.asarray(value) for key, value in got.items()}, want)
+            signature = saved.meta_graphs[0].signature_def[name]
+            feeds = {signature.inputs[key].name: value for key, value in inputs.items()}
+            runs.append((str(folder / "model"), feeds, {key: info.name for key, info in signature.outputs.items()}))
+            wanted.append((f"{folder.name} {name} in libtensorflow", want))
+    for got, (what, want) in zip(run_in_c(runs), wanted, strict=True):
+        compare(what, got, want)
+
+
+def check_training(folder: Path) -> None:
+    """Python can go on training what Tenon saved."""
+    loaded = tf.saved_model.load(str(folder / "model"))
+    inputs = read_group(folder / "golden", "serving_default/input/")
+    with tf.GradientTape() as tape:
+        outputs = loaded.signatures["serving_default"](**{key: tf.constant(value) for key, value in inputs.items()})
+    gradients = tape.gradient(outputs, list(loaded.trainable_variables))
+    assert gradients and all(gradient is not None for gradient in gradients), f"{folder.name} lacks gradients"
+    print("trainable:", folder.name)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        subprocess.run(["go", "run", "./internal/interop", temporary], cwd=ROOT, check=True)
+        places = [Path(temporary), ROOT / "testdata" / "released" / "1"]
+        for place in places:
+            compare("the checkpoint", read_group(place / "checkpoint"), CHECKPOINT)
+        check_models([model.parent for place in places for model in sorted(place.glob("*/model"))])
+        for name in ("separable", "recurrent"):
+            check_training(Path(temporary) / name)
+
+
+if __name__ == "__main__":
+    main()
