@@ -41,7 +41,10 @@ func Lookup(name string) (*pb.OpDef, bool) {
 	return first.(*pb.OpDef), true
 }
 
-// Names returns the names of all ops in sorted order.
+// Add lets Lookup find a user's op, whose name it must not know yet. It is safe for concurrent use.
+func Add(op *pb.OpDef) { parsed.Store(op.GetName(), op) }
+
+// Names returns the names of TensorFlow's ops in sorted order.
 func Names() []string {
 	names := make([]string, 0, strings.Count(table, "\n"))
 	for line := range strings.Lines(table) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tenon-ml/tenon/status"
 )
@@ -21,7 +22,10 @@ type entry struct {
 }
 
 // Registry maps op names to builders. The zero value is empty. Once filled, it is safe for concurrent use.
-type Registry struct{ entries map[string]entry }
+type Registry struct {
+	entries map[string]entry
+	late    sync.Map // Of the entries that AddLate has made.
+}
 
 // Add gives a builder to each of the ops in a list of names that spaces separate.
 func (r *Registry) Add(names string, build Builder, traits ...Trait) {
@@ -36,8 +40,23 @@ func (r *Registry) Add(names string, build Builder, traits ...Trait) {
 	}
 }
 
+// AddLate gives a builder to a user's op, which has none, while the registry is in use. Names leaves it out.
+func (r *Registry) AddLate(op string, build Builder) { r.late.Store(op, entry{build: build}) }
+
+func (r *Registry) find(op string) (entry, bool) {
+	if e, ok := r.entries[op]; ok {
+		return e, true
+	}
+	late, _ := r.late.Load(op)
+	e, ok := late.(entry)
+	return e, ok
+}
+
 // Has reports whether an op has a builder.
-func (r *Registry) Has(op string) bool { return r.entries[op].build != nil }
+func (r *Registry) Has(op string) bool {
+	_, ok := r.find(op)
+	return ok
+}
 
 // Names returns the ops that have builders, sorted.
 func (r *Registry) Names() []string { return slices.Sorted(maps.Keys(r.entries)) }
@@ -45,7 +64,7 @@ func (r *Registry) Names() []string { return slices.Sorted(maps.Keys(r.entries))
 // Build returns the kernel of a node.
 func (r *Registry) Build(n *Node) (k *Kernel, err error) {
 	defer Recover(&err)
-	e, ok := r.entries[n.Op()]
+	e, ok := r.find(n.Op())
 	if !ok {
 		return nil, status.Errorf(status.Unimplemented, "Tenon has no kernel for the op %s", n.Op())
 	}
