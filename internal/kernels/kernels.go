@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/order"
 	"github.com/tenon-ml/tenon/internal/kernels/parse"
 	"github.com/tenon-ml/tenon/internal/kernels/quantize"
+	"github.com/tenon-ml/tenon/internal/kernels/queue"
 	"github.com/tenon-ml/tenon/internal/kernels/random"
 	"github.com/tenon-ml/tenon/internal/kernels/recurrent"
 	"github.com/tenon-ml/tenon/internal/kernels/reduce"
@@ -32,7 +33,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
-// Registry returns the builders of all the ops that have kernels. It must not be modified.
+// Registry returns the builders of all the ops that have kernels. Only AddLate may change it.
 func Registry() *ops.Registry { return registry() }
 
 var registry = sync.OnceValue(func() *ops.Registry {
@@ -61,6 +62,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	random.Register(r)
 	signal.Register(r)
 	linalg.Register(r)
+	queue.Register(r)
 	recurrent.Register(r)
 	return r
 })

@@ -9,15 +9,12 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
-// anonymous is the shared name by which TensorFlow asks for a new resource at each run.
-const anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-
 func handle(n *ops.Node) ops.Kernel {
 	dtype, shape, construct := n.Type("dtype"), n.Shape("shape"), resource.NewReference
 	if !dtype.Valid() {
 		n.Fail(status.Errorf(status.Unimplemented, "variables of %v are not supported", dtype))
 	}
-	name := resource.Name{Shared: anonymous}
+	name := resource.Name{Shared: resource.Anonymous}
 	if n.Has("shared_name") {
 		name = resource.Name{Container: n.String("container"), Shared: cmp.Or(n.String("shared_name"), n.Name)}
 	}
@@ -27,7 +24,7 @@ func handle(n *ops.Node) ops.Kernel {
 	case n.Op() == "Variable" && len(shape) == 0: // The first version can't tell a scalar from an unknown shape.
 		shape = dense.AnyShape()
 	}
-	if name.Shared == anonymous {
+	if name.Shared == resource.Anonymous {
 		return ops.Kernel{State: ops.Effect, Shape: ops.Scalars, Run: func(c *ops.Call) error {
 			dense.Data[any](c.Out[0])[0] = construct(n.Name, dtype, shape)
 			return nil

@@ -8,11 +8,12 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
 
 func newVariable(h *opstest.Harness, value *dense.Tensor) *dense.Tensor {
-	attrs := ops.Attrs{"dtype": value.DType(), "shape": value.Shape(), "shared_name": anonymous}
+	attrs := ops.Attrs{"dtype": value.DType(), "shape": value.Shape(), "shared_name": resource.Anonymous}
 	handle := h.Run("VarHandleOp", attrs)[0]
 	h.Run("AssignVariableOp", nil, handle, value)
 	return handle
