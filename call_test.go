@@ -125,15 +125,15 @@ func namesOf(variables []*eager.Variable) (names []string) {
 func TestVariablesHaveTheirAuthorsNamesAndOrder(t *testing.T) {
 	model := sure(tenon.Load(t.Context(), "testdata/finetuning/separable/model"))
 	want := []string{
-		"frozen/kernel", "frozen/bias", "depthwise_conv2d/kernel", "depthwise_conv2d/bias",
+		"conv2d/kernel", "conv2d/bias", "depthwise_conv2d/kernel", "depthwise_conv2d/bias",
 		"batch_normalization/gamma", "batch_normalization/beta",
 		"batch_normalization/moving_mean", "batch_normalization/moving_variance", "dense_1/kernel", "dense_1/bias",
 	}
 	if got := namesOf(model.Variables()); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if model.Variables()[2] != model.TrainableVariables()[0] {
-		t.Error("a variable has two pointers")
+	if got := model.TrainableVariables(); !slices.Equal(got, slices.Delete(model.Variables(), 6, 8)) {
+		t.Errorf("the trainable ones are %q", namesOf(got))
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 func (m *Model) Variables() []*eager.Variable { return m.pickVariables(false) }
 
 // TrainableVariables returns those of [Model.Variables] that the model marks as trainable. That leaves out the moving
-// averages of batch normalisation, the seeds of dropout and frozen layers.
+// averages of batch normalisation and the seeds of dropout.
 func (m *Model) TrainableVariables() []*eager.Variable { return m.pickVariables(true) }
 
 // modelVariable is a variable that has been shown to the user.

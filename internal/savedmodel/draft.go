@@ -131,6 +131,7 @@ func tensorInfo(name string, info ops.Info) *pb.TensorInfo {
 
 func (d *drafter) addSignature(e Export) error {
 	f := e.Function
+	countLoops(f.Library)
 	def := &pb.SignatureDef{
 		MethodName: "tensorflow/serving/predict", Inputs: map[string]*pb.TensorInfo{}, Outputs: map[string]*pb.TensorInfo{},
 	}

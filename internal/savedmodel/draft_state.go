@@ -95,12 +95,17 @@ func (d *drafter) addTable(r *table.Recipe) (c capturedResource) {
 	return c
 }
 
-// addFunction adds a function of one stateful node, whose last inputs are constants.
+// addFunction adds a function of one stateful node, whose last inputs are constants. It hides their shapes, since
+// TensorFlow's shape rule for an import refuses the buckets that a dense table exports.
 func (d *drafter) addFunction(name string, node *pb.NodeDef, constants ...*dense.Tensor) *pb.FunctionDef {
 	f := &pb.FunctionDef{Signature: &pb.OpDef{Name: name, IsStateful: true}}
 	for i, t := range constants {
 		constant := &pb.NodeDef{Name: fmt.Sprintf("constant_%d", i), Op: "Const", Attr: constantAttrs(t).Encode()}
-		f.NodeDef, node.Input = append(f.NodeDef, constant), append(node.Input, constant.GetName()+":output:0")
+		veiled := &pb.NodeDef{
+			Name: fmt.Sprintf("operand_%d", i), Op: "PlaceholderWithDefault", Input: []string{constant.GetName() + ":output:0"},
+			Attr: ops.Attrs{"dtype": t.DType(), "shape": dense.AnyShape()}.Encode(),
+		}
+		f.NodeDef, node.Input = append(f.NodeDef, constant, veiled), append(node.Input, veiled.GetName()+":output:0")
 	}
 	f.NodeDef = append(f.NodeDef, node)
 	d.meta.GraphDef.Library.Function = append(d.meta.GraphDef.Library.Function, f)

@@ -68,15 +68,25 @@ def check_models(folders: list[Path]) -> None:
         compare(what, got, want)
 
 
-def check_training(folder: Path) -> None:
-    """Python can go on training what Tenon saved."""
-    loaded = tf.saved_model.load(str(folder / "model"))
-    inputs = read_group(folder / "golden", "serving_default/input/")
+def gradients_of(loaded: Any, trainable: Any, inputs: dict[str, Any]) -> dict[str, Any]:
+    function = loaded.signatures["serving_default"]
+    variables = {variable.name: variable for variable in trainable}
     with tf.GradientTape() as tape:
-        outputs = loaded.signatures["serving_default"](**{key: tf.constant(value) for key, value in inputs.items()})
-    gradients = tape.gradient(outputs, list(loaded.trainable_variables))
-    assert gradients and all(gradient is not None for gradient in gradients), f"{folder.name} lacks gradients"
-    print("trainable:", folder.name)
+        outputs = function(**{key: tf.constant(value) for key, value in inputs.items()})
+        loss = sum(tf.reduce_sum(tf.sin(value)) for value in outputs.values())
+    return {name: np.asarray(tf.convert_to_tensor(g)) for name, g in tape.gradient(loss, variables).items()}
+
+
+def check_training(folder: Path) -> None:
+    """Python can go on training a model that has been through Tenon, and gets the gradients of the original."""
+    inputs = read_group(folder / "golden", "serving_default/input/")
+    loaded = tf.saved_model.load(str(folder / "model"))
+    original = tf.saved_model.load(str(ROOT / "testdata" / "finetuning" / folder.name / "model"))
+    weights = {variable.name: variable for variable in loaded.variables}
+    for variable in original.signatures["serving_default"].variables:
+        variable.assign(weights[variable.name])
+    want = gradients_of(original, original.signatures["serving_default"].trainable_variables, inputs)
+    compare(f"{folder.name}'s gradients", gradients_of(loaded, loaded.trainable_variables, inputs), want)
 
 
 def main() -> None:

@@ -1,0 +1,147 @@
+package tenon_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/tenon-ml/tenon"
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/durable"
+	"github.com/tenon-ml/tenon/internal/durable/durabletest"
+	"github.com/tenon-ml/tenon/op"
+	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/tensor"
+)
+
+// versioned returns an endpoint that gives a number twice: from its graph and from a variable.
+func versioned(t *testing.T, version int) tenon.Endpoint {
+	v := eager.NewVariable(eager.NewScope(t.Context()), "version", version)
+	return tenon.Endpoint{Outputs: []string{"variable", "graph"}, Body: func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
+		return []*eager.Handle{v.Read(s), op.Const(s, version)}
+	}}
+}
+
+func versionIn(t *testing.T, dir string) int {
+	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), nil))
+	graph, variable := sure(tensor.Data[int32](out["graph"]))[0], sure(tensor.Data[int32](out["variable"]))[0]
+	if graph != variable {
+		t.Fatalf("the graph of version %d has the variable of %d", graph, variable)
+	}
+	return int(graph)
+}
+
+func mustSave(t *testing.T, dir string, endpoints ...tenon.Endpoint) {
+	t.Helper()
+	if err := tenon.Save(t.Context(), dir, endpoints...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAFineTunedModelIsSavedWithItsNewWeights(t *testing.T) {
+	for _, name := range tunable {
+		from, dir, s := filepath.Join("testdata/finetuning", name), t.TempDir(), eager.NewScope(t.Context())
+		model, inputs := sure(tenon.Load(t.Context(), from+"/model")), readGroup(t, from+"/golden", "input/")
+		for _, v := range model.Variables() {
+			v.Assign(s, op.Mul(s, v, 1.5))
+		}
+		mustSave(t, dir, sure(model.Signature("")).Endpoint())
+		saved := sure(tenon.Load(t.Context(), dir))
+		wantClose(t, sure(saved.Run(t.Context(), inputs)), sure(model.Run(t.Context(), inputs)))
+		got, want := namesOf(saved.TrainableVariables()), namesOf(model.TrainableVariables())
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s: the trainable variables are %q, and were %q", name, got, want)
+		}
+	}
+}
+
+func TestTablesAreSavedWithoutTheirAssets(t *testing.T) {
+	dir, model := t.TempDir(), sure(tenon.Load(t.Context(), "testdata/savedmodels/stateful"))
+	mustSave(t, dir, sure(model.Signature("")).Endpoint())
+	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}))
+	wantClose(t, out, tenon.Tensors{"seen": sure(tensor.From([]int64{7, 0})), "scale": sure(tensor.From([]float32{1, 0}))})
+}
+
+func TestReleasedModelsLoad(t *testing.T) {
+	models := sure(filepath.Glob("testdata/released/*/*/model"))
+	if len(models) == 0 {
+		t.Error("there are no released models")
+	}
+	for _, dir := range models {
+		model, golden := sure(tenon.Load(t.Context(), dir)), filepath.Join(filepath.Dir(dir), "golden")
+		for _, key := range model.Signatures() {
+			got := sure(sure(model.Signature(key)).Run(t.Context(), readGroup(t, golden, key+"/input/")))
+			wantClose(t, got, readGroup(t, golden, key+"/output/"))
+		}
+	}
+}
+
+func TestAKillLeavesOneModelWhole(t *testing.T) {
+	durabletest.Kill(t,
+		func(dir string, version int) error {
+			return tenon.Save(t.Context(), dir+"/model", versioned(t, version))
+		},
+		func(dir string) int { return versionIn(t, dir+"/model") })
+}
+
+func TestAModelThatWasSetAsideIsFound(t *testing.T) {
+	parent := t.TempDir()
+	dir := filepath.Join(parent, "model")
+	mustSave(t, durable.Beside(dir, "old"), versioned(t, 1))
+	mustSave(t, durable.Beside(dir, "new"), versioned(t, 2))
+	before := versionIn(t, dir)
+	mustSave(t, dir, versioned(t, 3))
+	if got := fmt.Sprint(before, versionIn(t, dir), sure(os.ReadDir(parent))); got != "1 3 [d model/]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestSaveDestroysNothingButAModel(t *testing.T) {
+	for _, withModel := range []bool{false, true} {
+		dir := t.TempDir()
+		if withModel {
+			mustSave(t, dir, versioned(t, 1))
+		}
+		notes := filepath.Join(dir, map[bool]string{false: "assets", true: "notes"}[withModel])
+		if err := os.WriteFile(notes, []byte("mine"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		wantFailure(t, tenon.Save(t.Context(), dir, versioned(t, 2)), status.FailedPrecondition, filepath.Base(notes))
+		wantFailure(t, tenon.Save(t.Context(), notes, versioned(t, 2)), status.FailedPrecondition, "other than a folder")
+		if got := string(sure(os.ReadFile(notes))); got != "mine" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestSaveRefusesBadEndpoints(t *testing.T) {
+	dir, good := filepath.Join(t.TempDir(), "model"), versioned(t, 1)
+	x := tenon.Spec{Key: "x", DType: tensor.Float32}
+	for text, change := range map[string]func(e *tenon.Endpoint){
+		"needs a body":        func(e *tenon.Endpoint) { e.Body = nil },
+		"the body gave 2":     func(e *tenon.Endpoint) { e.Outputs = e.Outputs[:1] },
+		"each output needs":   func(e *tenon.Endpoint) { e.Outputs = []string{"y", "y"} },
+		"each input needs":    func(e *tenon.Endpoint) { e.Inputs = []tenon.Spec{x, x} },
+		`input "x" can't be`:  func(e *tenon.Endpoint) { e.Inputs = []tenon.Spec{{Key: "x"}} },
+		"TensorFlow reserves": func(e *tenon.Endpoint) { e.Key = "__saved_model_init_op" },
+		"two endpoints have":  func(e *tenon.Endpoint) { e.Key = "serving_default" },
+		"must be a bool scalar": func(e *tenon.Endpoint) {
+			e.Body = func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
+				_, err := s.While(func(s *eager.Scope, _ []*eager.Handle) *eager.Handle { return op.Const(s, 1) },
+					func(_ *eager.Scope, in []*eager.Handle) []*eager.Handle { return in }, 1)
+				return []*eager.Handle{eager.Poison(err)}
+			}
+		},
+	} {
+		bad := good
+		bad.Key = "other"
+		change(&bad)
+		wantFailure(t, tenon.Save(t.Context(), dir, good, bad), status.InvalidArgument, text)
+	}
+	wantFailure(t, tenon.Save(t.Context(), dir), status.InvalidArgument, "no endpoints")
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("a refused save made its folder")
+	}
+}
