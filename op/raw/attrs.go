@@ -145,6 +145,16 @@ func WithBlankIndex(value int) eager.Attr {
 	return newAttr("blank_index", value)
 }
 
+// WithCancelPendingEnqueues sets the attribute "cancel_pending_enqueues" of [QueueCloseV2].
+func WithCancelPendingEnqueues(value bool) eager.Attr {
+	return newAttr("cancel_pending_enqueues", value)
+}
+
+// WithCapacity sets the attribute "capacity" of [FIFOQueueV2] and [PaddingFIFOQueueV2].
+func WithCapacity(value int) eager.Attr {
+	return newAttr("capacity", value)
+}
+
 // WithCellClip sets the attribute "cell_clip" of [BlockLSTM], [BlockLSTMV2] and [LSTMBlockCell].
 func WithCellClip(value float32) eager.Attr {
 	return newAttr("cell_clip", value)
@@ -196,8 +206,8 @@ func WithComputeV(value bool) eager.Attr {
 	return newAttr("compute_v", value)
 }
 
-// WithContainer sets the attribute "container" of [HashTableV2], [MutableDenseHashTableV2],
-// [MutableHashTableOfTensorsV2], [MutableHashTableV2] and [VarHandleOp].
+// WithContainer sets the attribute "container" of [FIFOQueueV2], [HashTableV2], [MutableDenseHashTableV2],
+// [MutableHashTableOfTensorsV2], [MutableHashTableV2] and others.
 func WithContainer(value string) eager.Attr {
 	return newAttr("container", value)
 }
@@ -966,8 +976,13 @@ func WithSeparator(value string) eager.Attr {
 	return newAttr("separator", value)
 }
 
-// WithSharedName sets the attribute "shared_name" of [HashTableV2], [MutableDenseHashTableV2],
-// [MutableHashTableOfTensorsV2], [MutableHashTableV2] and [VarHandleOp].
+// WithShapes sets the attribute "shapes" of [FIFOQueueV2] and [PaddingFIFOQueueV2].
+func WithShapes(value []tensor.Shape) eager.Attr {
+	return newAttr("shapes", value)
+}
+
+// WithSharedName sets the attribute "shared_name" of [FIFOQueueV2], [HashTableV2], [MutableDenseHashTableV2],
+// [MutableHashTableOfTensorsV2], [MutableHashTableV2] and others.
 func WithSharedName(value string) eager.Attr {
 	return newAttr("shared_name", value)
 }
@@ -1064,6 +1079,12 @@ func WithTensorName(value string) eager.Attr {
 // WithTimeMajor sets the attribute "time_major" of [CudnnRNNV3].
 func WithTimeMajor(value bool) eager.Attr {
 	return newAttr("time_major", value)
+}
+
+// WithTimeoutMs sets the attribute "timeout_ms" of [QueueDequeueManyV2], [QueueDequeueUpToV2],
+// [QueueDequeueV2], [QueueEnqueueManyV2] and [QueueEnqueueV2].
+func WithTimeoutMs(value int) eager.Attr {
+	return newAttr("timeout_ms", value)
 }
 
 // WithTolerance sets the attribute "tolerance" of [ApproximateEqual].

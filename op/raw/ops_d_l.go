@@ -806,6 +806,18 @@ func FFT3D(s *eager.Scope, input eager.Operand) *eager.Handle {
 	return executeOne(s, "FFT3D", operands{input}, nil)
 }
 
+// FIFOQueueV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - componentTypes: of length 1 or more
+//   - [WithShapes]: empty by default
+//   - [WithCapacity]: -1 by default
+//   - [WithContainer]: "" by default
+//   - [WithSharedName]: "" by default
+//   - returns handle: resource
+func FIFOQueueV2(s *eager.Scope, componentTypes []tensor.DType, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "FIFOQueueV2", operands{}, withRequired(attrs, newAttr("component_types", componentTypes)))
+}
+
 // FakeQuantWithMinMaxArgs carries out TensorFlow's op of that name.
 //
 //   - inputs: float32

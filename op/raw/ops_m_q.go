@@ -774,6 +774,19 @@ func PadV2(s *eager.Scope, input, paddings, constantValues eager.Operand) *eager
 	return executeOne(s, "PadV2", operands{input, paddings, constantValues}, nil)
 }
 
+// PaddingFIFOQueueV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - componentTypes: of length 1 or more
+//   - [WithShapes]: empty by default
+//   - [WithCapacity]: -1 by default
+//   - [WithContainer]: "" by default
+//   - [WithSharedName]: "" by default
+//   - returns handle: resource
+func PaddingFIFOQueueV2(s *eager.Scope, componentTypes []tensor.DType, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "PaddingFIFOQueueV2", operands{}, withRequired(attrs, newAttr("component_types",
+		componentTypes)))
+}
+
 // ParallelDynamicStitch carries out TensorFlow's op of that name.
 //
 //   - indices: a list, each of int32
@@ -1415,4 +1428,85 @@ func QuantizedReshape(s *eager.Scope, tensor, shape, inputMin, inputMax eager.Op
 	var space [3]*eager.Handle
 	dealt := results{all: s.Execute(space[:0], "QuantizedReshape", operands{tensor, shape, inputMin, inputMax})}
 	return dealt.one(), dealt.one(), dealt.one()
+}
+
+// QueueCloseV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - [WithCancelPendingEnqueues]: false by default
+func QueueCloseV2(s *eager.Scope, handle eager.Operand, attrs ...eager.Attr) {
+	s.Execute(nil, "QueueCloseV2", operands{handle}, attrs...)
+}
+
+// QueueDequeueManyV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - n: int32
+//   - componentTypes: of length 1 or more
+//   - [WithTimeoutMs]: -1 by default
+//   - returns components: a list, each of the dtype that componentTypes gives
+func QueueDequeueManyV2(s *eager.Scope, handle, n eager.Operand, componentTypes []tensor.DType,
+	attrs ...eager.Attr) []*eager.Handle {
+	return s.Execute(nil, "QueueDequeueManyV2", operands{handle, n}, withRequired(attrs, newAttr("component_types",
+		componentTypes))...)
+}
+
+// QueueDequeueUpToV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - n: int32
+//   - componentTypes: of length 1 or more
+//   - [WithTimeoutMs]: -1 by default
+//   - returns components: a list, each of the dtype that componentTypes gives
+func QueueDequeueUpToV2(s *eager.Scope, handle, n eager.Operand, componentTypes []tensor.DType,
+	attrs ...eager.Attr) []*eager.Handle {
+	return s.Execute(nil, "QueueDequeueUpToV2", operands{handle, n}, withRequired(attrs, newAttr("component_types",
+		componentTypes))...)
+}
+
+// QueueDequeueV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - componentTypes: of length 1 or more
+//   - [WithTimeoutMs]: -1 by default
+//   - returns components: a list, each of the dtype that componentTypes gives
+func QueueDequeueV2(s *eager.Scope, handle eager.Operand, componentTypes []tensor.DType,
+	attrs ...eager.Attr) []*eager.Handle {
+	return s.Execute(nil, "QueueDequeueV2", operands{handle}, withRequired(attrs, newAttr("component_types",
+		componentTypes))...)
+}
+
+// QueueEnqueueManyV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - components: a list, each of any dtype
+//   - [WithTimeoutMs]: -1 by default
+func QueueEnqueueManyV2(s *eager.Scope, handle eager.Operand, components []*eager.Handle,
+	attrs ...eager.Attr) {
+	s.Execute(nil, "QueueEnqueueManyV2", operands{handle, components}, attrs...)
+}
+
+// QueueEnqueueV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - components: a list, each of any dtype
+//   - [WithTimeoutMs]: -1 by default
+func QueueEnqueueV2(s *eager.Scope, handle eager.Operand, components []*eager.Handle, attrs ...eager.Attr) {
+	s.Execute(nil, "QueueEnqueueV2", operands{handle, components}, attrs...)
+}
+
+// QueueIsClosedV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - returns isClosed: bool
+func QueueIsClosedV2(s *eager.Scope, handle eager.Operand) *eager.Handle {
+	return executeOne(s, "QueueIsClosedV2", operands{handle}, nil)
+}
+
+// QueueSizeV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - returns size: int32
+func QueueSizeV2(s *eager.Scope, handle eager.Operand) *eager.Handle {
+	return executeOne(s, "QueueSizeV2", operands{handle}, nil)
 }
