@@ -59,7 +59,8 @@ func fractionalPool(s *eager.Scope, c *Call, in []*eager.Handle) ([]*eager.Handl
 
 func bandedSolveRule(c *Call) []*eager.Handle {
 	s, lower := c.S, c.Node.Bool("lower")
-	rhs := raw.BandedTriangularSolve(s, c.In[0], c.Up[0], raw.WithLower(lower), raw.WithAdjoint(!c.Node.Bool("adjoint")))
+	flipped := raw.WithAdjoint(!c.Node.Bool("adjoint"))
+	rhs := raw.BandedTriangularSolve(s, c.In[0], c.Up[0], raw.WithLower(lower), flipped)
 	return partials{
 		func() *eager.Handle {
 			width := raw.Sub(s, sizeOf(s, c.In[0], -2), 1)

@@ -18,7 +18,8 @@ func TestRetiredOps(t *testing.T) {
 	curve(func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		array := typed(s, "TensorArrayV2", 5)
 		flow := execute(s, "TensorArrayScatterV2", array, []int{3, 0, 1, 2}, x, 0)
-		flow = execute(s, "TensorArrayWriteV2", array, 4, raw.Sin(s, typed(s, "TensorArrayReadV2", array, 3, flow)), flow)
+		item := typed(s, "TensorArrayReadV2", array, 3, flow)
+		flow = execute(s, "TensorArrayWriteV2", array, 4, raw.Sin(s, item), flow)
 		return typed(s, "TensorArrayGatherV2", array, []int{4, 1}, flow)
 	}).check(t)
 	curve(func(s *eager.Scope, x *eager.Handle) *eager.Handle {
