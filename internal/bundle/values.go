@@ -49,6 +49,9 @@ func (r *Reader) readWhole(stored *pb.BundleEntryProto, e Entry) (*dense.Tensor,
 	if err != nil {
 		return nil, err
 	}
+	if e.DType == dense.Float32 {
+		dense.PreferHugePages(dense.Data[float32](t))
+	}
 	if err := r.readInto(t, stored); err != nil {
 		return nil, err
 	}

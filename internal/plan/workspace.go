@@ -26,6 +26,7 @@ func (w *workspace) frame(p *plan, digest uint64) *frame {
 	if p.arenaSize > len(w.arena) {
 		w.frames = recent[*frame]{} // They point into the old arena.
 		w.arena = dense.AlignedBytes(max(p.arenaSize, len(w.arena)+len(w.arena)/4))
+		dense.PreferHugePages(w.arena)
 	}
 	for len(w.homes) < p.homes {
 		w.homes = append(w.homes, new(dense.Buffer))

@@ -170,7 +170,8 @@ func (f WinogradForm) Transformer() func(filter []float32) []float32 {
 	width := gemm.PanelWidth(isa)
 	transformed, panel := dense.AlignedFloats(side*side*depth*columns), make([]float32, taps*depth*width)
 	return func(filter []float32) []float32 {
-		for column := 0; column < columns; column += width {
+		dense.PreferHugePages(transformed)
+	for column := 0; column < columns; column += width {
 			n := min(width, columns-column)
 			gemm.CopyRows(panel, n, filter[column:], columns, taps*depth, n)
 			gemm.Block(isa, &gemm.Output{Data: transformed[column*depth:], Stride: depth * columns},
