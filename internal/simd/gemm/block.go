@@ -170,7 +170,7 @@ func (w *walk) lookAhead() {
 	k.ahead, k.aheadStep = uintptr(unsafe.Pointer(k.right)), 0
 	if w.b.Packed && k.rows > 3 {
 		k.ahead += uintptr(k.tapCount * k.depth * k.rightStep)
-		k.aheadStep = min(line, ceilDiv(4*w.width*w.aheadRatio, ceilDiv(k.rows, TileRows)))
+		k.aheadStep = min(max(line, 2*w.width), ceilDiv(4*w.width*w.aheadRatio, ceilDiv(k.rows, TileRows)))
 	}
 }
 

@@ -235,6 +235,7 @@ next_tap_17:
 
 unrolled_18:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -272,6 +273,7 @@ unrolled_18:
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -309,6 +311,7 @@ unrolled_18:
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -346,6 +349,7 @@ unrolled_18:
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -788,6 +792,7 @@ next_tap_31:
 
 unrolled_32:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -820,6 +825,7 @@ unrolled_32:
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -852,6 +858,7 @@ unrolled_32:
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -884,6 +891,7 @@ unrolled_32:
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -1267,6 +1275,7 @@ next_tap_45:
 
 unrolled_46:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -1294,6 +1303,7 @@ unrolled_46:
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -1321,6 +1331,7 @@ unrolled_46:
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -1348,6 +1359,7 @@ unrolled_46:
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -1631,6 +1643,7 @@ next_tap_57:
 
 unrolled_58:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -1653,6 +1666,7 @@ unrolled_58:
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -1675,6 +1689,7 @@ unrolled_58:
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -1697,6 +1712,7 @@ unrolled_58:
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -1931,6 +1947,7 @@ next_tap_69:
 
 unrolled_70:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -1948,6 +1965,7 @@ unrolled_70:
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -1965,6 +1983,7 @@ unrolled_70:
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -1982,6 +2001,7 @@ unrolled_70:
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -2167,6 +2187,7 @@ next_tap_81:
 
 unrolled_82:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -2179,6 +2200,7 @@ unrolled_82:
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -2191,6 +2213,7 @@ unrolled_82:
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -2203,6 +2226,7 @@ unrolled_82:
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -4090,6 +4114,7 @@ next_tap_160:
 
 unrolled_161:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -4127,6 +4152,7 @@ unrolled_161:
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -4164,6 +4190,7 @@ unrolled_161:
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -4201,6 +4228,7 @@ unrolled_161:
 	VFMADD231PS  Z28, Z24, Z23
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z25
 	VMOVUPS      64(DX), Z26
@@ -4649,6 +4677,7 @@ next_tap_174:
 
 unrolled_175:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -4681,6 +4710,7 @@ unrolled_175:
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -4713,6 +4743,7 @@ unrolled_175:
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -4745,6 +4776,7 @@ unrolled_175:
 	VFMADD231PS  Z24, Z20, Z19
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z21
 	VMOVUPS      64(DX), Z22
@@ -5133,6 +5165,7 @@ next_tap_188:
 
 unrolled_189:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -5160,6 +5193,7 @@ unrolled_189:
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -5187,6 +5221,7 @@ unrolled_189:
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -5214,6 +5249,7 @@ unrolled_189:
 	VFMADD231PS  Z20, Z16, Z15
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z17
 	VMOVUPS      64(DX), Z18
@@ -5501,6 +5537,7 @@ next_tap_200:
 
 unrolled_201:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -5523,6 +5560,7 @@ unrolled_201:
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -5545,6 +5583,7 @@ unrolled_201:
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -5567,6 +5606,7 @@ unrolled_201:
 	VFMADD231PS  Z16, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -5804,6 +5844,7 @@ next_tap_212:
 
 unrolled_213:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -5821,6 +5862,7 @@ unrolled_213:
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -5838,6 +5880,7 @@ unrolled_213:
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -5855,6 +5898,7 @@ unrolled_213:
 	VFMADD231PS  Z12, Z8, Z7
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z9
 	VMOVUPS      64(DX), Z10
@@ -6042,6 +6086,7 @@ next_tap_224:
 
 unrolled_225:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -6054,6 +6099,7 @@ unrolled_225:
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -6066,6 +6112,7 @@ unrolled_225:
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -6078,6 +6125,7 @@ unrolled_225:
 	VFMADD231PS  Z8, Z4, Z3
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z5
 	VMOVUPS      64(DX), Z6
@@ -6370,6 +6418,7 @@ next_tap_247:
 
 unrolled_248:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
@@ -6400,6 +6449,7 @@ unrolled_248:
 	VFMADD231PS  Z21, Z18, Z17
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
@@ -6430,6 +6480,7 @@ unrolled_248:
 	VFMADD231PS  Z21, Z18, Z17
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
@@ -6460,6 +6511,7 @@ unrolled_248:
 	VFMADD231PS  Z21, Z18, Z17
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z19
 	VMOVUPS      64(DX), Z20
@@ -6836,6 +6888,7 @@ next_tap_261:
 
 unrolled_262:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -6862,6 +6915,7 @@ unrolled_262:
 	VFMADD231PS  Z18, Z15, Z14
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -6888,6 +6942,7 @@ unrolled_262:
 	VFMADD231PS  Z18, Z15, Z14
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -6914,6 +6969,7 @@ unrolled_262:
 	VFMADD231PS  Z18, Z15, Z14
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z16
 	VMOVUPS      64(DX), Z17
@@ -7242,6 +7298,7 @@ next_tap_275:
 
 unrolled_276:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -7264,6 +7321,7 @@ unrolled_276:
 	VFMADD231PS  Z15, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -7286,6 +7344,7 @@ unrolled_276:
 	VFMADD231PS  Z15, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -7308,6 +7367,7 @@ unrolled_276:
 	VFMADD231PS  Z15, Z12, Z11
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z13
 	VMOVUPS      64(DX), Z14
@@ -7553,6 +7613,7 @@ next_tap_287:
 
 unrolled_288:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
@@ -7571,6 +7632,7 @@ unrolled_288:
 	VFMADD231PS  Z12, Z9, Z8
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
@@ -7589,6 +7651,7 @@ unrolled_288:
 	VFMADD231PS  Z12, Z9, Z8
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
@@ -7607,6 +7670,7 @@ unrolled_288:
 	VFMADD231PS  Z12, Z9, Z8
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z10
 	VMOVUPS      64(DX), Z11
@@ -7812,6 +7876,7 @@ next_tap_299:
 
 unrolled_300:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
@@ -7826,6 +7891,7 @@ unrolled_300:
 	VFMADD231PS  Z9, Z6, Z5
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
@@ -7840,6 +7906,7 @@ unrolled_300:
 	VFMADD231PS  Z9, Z6, Z5
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
@@ -7854,6 +7921,7 @@ unrolled_300:
 	VFMADD231PS  Z9, Z6, Z5
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z7
 	VMOVUPS      64(DX), Z8
@@ -8019,6 +8087,7 @@ next_tap_311:
 
 unrolled_312:
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
@@ -8029,6 +8098,7 @@ unrolled_312:
 	VFMADD231PS  Z6, Z3, Z2
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
@@ -8039,6 +8109,7 @@ unrolled_312:
 	VFMADD231PS  Z6, Z3, Z2
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5
@@ -8049,6 +8120,7 @@ unrolled_312:
 	VFMADD231PS  Z6, Z3, Z2
 	ADDQ         SI, DX
 	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
 	ADDQ         R15, DI
 	VMOVUPS      (DX), Z4
 	VMOVUPS      64(DX), Z5

@@ -190,6 +190,9 @@ func (p *panel) multiply(t tile) {
 	for k := range unroll {
 		if t.vectors <= p.panelVectors && k%(unroll/p.panelVectors) == 0 {
 			p.PREFETCHT1(at(ahead, 0))
+			if t.vectors*p.vectorBytes() > 128 { // Few rows use up more than a line of weights in a step.
+				p.PREFETCHT1(at(ahead, 64))
+			}
 			p.ADDQ(aheadStep, ahead)
 		}
 		p.step(t, k)
