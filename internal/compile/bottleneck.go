@@ -6,7 +6,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
-	"github.com/tenon-ml/tenon/internal/ops"
 )
 
 // fuseBottlenecks makes one node of a depthwise convolution, the convolution before it, and either the pointwise one
@@ -59,10 +58,8 @@ func (r *rewriter) bottleneck(middle *convolution, readers imageReaders, replace
 	fused := makeNode(n, "Bottleneck", conv.Bottleneck(expand, middle.Layer, project, means), last.Out[0], in...)
 	fused.Fuses = parts
 	if replaced[last] = []*ir.Node{fused}; mean != nil {
-		own := fused.Kernel.Node
-		fused.Kernel.Node = ops.Synthetic(n.Name, fused.Op, own.In, append(own.Out, dense.Float32))
-		fused.Out, replaced[mean] = append(fused.Out, mean.Out[0]), []*ir.Node{}
-		mean.Out[0].Node, mean.Out[0].Index = fused, 1
+		addOutputs(fused, mean.Out[0])
+		replaced[mean] = []*ir.Node{}
 	}
 }
 

@@ -61,6 +61,7 @@ var passes = []pass{
 	{"hoist", hoistProjections},
 	{"activation", each(fuseActivation)},
 	{"layer-norm", each(fuseLayerNorm)},
+	{"dilation", each(fuseDilation)},
 	{"padding", each(foldPadding)},
 	{"epilogue", fuseEpilogues},
 	{"subsample", pushSubsampling},
@@ -68,6 +69,7 @@ var passes = []pass{
 	{"bottleneck", fuseBottlenecks},
 	{"early", summariseEarly},
 	{"elementwise", fuseElementwise},
+	{"slice-batch", sliceBatches},
 }
 
 // Optimisations returns the names that can be switched off: the passes', and those that plans and kernels heed.

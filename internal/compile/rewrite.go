@@ -119,6 +119,14 @@ func makeNode(place *ir.Node, op string, k ops.Kernel, out *ir.Value, in ...*ir.
 	return n
 }
 
+// addOutputs gives more results to a node from makeNode.
+func addOutputs(n *ir.Node, values ...*ir.Value) {
+	for _, v := range values {
+		v.Node, v.Index = n, len(n.Out)
+		n.Out, n.Kernel.Node.Out = append(n.Out, v), append(n.Kernel.Node.Out, v.DType)
+	}
+}
+
 // makeOp returns a node like place, which runs an op of the registry. It returns nil if the operands don't suit it.
 func (r *rewriter) makeOp(place *ir.Node, op string, attrs ops.Attrs, in ...*ir.Value) *ir.Node {
 	def, _ := catalog.Lookup(op)

@@ -42,7 +42,7 @@ var imageLayers = map[string]func(n network, x, other ref) ref{
 	},
 }
 
-var imagePasses = []string{"subsample", "gate", "bottleneck"}
+var imagePasses = []string{"subsample", "gate", "bottleneck", "dilation", "slice-batch"}
 
 func TestPassesKeepTheResultsOfRandomConvolutionalNetworks(t *testing.T) {
 	names := []string{"pointwise", "pointwise", "depthwise", "shrinking pointwise", "excite"}
@@ -87,6 +87,59 @@ func TestUsualConvolutionalBlocksAreRewritten(t *testing.T) {
 		}
 		if got := strings.Join(b.compareWithout(imagePasses, x, normal(n.rng, n.shape...), y), " "); got != want {
 			t.Errorf("%s: the steps are %q, want %q", chain, got, want)
+		}
+	}
+}
+
+func TestConvolutionsOfSplitImagesBecomeDilated(t *testing.T) {
+	fused := 0
+	for seed := range uint64(100) {
+		b, rng := newBench(t), rand.New(rand.NewPCG(seed, 7))
+		n, axes := network{b.builder, rng, dense.Shape{1 + rng.IntN(2)}}, 1+rng.IntN(2)
+		rates, window := []int{}, []int{1}
+		var pads, crops []int32
+		for range axes {
+			rate, size, kernel, before := 1+rng.IntN(3), 9+rng.IntN(5), 1+rng.IntN(3), rng.IntN(4)
+			after := 2*rate - (size+before)%rate
+			rates, window, n.shape = append(rates, rate), append(window, kernel), append(n.shape, size)
+			pads = append(pads, int32(before), int32(after))
+			crops = append(crops, int32(rng.IntN(4)/3), int32(rng.IntN(after+1)))
+		}
+		n.shape = append(n.shape, 4)
+		x := b.Input("x", dense.Float32)
+		y := b.Op("SpaceToBatchND", x, rates, dense.Of(pads, axes, 2))
+		if axes == 1 {
+			y = b.Op("ExpandDims", y, []int{1})
+		}
+		window = window[len(window)-2:]
+		y = b.Op([]string{"Conv2D", "DepthwiseConv2dNative"}[rng.IntN(2)], y, n.weights(1, window[0], window[1], 4, 2),
+			[]ops.Attrs{valid, valid, valid, same}[rng.IntN(4)])
+		if axes == 1 {
+			y = b.Op("Squeeze", y, ops.Attrs{"squeeze_dims": []int{1}})
+		}
+		y = b.Op("Relu", b.Op("BatchToSpaceND", y, rates, dense.Of(crops, axes, 2)))
+		if len(b.compareWithout(imagePasses, x, normal(rng, n.shape...), y)) == 1 {
+			fused++
+		}
+	}
+	if fused < 50 {
+		t.Errorf("only %d graphs became one step", fused)
+	}
+}
+
+func TestLargeBatchesRunInSlices(t *testing.T) {
+	for _, batch := range []int{6, 7} {
+		b := newBench(t)
+		n := network{b.builder, rand.New(rand.NewPCG(1, 8)), dense.Shape{batch, 150, 150, 2}}
+		x := b.Input("x", dense.Float32)
+		wide := b.Op("Relu", b.Op("Conv2D", x, n.weights(1, 1, 1, 2, 16), same))
+		narrow := b.Op("AddV2", b.Op("Conv2D", wide, n.weights(1, 1, 1, 16, 2), same), x)
+		block := b.Op("Conv2D", narrow, n.weights(1, 1, 1, 2, 8), same)
+		block = b.Op("DepthwiseConv2dNative", block, n.weights(1, 1, 2, 8, 1), same)
+		y := b.Op("MaxPool", b.Op("ConcatV2", block, narrow, 3, ops.Attrs{"N": 2}), strided(3), ops.Attrs{"ksize": []int{1, 2, 2, 1}})
+		steps := b.compareWithout([]string{"slice-batch"}, x, normal(n.rng, n.shape...), y, narrow)
+		if !slices.Equal(steps, []string{"SlicedBatch"}) {
+			t.Errorf("the steps are %v", steps)
 		}
 	}
 }

@@ -38,14 +38,19 @@ func (l *Layer) CanExpand() bool { return l.Shape.CanExpand() && !l.Epilogue.Res
 // CanProject reports whether the layer can be the end of a [Bottleneck], or be [Gated].
 func (l *Layer) CanProject() bool { return l.Groups == 1 && l.IsPointwise() }
 
-func (l *Layer) shape() *conv.Shape {
+// shape returns the layer's shape for a number of images, or nil for no layer.
+func (l *Layer) shape(batch int) *conv.Shape {
 	if l == nil {
 		return nil
 	}
-	return &l.Shape
+	s := l.Shape
+	s.Batch = batch
+	return &s
 }
 
-func (l *Layer) outShape() dense.Shape { return dense.Shape{l.Batch, l.H.Out, l.W.Out, l.OutChannels} }
+func (l *Layer) outShape(batch int) dense.Shape {
+	return dense.Shape{batch, l.H.Out, l.W.Out, l.OutChannels}
+}
 
 // loader returns the loader of the epilogue if the filter is the given input, and the input after the layer's last.
 func (l *Layer) loader(filter int) (loader *epilogue.Loader, next int) {
@@ -63,7 +68,7 @@ func Bottleneck(expand, depthwise, project *Layer, means dense.Shape) ops.Kernel
 		last = project
 	}
 	return ops.Kernel{Shape: func(s *ops.Shapes) error {
-		if s.Set(0, last.outShape()); s.NumOut() > 1 {
+		if s.Set(0, last.outShape(s.In(0)[0])); s.NumOut() > 1 {
 			s.Set(1, means)
 		}
 		if s.Binding() {
@@ -74,7 +79,8 @@ func Bottleneck(expand, depthwise, project *Layer, means dense.Shape) ops.Kernel
 }
 
 func bindBottleneck(s *ops.Shapes, layers [3]*Layer) ops.Runner {
-	plan := conv.NewBottleneck(layers[0].shape(), layers[1].Shape, layers[2].shape())
+	batch := s.In(0)[0]
+	plan := conv.NewBottleneck(layers[0].shape(batch), *layers[1].shape(batch), layers[2].shape(batch))
 	var operands [3]conv.Operands
 	var loaders [3]*epilogue.Loader
 	next := 1
@@ -109,7 +115,7 @@ func bindBottleneck(s *ops.Shapes, layers [3]*Layer) ops.Runner {
 // and the layer's operands.
 func Gated(l *Layer) ops.Kernel {
 	return ops.Kernel{Shape: func(s *ops.Shapes) error {
-		if s.Set(0, l.outShape()); !s.Binding() {
+		if s.Set(0, l.outShape(l.Batch)); !s.Binding() {
 			return nil
 		}
 		plan := conv.NewGated(l.Shape)

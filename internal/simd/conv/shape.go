@@ -80,6 +80,11 @@ func (s *Shape) IsPointwise() bool {
 	return s.Taps() == 1 && s.OutPixels() == s.InPixels() && !s.padded()
 }
 
+// IsPlain reports whether there are no strides, dilations or padding along the height and the width.
+func (s *Shape) IsPlain() bool {
+	return !s.padded() && max(s.H.Stride, s.H.Dilation, s.W.Stride, s.W.Dilation) == 1
+}
+
 // IsCompact reports whether [Direct] and [FilterGradient] take the shape: padding must not dwarf the data.
 func (s *Shape) IsCompact() bool {
 	reach := float64(s.Batch) * float64(s.D.reach()) * float64(s.H.reach()) * float64(s.W.reach())
