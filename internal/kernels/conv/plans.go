@@ -72,6 +72,9 @@ func (k *convolution) forwardPlan(shape conv.Shape, constant func() *dense.Const
 	switch size := shape.WinogradSize(); {
 	case isDepthwise(shape):
 		run, form = conv.NewDepthwise(shape).Run, dense.Data[float32]
+	case k.winograd && shape.PrefersSpectral() && constant() != nil:
+		plan := conv.NewSpectral(shape)
+		run, form = plan.Run, packedFilter(constant(), plan.Layout(), shape.FilterLen())
 	case k.winograd && size > 0 && (constant() != nil || shape.OutPixels() >= manyPixels):
 		plan := conv.NewWinograd(shape, size)
 		run, form = plan.Run, transformedFilter(constant(), plan.Form())
@@ -85,7 +88,7 @@ func (k *convolution) forwardPlan(shape conv.Shape, constant func() *dense.Const
 }
 
 // packedFilter packs a constant once, and any other filter at each call.
-func packedFilter(constant *dense.Constant, layout gemm.Layout, length int) filterForm {
+func packedFilter(constant *dense.Constant, layout dense.Layout, length int) filterForm {
 	if constant != nil {
 		packed := constant.Packed(layout)
 		return func(*dense.Tensor) []float32 { return packed }

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/simd"
 	"github.com/tenon-ml/tenon/internal/simd/conv"
@@ -106,7 +107,7 @@ func checkForward(t *testing.T, r *rand.Rand, s conv.Shape, slack float64, run f
 	})
 }
 
-func packer(t *testing.T, r *rand.Rand, layout gemm.Layout) preparation {
+func packer(t *testing.T, r *rand.Rand, layout dense.Layout) preparation {
 	t.Helper()
 	return func(filter []float32) []float32 {
 		packed, back := gemmtest.Random(t, r, len(filter)), make([]float32, len(filter))
@@ -155,6 +156,21 @@ func TestWinograd(t *testing.T) {
 				p := conv.NewWinograd(s, size)
 				checkForward(t, r, s, 2, p.Run, p.Form().Transform)
 			}
+		}
+	})
+}
+
+func TestSpectral(t *testing.T) {
+	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
+		list := []conv.Shape{square(isa, 3, 5, 3, 1, 576, 16, 1), square(isa, 1, 3, 3, 1, 2112, 16, 1)}
+		for range 6 {
+			s := square(isa, 1+r.IntN(2), 3, 3, 1, 32*(1+r.IntN(3)), 16*(1+r.IntN(3)), 1)
+			s.H, s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(5), r.IntN(3)), axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(5))
+			list = append(list, s)
+		}
+		for _, s := range list {
+			p := conv.NewSpectral(s)
+			checkForward(t, r, s, 2, p.Run, packer(t, r, p.Layout()))
 		}
 	})
 }

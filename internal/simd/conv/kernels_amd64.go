@@ -79,6 +79,17 @@ func (c *tileCall) output(isa simd.ISA) {
 	}
 }
 
+func (c *spectralCall) run(isa simd.ISA) {
+	if isa == simd.AVX512 {
+		spectralAVX512(c)
+	} else {
+		spectralPortable(c)
+	}
+}
+
+//go:noescape
+func spectralAVX512(c *spectralCall)
+
 //go:noescape
 func depthwise1By1AVX2(c *lineCall)
 

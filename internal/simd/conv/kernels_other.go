@@ -9,3 +9,5 @@ func (c *lineCall) run(simd.ISA) { depthwisePortable(c) }
 func (c *tileCall) input(simd.ISA) { inputPortable(c) }
 
 func (c *tileCall) output(simd.ISA) { outputPortable(c) }
+
+func (c *spectralCall) run(simd.ISA) { spectralPortable(c) }

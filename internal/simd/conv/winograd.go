@@ -20,12 +20,16 @@ const privateFilterFloats = 1 << 20
 // A task aims to keep this many floats of tiles in its cache, and a team at most sharedFloats between phases.
 const privateFloats, sharedFloats = 96 << 10, 2 << 20
 
+func (s *Shape) suitsWinograd() bool {
+	plain := func(a *Axis) bool { return a.Kernel == 3 && a.Stride == 1 && a.Dilation == 1 }
+	return s.ISA != simd.Portable && s.D == Unit() && plain(&s.H) && plain(&s.W) && s.Groups == 1 &&
+		min(s.InChannels, s.OutChannels) >= minWinogradChannels
+}
+
 // WinogradSize returns the size of the output tiles, 2 or 4, with which [Winograd] should clearly beat [Direct] on a
 // shape, or 0 if there is none. The estimate takes the weights to come from main memory, as they do in a large model.
 func (s *Shape) WinogradSize() int {
-	plain := func(a *Axis) bool { return a.Kernel == 3 && a.Stride == 1 && a.Dilation == 1 }
-	if s.ISA == simd.Portable || s.D != Unit() || !plain(&s.H) || !plain(&s.W) || s.Groups != 1 ||
-		min(s.InChannels, s.OutChannels) < minWinogradChannels {
+	if !s.suitsWinograd() {
 		return 0
 	}
 	in, out := float64(s.InChannels), float64(s.OutChannels)
@@ -46,17 +50,15 @@ func (s *Shape) WinogradSize() int {
 //
 // Its rounding errors are a few times those of [Direct], and an infinite input turns its whole tile into NaN.
 type Winograd struct {
-	Shape
-	form         WinogradForm
-	positions    int
-	down, across int // Tiles in an image.
+	tiling
+	form      WinogradForm
+	positions int
 
 	// With a small filter, each task takes a block of tiles through all three phases. Otherwise the team shares
 	// a block, and cuts the products by position, so that each weight is fetched once.
 	whole, inputs, products, outputs func(member, task int)
 	tasks                            int
 	shared                           block
-	job
 }
 
 // block is a run of tiles, with their transformed inputs and products as [position, tile, channel].
@@ -72,8 +74,8 @@ func NewWinograd(s Shape, size int) *Winograd {
 		panic("conv: too few channels for Winograd's method")
 	}
 	p := &Winograd{
-		Shape: s, form: WinogradForm{size, gemm.RowMajor(s.ISA, s.InChannels, s.OutChannels)},
-		positions: (size + 2) * (size + 2), down: ceilDiv(s.H.Out, size), across: ceilDiv(s.W.Out, size),
+		tiling: newTiling(s, size), form: WinogradForm{size, gemm.RowMajor(s.ISA, s.InChannels, s.OutChannels)},
+		positions: (size + 2) * (size + 2),
 	}
 	p.whole = p.wholeBlock
 	p.inputs = func(member, task int) { p.transformInputs(&p.shared, p.share(task), p.temporary(member)) }
@@ -85,13 +87,9 @@ func NewWinograd(s Shape, size int) *Winograd {
 // Form returns the form in which Run takes the filter.
 func (p *Winograd) Form() WinogradForm { return p.form }
 
-func (p *Winograd) tiles() int { return p.Batch * p.down * p.across }
-
 // Run computes the whole output. It uses all of the team's scratch memory.
 func (p *Winograd) Run(team *pool.Team, out, in, transformed []float32, e *gemm.Epilogue) {
-	_, _ = in[p.InPixels()*p.InChannels-1], out[p.OutPixels()*p.OutChannels-1]
-	e.Check(p.OutPixels()*p.OutChannels, p.OutChannels)
-	p.job = job{team, out, in, transformed, *e}
+	p.begin(team, out, in, transformed, e)
 	tiles, threads, tileFloats := p.tiles(), team.Size(), p.positions*(p.InChannels+p.OutChannels)
 	if len(transformed) <= privateFilterFloats && tiles >= 2*gemm.TileRows*threads {
 		height := max(privateFloats/tileFloats, 4*gemm.TileRows) + gemm.TileRows/2
@@ -148,45 +146,23 @@ func (p *Winograd) multiply(b *block, position int) {
 		gemm.Range{To: b.tiles.Len()}, gemm.Range{To: p.OutChannels})
 }
 
-// place returns the image of a tile, and its first output pixel.
-func (p *Winograd) place(tile int) (image, y, x int) {
-	return tile / p.across / p.down, tile / p.across % p.down * p.form.size, tile % p.across * p.form.size
-}
-
-func (p *Winograd) newCall(image []float32, width, channels, positionStep int, temporary *float32) tileCall {
-	return tileCall{
-		size: p.form.size, image: &image[0], rowStep: 4 * width * channels, pixelStep: 4 * channels,
-		lastVector: 4 * (channels - lanes(p.ISA)), positionStep: 4 * positionStep, temporary: temporary,
-	}
-}
-
 func (p *Winograd) transformInputs(b *block, tiles gemm.Range, temporary *float32) {
-	c := p.newCall(p.in, p.W.In, p.InChannels, b.inStep, temporary)
-	c.constants = [...]float32{pointA, pointB, squareA, squareB, squareA * squareB, squareA + squareB}
+	c := p.inputCall(gemm.Range{To: p.InChannels}, b.inStep, temporary)
 	for tile := tiles.From; tile < tiles.To; tile++ {
-		image, y, x := p.place(tile)
-		y, x = y-p.H.Pad, x-p.W.Pad
-		c.corner, c.valid = (image*p.H.In+y)*c.rowStep+x*c.pixelStep, validBits(y, x, c.size+2, p.H.In, p.W.In)
-		c.spectrum = &b.in[(tile-b.tiles.From)*p.InChannels]
-		c.input(p.ISA)
+		p.transformInput(&c, tile, &b.in[(tile-b.tiles.From)*p.InChannels])
 	}
 }
 
 func (p *Winograd) transformOutputs(b *block, tiles gemm.Range, temporary *float32) {
-	c, e := p.newCall(p.out, p.W.Out, p.OutChannels, b.outStep, temporary), &p.epilogue
-	c.constants = [...]float32{pointA, pointB, squareA, squareB, pointA * squareA, pointB * squareB}
-	c.scale, c.shift, c.residual = optional(e.Scale, 0), optional(e.Shift, 0), optional(e.Residual, 0)
-	if c.low, c.high = e.Low, e.High; e.Clamp {
-		c.clamp = 1
-	}
+	c := p.outputCall(gemm.Range{To: p.OutChannels}, b.outStep, temporary)
 	for tile := tiles.From; tile < tiles.To; tile++ {
-		image, y, x := p.place(tile)
-		c.corner, c.valid = (image*p.H.Out+y)*c.rowStep+x*c.pixelStep, validBits(y, x, c.size, p.H.Out, p.W.Out)
-		c.spectrum = &b.out[(tile-b.tiles.From)*p.OutChannels]
-		c.output(p.ISA)
-		for row := 0; e.Activation != nil && row < min(c.size, p.H.Out-y); row++ {
-			done := p.out[(c.corner+row*c.rowStep)/4:][:min(c.size, p.W.Out-x)*p.OutChannels]
-			e.Activation(done, done)
+		p.transformOutput(&c, tile, &b.out[(tile-b.tiles.From)*p.OutChannels])
+		if activation := p.epilogue.Activation; activation != nil {
+			_, y, x := p.place(tile)
+			for row := range min(c.size, p.H.Out-y) {
+				done := p.out[(c.corner+row*c.rowStep)/4:][:min(c.size, p.W.Out-x)*p.OutChannels]
+				activation(done, done)
+			}
 		}
 	}
 }

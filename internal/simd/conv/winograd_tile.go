@@ -104,7 +104,7 @@ func sandwich(m, tile *[maxSide][maxSide]float32, rows, side int) {
 // inputPortable is the twin of the assembly.
 func inputPortable(c *tileCall) {
 	side := c.size + 2
-	for channel := 0; channel < c.pixelStep; channel += 4 {
+	for channel := 0; channel <= c.lastVector; channel += 4 {
 		var tile [maxSide][maxSide]float32
 		for row := range side {
 			for column := range side {
@@ -135,7 +135,7 @@ func outputPortable(c *tileCall) {
 			}
 		}
 	}
-	for channel := 0; channel < c.pixelStep; channel += 4 {
+	for channel := 0; channel <= c.lastVector; channel += 4 {
 		var tile [maxSide][maxSide]float32
 		for row := range side {
 			for column := range side {
@@ -145,7 +145,7 @@ func outputPortable(c *tileCall) {
 		sandwich(&schemes[c.size].collect, &tile, c.size, side)
 		eachPixel(func(row, column, place int) { floats(c.image, place+channel, 1)[0] = tile[row][column] })
 	}
-	eachPixel(func(_, _, place int) { epilogue.finish(floats(c.image, place, c.pixelStep/4), place) })
+	eachPixel(func(_, _, place int) { epilogue.finish(floats(c.image, place, c.lastVector/4+1), place) })
 }
 
 // WinogradForm identifies a transformed filter. It is comparable, and doesn't depend on the size of the images.
@@ -171,7 +171,7 @@ func (f WinogradForm) Transformer() func(filter []float32) []float32 {
 	transformed, panel := dense.AlignedFloats(side*side*depth*columns), make([]float32, taps*depth*width)
 	return func(filter []float32) []float32 {
 		dense.PreferHugePages(transformed)
-	for column := 0; column < columns; column += width {
+		for column := 0; column < columns; column += width {
 			n := min(width, columns-column)
 			gemm.CopyRows(panel, n, filter[column:], columns, taps*depth, n)
 			gemm.Block(isa, &gemm.Output{Data: transformed[column*depth:], Stride: depth * columns},

@@ -18,16 +18,19 @@ import (
 func main() {
 	root := flag.String("simd", "../internal/simd", "the `directory` that holds the packages gemm and conv")
 	flag.Parse()
+	both := []isa{avx2, avx512}
 	families := []struct {
 		stem string
 		emit func(*emitter)
+		sets []isa
 	}{
-		{"gemm/panel", emitPanel},
-		{"conv/depthwise", emitDepthwise},
-		{"conv/winograd", emitWinograd},
+		{"gemm/panel", emitPanel, both},
+		{"conv/depthwise", emitDepthwise, both},
+		{"conv/winograd", emitWinograd, both},
+		{"conv/spectral", emitSpectral, []isa{avx512}},
 	}
 	for _, family := range families {
-		for _, set := range []isa{avx2, avx512} {
+		for _, set := range family.sets {
 			path := filepath.Join(*root, fmt.Sprintf("%s_%s_amd64.s", family.stem, set.tag))
 			if err := generate(path, set, family.emit); err != nil {
 				log.Fatalf("%s: %v", path, err)
