@@ -47,14 +47,6 @@ func readGroup(t *testing.T, prefix, group string) tenon.Tensors {
 	return tensors
 }
 
-func operandsOf(tensors tenon.Tensors) map[string]eager.Operand {
-	operands := map[string]eager.Operand{}
-	for key, t := range tensors {
-		operands[key] = t
-	}
-	return operands
-}
-
 // distance returns the largest difference between two tensors, and the largest magnitude in the second.
 func distance(got, want *tensor.Tensor) (difference, size float64) {
 	a, b := (*dense.Tensor)(got), (*dense.Tensor)(want)
@@ -174,4 +166,15 @@ func TestCallChecksItsInputs(t *testing.T) {
 			wantFailure(t, err, status.InvalidArgument, text)
 		}
 	}
+}
+
+func TestATensorFlow1ModelIsDifferentiatedWithAnInputLeftOut(t *testing.T) {
+	model := sure(tenon.Load(t.Context(), "testdata/savedmodels/version1"))
+	s, tape := grad.Record(eager.NewScope(t.Context()))
+	outputs := sure(sure(model.Signature("")).Call(s, map[string]eager.Operand{
+		"x.indices": [][]int{{0, 0}, {0, 2}}, "x.values": []float64{1, 2}, "x.dense_shape": []int{1, 4},
+	}))
+	bias := sure(tape.Gradient(outputs["y"], model.TrainableVariables()))[0]
+	wantClose(t, tenon.Tensors{"y": sure(outputs["y"].Value()), "bias": sure(bias.Value())},
+		tenon.Tensors{"y": sure(tensor.From([]float32{4, 5})), "bias": tensor.Scalar[float32](2)})
 }

@@ -61,7 +61,8 @@ func (s *Signature) Endpoint() Endpoint {
 }
 
 // Save writes a SavedModel with the tag "serve" that [Load], TensorFlow's Python and C APIs and TensorFlow Serving
-// can load. It has a signature for each endpoint, and the present state of the variables and lookup tables that they use.
+// can load. It has a signature for each endpoint, and the present state of the variables and lookup tables
+// that they use.
 //
 // The folder may be missing, be empty or hold a SavedModel and nothing else; any other is FAILED_PRECONDITION. It is
 // replaced atomically: if the program is killed at any moment, the old model or the new one is whole. Two programs
@@ -158,7 +159,8 @@ func paramOf(spec Spec) (ops.Info, error) {
 		info.Shape = dense.AnyShape()
 	}
 	invalid := func(size int) bool { return size < dense.Unknown }
-	if !info.DType.IsPlain() && spec.DType != tensor.String || len(spec.Shape) > dense.MaxRank || slices.ContainsFunc(spec.Shape, invalid) {
+	feedable := info.DType.IsPlain() || spec.DType == tensor.String
+	if !feedable || len(spec.Shape) > dense.MaxRank || slices.ContainsFunc(spec.Shape, invalid) {
 		return info, ops.Invalidf("input %q can't be %v %v", spec.Key, spec.DType, spec.Shape)
 	}
 	return info, nil

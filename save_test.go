@@ -19,9 +19,10 @@ import (
 // versioned returns an endpoint that gives a number twice: from its graph and from a variable.
 func versioned(t *testing.T, version int) tenon.Endpoint {
 	v := eager.NewVariable(eager.NewScope(t.Context()), "version", version)
-	return tenon.Endpoint{Outputs: []string{"variable", "graph"}, Body: func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
+	body := func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
 		return []*eager.Handle{v.Read(s), op.Const(s, version)}
-	}}
+	}
+	return tenon.Endpoint{Outputs: []string{"variable", "graph"}, Body: body}
 }
 
 func versionIn(t *testing.T, dir string) int {
@@ -60,7 +61,8 @@ func TestAFineTunedModelIsSavedWithItsNewWeights(t *testing.T) {
 func TestTablesAreSavedWithoutTheirAssets(t *testing.T) {
 	dir, model := t.TempDir(), sure(tenon.Load(t.Context(), "testdata/savedmodels/stateful"))
 	mustSave(t, dir, sure(model.Signature("")).Endpoint())
-	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}))
+	inputs := tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}
+	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), inputs))
 	wantClose(t, out, tenon.Tensors{"seen": sure(tensor.From([]int64{7, 0})), "scale": sure(tensor.From([]float32{1, 0}))})
 }
 

@@ -35,7 +35,8 @@ func check(t *testing.T, err error) {
 
 func wantFailure(t *testing.T, err error, code status.Code, texts ...string) {
 	t.Helper()
-	if status.CodeOf(err) != code || slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(err.Error(), s) }) {
+	if status.CodeOf(err) != code ||
+		slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(err.Error(), s) }) {
 		t.Errorf("got %v, want %v with %q", err, code, texts)
 	}
 }

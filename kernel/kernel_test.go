@@ -185,14 +185,16 @@ func TestBadRegistrations(t *testing.T) {
 	wantFailure(t, kernel.Define(kernel.Op{Name: "MatMul"}), status.AlreadyExists, "MatMul")
 	wantFailure(t, kernel.Define(kernel.Op{Name: "lower"}), status.InvalidArgument, "capital")
 	wantFailure(t, kernel.Define(kernel.Op{Name: "Odd", Inputs: []string{"x: T"}}), status.InvalidArgument, "x: T")
-	wantFailure(t, kernel.Define(kernel.Op{Name: "Odd", Inputs: []string{"x: bool", "x: bool"}}), status.InvalidArgument, "twice")
+	wantFailure(t, kernel.Define(kernel.Op{Name: "Odd", Inputs: []string{"x: bool", "x: bool"}}),
+		status.InvalidArgument, "twice")
 	wantFailure(t, kernel.Register("Odd", nil, build), status.NotFound, "define it")
 	wantFailure(t, kernel.Register("MatMul", nil, build), status.AlreadyExists, "built in")
 	wantFailure(t, kernel.Register("While", nil, build), status.AlreadyExists, "built in")
 	wantFailure(t, kernel.Register(name, nil, build), status.AlreadyExists, "already has")
 	wantFailure(t, kernel.Register(name, kernel.Types{"T": tensor.Int32}, build), status.AlreadyExists, "already has")
 	wantFailure(t, kernel.Register(name, kernel.Types{"T": tensor.Bool}, build), status.InvalidArgument, "can't be bool")
-	wantFailure(t, kernel.Register(name, kernel.Types{"by": tensor.Bool}, build), status.InvalidArgument, "no type attribute")
+	wantFailure(t, kernel.Register(name, kernel.Types{"by": tensor.Bool}, build),
+		status.InvalidArgument, "no type attribute")
 	wantFailure(t, kernel.Register(name, nil, nil), status.InvalidArgument, "nil")
 }
 

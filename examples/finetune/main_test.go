@@ -23,7 +23,8 @@ func TestTheSavedModelHasLearnt(t *testing.T) {
 	}
 	var before, after, loaded int
 	const form = "before: right on %d of 200\nafter: right on %d of 200\nsaved: right on %d of 200\n"
-	if _, err := fmt.Sscanf(out.String(), form, &before, &after, &loaded); err != nil || before > 60 || after < 190 || loaded != after {
+	if _, err := fmt.Sscanf(out.String(), form, &before, &after, &loaded); err != nil ||
+		before > 60 || after < 190 || loaded != after {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
 }

@@ -32,7 +32,8 @@ func Save(d durable.Disk, prefix string, values map[string]*dense.Constant) erro
 		return err
 	}
 	defer d.Remove(s.temporary) //nolint:errcheck // What is left does no harm, and the next save removes it.
-	if err := s.replace(ShardName(prefix, 0, shards), func(w io.Writer) error { return s.writeValues(w, values) }); err != nil {
+	writeValues := func(w io.Writer) error { return s.writeValues(w, values) }
+	if err := s.replace(ShardName(prefix, 0, shards), writeValues); err != nil {
 		return err
 	}
 	if err := s.commit(shards); err != nil {

@@ -102,7 +102,8 @@ func tables(s *eager.Scope) []example {
 	add("MutableHashTableV2", nil, numbers, "LookupTableInsertV2")
 	add("MutableDenseHashTableV2", []eager.Operand{"", "-"}, numbers, "LookupTableInsertV2",
 		eager.Attr{Name: "initial_num_buckets", Value: 8})
-	add("MutableHashTableOfTensorsV2", nil, pairs, "LookupTableInsertV2", eager.Attr{Name: "value_shape", Value: tensor.Shape{2}})
+	add("MutableHashTableOfTensorsV2", nil, pairs, "LookupTableInsertV2",
+		eager.Attr{Name: "value_shape", Value: tensor.Shape{2}})
 	return []example{{tenon.Endpoint{
 		Inputs:  []tenon.Spec{{Key: "word", DType: tensor.String, Shape: tensor.Shape{-1}}},
 		Outputs: []string{"static", "mutable", "dense", "pairs"},

@@ -190,7 +190,9 @@ func (b *builder) isStateful(op string) bool {
 }
 
 // instantiate returns a function, and its signature as that of a node with some attributes.
-func (b *builder) instantiate(node, function string, attrs map[string]*pb.AttrValue) (*pb.FunctionDef, *ops.Node, error) {
+func (b *builder) instantiate(node, function string, attrs map[string]*pb.AttrValue) (
+	*pb.FunctionDef, *ops.Node, error,
+) {
 	def, err := b.function(function)
 	if err != nil {
 		return nil, nil, err

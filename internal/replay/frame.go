@@ -54,8 +54,8 @@ func portName(tensor string) string {
 	return tensor + ":0"
 }
 
-// reference is an input as a NodeDef writes it: "^node", in a graph "node:index", and in a function "argument:index" or
-// "node:output:index". The index may be left out.
+// reference is an input as a NodeDef writes it: "^node", in a graph "node:index", and in a function
+// "argument:index" or "node:output:index". The index may be left out.
 type reference struct {
 	given   []edge
 	node    int // -1 if the tensor is given.
@@ -133,6 +133,14 @@ func (b built) named(output string) []edge {
 type blamed struct{ error }
 
 func (b blamed) Unwrap() error { return b.error }
+
+// unmarked returns the error that a blamed one wraps, which can be annotated without repeating its code.
+func unmarked(err error) error {
+	if named, ok := errors.AsType[blamed](err); ok {
+		return named.error
+	}
+	return err
+}
 
 func (f *frame) blame(node int, err error) error {
 	if _, named := errors.AsType[blamed](err); named || err == nil {
@@ -249,7 +257,9 @@ func (f *frame) buildOp(n *ops.Node, in []edge) ([]edge, error) {
 }
 
 // callFunction inlines a function that an attribute names. Unless want is nil, the results must have its dtypes.
-func (f *frame) callFunction(caller *ops.Node, function *pb.NameAttrList, in []edge, want []dense.DType) ([]edge, error) {
+func (f *frame) callFunction(caller *ops.Node, function *pb.NameAttrList, in []edge, want []dense.DType) (
+	[]edge, error,
+) {
 	def, call, err := f.instantiate(caller.Name, function.GetName(), f.attrs(function.GetAttr()))
 	if err != nil {
 		return nil, err

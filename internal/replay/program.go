@@ -94,7 +94,7 @@ func OfGraph(ctx context.Context, config Config, graph *pb.GraphDef, feeds []Fee
 	}
 	results, err := f.build(fetches, nil)
 	if err != nil {
-		return nil, err
+		return nil, unmarked(err)
 	}
 	return b.finish(results)
 }
@@ -113,7 +113,7 @@ func OfFunction(ctx context.Context, config Config, function *pb.NameAttrList) (
 	}
 	results, err := b.inline(def, signature, params)
 	if err != nil {
-		return nil, err
+		return nil, unmarked(err)
 	}
 	return b.finish(results)
 }

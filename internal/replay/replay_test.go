@@ -27,7 +27,8 @@ type (
 var float = ops.Attrs{"dtype": dense.Float32}
 
 func configOf(b *builder) replay.Config {
-	return replay.Config{Library: ir.LibraryOf(b.Graph.GetLibrary().GetFunction()), Env: ops.Env{Resources: new(resource.Manager)}}
+	library := ir.LibraryOf(b.Graph.GetLibrary().GetFunction())
+	return replay.Config{Library: library, Env: ops.Env{Resources: new(resource.Manager)}}
 }
 
 // slope returns what a program gives for 3, and its gradient there.
@@ -105,7 +106,8 @@ func TestGraphs(t *testing.T) {
 		}, "[6 2]"},
 		"what nothing needs does not run": {func(b *builder, x ref) ref {
 			unset := b.Op("ReadVariableOp", variable(b, "VarHandleOp"), float)
-			return b.Repeat(b.Const(1), []ref{x, unset, b.Input("unfed", dense.Float32)}, func(f *builder, _ ref, state []ref) []ref {
+			start := []ref{x, unset, b.Input("unfed", dense.Float32)}
+			return b.Repeat(b.Const(1), start, func(f *builder, _ ref, state []ref) []ref {
 				return []ref{square(f, state), negate(f, state[1:]), state[2]}
 			})[0]
 		}, "[9 6]"},
@@ -126,7 +128,8 @@ func TestGraphs(t *testing.T) {
 		}, "INVALID_ARGUMENT: depends on itself"},
 		"a function calls itself": {func(b *builder, x ref) ref {
 			call := func(f *builder, args []ref) []ref {
-				return f.Ops("PartitionedCall", args, ops.Attrs{"f": &pb.NameAttrList{Name: "function_0"}, "Tout": graphtest.DTypes(x)})
+				return f.Ops("PartitionedCall", args,
+					ops.Attrs{"f": &pb.NameAttrList{Name: "function_0"}, "Tout": graphtest.DTypes(x)})
 			}
 			b.Function(graphtest.DTypes(x), call)
 			return call(b, []ref{x})[0]
@@ -142,7 +145,8 @@ func TestGraphs(t *testing.T) {
 				got, err = slope(t, p, traced)
 			}
 			code, text, _ := strings.Cut(c.want, ": ")
-			if err == nil && got != c.want || err != nil && (status.CodeOf(err).String() != code || !strings.Contains(err.Error(), text)) {
+			if err == nil && got != c.want ||
+				err != nil && (status.CodeOf(err).String() != code || !strings.Contains(err.Error(), text)) {
 				t.Errorf("%s (traced: %v): got %s, %v; want %s", name, traced, got, err, c.want)
 			}
 		}

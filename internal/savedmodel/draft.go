@@ -102,7 +102,8 @@ func (d *drafter) addNode(name, op string, attrs ops.Attrs, inputs ...string) st
 		attrs["shared_name"] = name
 	}
 	d.taken[name] = true
-	d.meta.GraphDef.Node = append(d.meta.GraphDef.Node, &pb.NodeDef{Name: name, Op: op, Input: inputs, Attr: attrs.Encode()})
+	d.meta.GraphDef.Node = append(d.meta.GraphDef.Node,
+		&pb.NodeDef{Name: name, Op: op, Input: inputs, Attr: attrs.Encode()})
 	return name
 }
 
@@ -183,7 +184,8 @@ func (d *drafter) addSaver() {
 		restore := d.addNode("save/restore", "RestoreV2", ops.Attrs{"dtypes": dtypes}, head...)
 		for i, v := range d.stored {
 			value := fmt.Sprintf("%s:%d", restore, i)
-			assigns = append(assigns, "^"+d.addNode("save/assign", "AssignVariableOp", ops.Attrs{"dtype": v.dtype}, v.node, value))
+			assigns = append(assigns,
+				"^"+d.addNode("save/assign", "AssignVariableOp", ops.Attrs{"dtype": v.dtype}, v.node, value))
 		}
 	}
 	saved := d.addNode("save/saved", "Identity", ops.Attrs{"T": dense.String}, append([]string{prefix}, saves...)...)

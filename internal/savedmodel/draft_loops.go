@@ -23,7 +23,8 @@ func countLoops(library []*pb.FunctionDef) {
 		for _, node := range f.GetNodeDef() {
 			if op := node.GetOp(); op == "While" || op == "StatelessWhile" {
 				loops[node.GetName()] = true
-				countLoop(f, node, named[node.GetAttr()["cond"].GetFunc().GetName()], named[node.GetAttr()["body"].GetFunc().GetName()])
+				callee := func(attr string) *pb.FunctionDef { return named[node.GetAttr()[attr].GetFunc().GetName()] }
+				countLoop(f, node, callee("cond"), callee("body"))
 			}
 		}
 		for _, node := range f.GetNodeDef() { // Results are read through nodes too.
@@ -48,7 +49,8 @@ func countLoop(in *pb.FunctionDef, loop *pb.NodeDef, cond, body *pb.FunctionDef)
 	pair := func(first, second string) []*pb.OpDef_ArgDef {
 		return []*pb.OpDef_ArgDef{{Name: first, Type: pb.DataType_DT_INT32}, {Name: second, Type: pb.DataType_DT_INT32}}
 	}
-	loop.Input = slices.Insert(loop.Input, 0, number(in, loop.GetName()+"_count", 0), number(in, loop.GetName()+"_limit", -1))
+	loop.Input = slices.Insert(loop.Input, 0,
+		number(in, loop.GetName()+"_count", 0), number(in, loop.GetName()+"_limit", -1))
 	dtypes, shapes := loop.GetAttr()["T"].GetList(), loop.GetAttr()["output_shapes"].GetList()
 	dtypes.Type = slices.Insert(dtypes.Type, 0, pb.DataType_DT_INT32, pb.DataType_DT_INT32)
 	shapes.Shape = slices.Insert(shapes.Shape, 0, new(pb.TensorShapeProto), new(pb.TensorShapeProto))

@@ -36,7 +36,8 @@ func (d *drafter) addObject(parent int32, name string, object *pb.SavedObject) i
 
 func (d *drafter) link(parent int32, name string, child int32) {
 	node := d.meta.GetObjectGraphDef().GetNodes()[parent]
-	node.Children = append(node.Children, &pb.TrackableObjectGraph_TrackableObject_ObjectReference{NodeId: child, LocalName: name})
+	node.Children = append(node.Children,
+		&pb.TrackableObjectGraph_TrackableObject_ObjectReference{NodeId: child, LocalName: name})
 }
 
 // nextItem returns the name that a list's next child must have.

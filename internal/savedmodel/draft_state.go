@@ -76,10 +76,12 @@ func (d *drafter) addTable(r *table.Recipe) (c capturedResource) {
 	}
 	r.Attrs["shared_name"] = ""
 	c.node = d.addNode("table_"+item, r.Op, r.Attrs, operands...)
-	c.object = d.addObject(d.tables, item, &pb.SavedObject{Kind: &pb.SavedObject_Resource{Resource: new(pb.SavedResource)}})
+	c.object = d.addObject(d.tables, item,
+		&pb.SavedObject{Kind: &pb.SavedObject_Resource{Resource: new(pb.SavedResource)}})
 
 	handle := []*pb.OpDef_ArgDef{{Name: "handle", Type: pb.DataType_DT_RESOURCE}}
-	create := d.addFunction("create_table_"+item, &pb.NodeDef{Name: "table", Op: r.Op, Attr: r.Attrs.Encode()}, r.Operands...)
+	create := d.addFunction("create_table_"+item,
+		&pb.NodeDef{Name: "table", Op: r.Op, Attr: r.Attrs.Encode()}, r.Operands...)
 	create.Signature.OutputArg, create.Ret = handle, map[string]string{"handle": "table:table_handle:0"}
 	d.addFunctionObject(c.object, "_create_resource", create, nil, nil, specDict(nil, nil),
 		tensorSpec("", ops.Info{DType: dense.Resource}))

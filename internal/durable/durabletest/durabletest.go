@@ -31,7 +31,9 @@ func Faulty(at int, crash bool, lacking ...string) (disk durable.Disk, reached f
 
 // Sweep has save replace version 1 by version 2 in a new folder, with a fault at each change in turn, and then
 // with another on the way to version 3. load returns the version that is there, and fails the test unless it is whole.
-func Sweep(t *testing.T, save func(d durable.Disk, dir string, version int) error, load func(dir string) int, lacking ...string) {
+func Sweep(t *testing.T, save func(d durable.Disk, dir string, version int) error, load func(dir string) int,
+	lacking ...string,
+) {
 	t.Helper()
 	for _, crash := range []bool{false, true} {
 		for at, more := 0, true; more; at++ {

@@ -11,7 +11,8 @@ const maxBatch = 1 << 24
 
 func (q *queue) checkShape(component int, shape dense.Shape) error {
 	if len(q.shapes) > 0 && !q.shapes[component].Compatible(shape) {
-		return ops.Invalidf("component %d of queue %q has the shape %v, not %v", component, q.name, q.shapes[component], shape)
+		return ops.Invalidf("component %d of queue %q has the shape %v, not %v",
+			component, q.name, q.shapes[component], shape)
 	}
 	return nil
 }
@@ -32,7 +33,8 @@ func single(q *queue, components []*dense.Tensor) ([]item, error) {
 func split(q *queue, components []*dense.Tensor) ([]item, error) {
 	for i, t := range components {
 		if t.Rank() == 0 || t.Shape()[0] != components[0].Shape()[0] {
-			return nil, ops.Invalidf("all components must have one first dimension, and component %d has the shape %v", i, t.Shape())
+			return nil, ops.Invalidf("all components must have one first dimension, and component %d has the shape %v",
+				i, t.Shape())
 		}
 		if err := q.checkShape(i, t.Shape()[1:]); err != nil {
 			return nil, err
@@ -40,7 +42,8 @@ func split(q *queue, components []*dense.Tensor) ([]item, error) {
 	}
 	count := components[0].Shape()[0]
 	if count > maxBatch {
-		return nil, status.Errorf(status.ResourceExhausted, "%d items are enqueued at once, and the most is %d", count, maxBatch)
+		return nil, status.Errorf(status.ResourceExhausted, "%d items are enqueued at once, and the most is %d",
+			count, maxBatch)
 	}
 	items := make([]item, count)
 	for _, t := range components {
