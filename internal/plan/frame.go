@@ -6,16 +6,18 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
 
 // frame is a plan set up in one workspace.
 type frame struct {
 	*plan
-	headers []dense.Tensor // By the ID of a value.
-	steps   []step         // By instruction.
-	results []*dense.Tensor
-	loose   []*dense.Tensor // The headers that may point outside the workspace after a run.
+	headers  []dense.Tensor // By the ID of a value.
+	steps    []step         // By instruction.
+	results  []*dense.Tensor
+	receipts []resource.Receipt // By loan.
+	loose    []*dense.Tensor    // The headers that may point outside the workspace after a run.
 }
 
 // step is an instruction's operands in a frame.
@@ -26,6 +28,7 @@ type step struct {
 
 func newFrame(p *plan, w *workspace) *frame {
 	f := &frame{plan: p, headers: make([]dense.Tensor, len(p.slots)), steps: make([]step, len(p.code))}
+	f.receipts = make([]resource.Receipt, len(p.loans))
 	for id := range p.slots {
 		if s := &p.slots[id]; s.placed {
 			f.headers[id].Describe(s.value.DType, s.value.Shape)
@@ -125,6 +128,12 @@ func (f *frame) execute(w *workspace, pc *int, observe Observer) (err error) {
 				*pc = in.arg
 				continue
 			}
+		case opBorrow:
+			if f.receipts[in.arg], err = f.loans[in.arg].take(&f.headers[in.out[0].ID]); err != nil {
+				return err
+			}
+		case opReturn:
+			f.receipts[in.arg].Return()
 		case opReserve:
 		case opFail:
 			return in.node.Err
@@ -136,6 +145,9 @@ func (f *frame) execute(w *workspace, pc *int, observe Observer) (err error) {
 
 // release drops every reference to the caller's memory and to what the run allocated.
 func (f *frame) release(w *workspace) {
+	for i := range f.receipts {
+		f.receipts[i].Return()
+	}
 	for _, header := range f.loose {
 		header.Unplace()
 	}

@@ -41,7 +41,11 @@ func (p *plan) ownerOf(v *ir.Value) *slot {
 	return p.slots[v.ID].owner
 }
 
-func (p *plan) lowerBlock(nodes []*ir.Node) {
+func (p *plan) lowerBlock(nodes []*ir.Node, loans []*loan) {
+	begun, ended := map[*ir.Node]int{}, map[*ir.Node][]int{}
+	for i, l := range loans {
+		begun[l.read], ended[l.last] = i, append(ended[l.last], i)
+	}
 	var guard *ir.Value
 	skip := noJump
 	for _, n := range nodes {
@@ -53,13 +57,25 @@ func (p *plan) lowerBlock(nodes []*ir.Node) {
 		}
 		switch n.Kind {
 		case ir.Compute:
-			p.lowerCompute(n)
+			if i, ok := begun[n]; ok {
+				p.slots[n.Out[0].ID] = slot{value: n.Out[0]}
+				p.emit(instruction{op: opBorrow, arg: i, node: n, out: n.Out})
+			} else {
+				p.lowerCompute(n)
+			}
 		case ir.Merge:
 			p.lowerMerge(n)
 		case ir.Loop:
 			p.lowerLoop(n)
 		case ir.Fail:
 			p.emit(instruction{op: opFail, node: n})
+		}
+		if ended[n] != nil { // They end whether or not n ran.
+			p.land(skip)
+			guard, skip = nil, noJump
+		}
+		for _, i := range ended[n] {
+			p.emit(instruction{op: opReturn, arg: i, node: n})
 		}
 	}
 	p.land(skip)
@@ -117,7 +133,7 @@ func (p *plan) lowerLoop(n *ir.Node) {
 	}
 	index := len(p.loops)
 	p.loops = append(p.loops, span{first: len(p.code)})
-	p.lowerBlock(n.Body)
+	p.lowerBlock(n.Body, nil)
 	exit := p.jumpUnless(n, n.Continue)
 	next := make([]*ir.Value, len(n.Next))
 	for i, v := range n.Next {

@@ -19,6 +19,7 @@ type plan struct {
 	code      []instruction
 	slots     []slot // By the ID of a value.
 	loops     []span
+	loans     []*loan
 	arenaSize int
 	homes     int // How many buffers its other tensors share.
 }
@@ -30,6 +31,8 @@ const (
 	opSection               // Make out[0] the part of in[0] that begins at the element arg.
 	opJump                  // Go to arg, unless there is a flag in[0] and it is true.
 	opReserve               // Do nothing, but begin the life of out[0].
+	opBorrow                // Make out[0] the value of the loan arg.
+	opReturn                // End the loan arg.
 	opFail                  // End with the node's error.
 )
 
@@ -68,7 +71,10 @@ func newPlan(g *ir.Graph, off []string) (*plan, error) {
 		spare += len(n.Next)
 	}
 	p.slots = make([]slot, g.NumValues, g.NumValues+spare)
-	p.lowerBlock(g.Nodes)
+	if !slices.Contains(off, "borrow") {
+		p.loans = findLoans(g)
+	}
+	p.lowerBlock(g.Nodes, p.loans)
 	p.measureLives()
 	p.layOut(!slices.Contains(off, "in-place"))
 	return p, dense.CheckSize(dense.Uint8, dense.Shape{p.arenaSize})

@@ -24,6 +24,7 @@ type Variable struct {
 	mu      sync.RWMutex
 	private *dense.Tensor   // The value, if nothing else refers to its buffer.
 	lent    dense.Tensor    // A Borrowed header for private.
+	loans   *atomic.Int32   // How many are reading private without the lock.
 	shared  *dense.Constant // Otherwise the value, or nil if there is none.
 }
 
@@ -77,7 +78,7 @@ func (v *Variable) Initialized() bool {
 func (v *Variable) Snapshot() (*dense.Constant, uint64, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.private != nil {
+	if v.reclaim(); v.private != nil {
 		v.set(nil, dense.Adopt(v.private))
 	}
 	if v.shared == nil {
@@ -117,7 +118,7 @@ func (v *Variable) assign(t *dense.Tensor, validate bool) error {
 	case validate && !want.Compatible(t.Shape()):
 		return status.Errorf(status.InvalidArgument, "variable %q has the shape %v, and can't be given %v",
 			v.Name(), want, t.Shape())
-	case v.private != nil && v.private.Shape().Equal(t.Shape()):
+	case v.private != nil && v.loans.Load() == 0 && v.private.Shape().Equal(t.Shape()):
 		v.private.CopyFrom(t)
 	case t.Owner() == dense.Heap:
 		v.set(nil, dense.Share(t))
@@ -144,6 +145,7 @@ func (v *Variable) set(private *dense.Tensor, shared *dense.Constant) {
 	v.private, v.shared, v.lent = private, shared, dense.Tensor{}
 	if private != nil {
 		v.lent.Borrow(private)
+		v.loans = new(atomic.Int32)
 	}
 }
 
@@ -198,7 +200,7 @@ func UpdateAll(variables []*Variable, tensors []*dense.Tensor, change func() err
 
 // own readies a locked variable for a change in place.
 func (v *Variable) own() error {
-	if v.private == nil {
+	if v.reclaim(); v.private == nil {
 		if v.shared == nil {
 			return v.unset()
 		}
