@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/op/raw"
 )
 
@@ -44,6 +45,18 @@ func Silu(s *eager.Scope, x eager.Operand) *eager.Handle {
 
 // Gelu returns x times the standard normal distribution function of x, exactly and not by way of tanh.
 func Gelu(s *eager.Scope, x eager.Operand) *eager.Handle {
-	h := s.Handle(x)
-	return Mul(s, Mul(s, 0.5, h), Add(s, 1.0, raw.Erf(s, Div(s, h, math.Sqrt2))))
+	return (*eager.Handle)((*engine.Scope)(s).Elementwise((*engine.Handle)(s.Handle(x)), gelu, geluSlope))
+}
+
+func gelu(scope *engine.Scope, x *engine.Handle) *engine.Handle {
+	s, h := (*eager.Scope)(scope), (*eager.Handle)(x)
+	return (*engine.Handle)(Mul(s, Mul(s, 0.5, h), Add(s, 1.0, raw.Erf(s, Div(s, h, math.Sqrt2)))))
+}
+
+// geluSlope is the distribution function plus x times the density.
+func geluSlope(scope *engine.Scope, x *engine.Handle) *engine.Handle {
+	s, h := (*eager.Scope)(scope), (*eager.Handle)(x)
+	u := Mul(s, h, 1/math.Sqrt2)
+	bell := Mul(s, Mul(s, u, Exp(s, Neg(s, Square(s, u)))), 2/math.SqrtPi)
+	return (*engine.Handle)(Mul(s, Add(s, Add(s, raw.Erf(s, u), bell), 1.0), 0.5))
 }

@@ -14,7 +14,7 @@ import (
 const mostLinks = 16
 
 var vectorOps = map[string]vec.Binary{
-	"Add": vec.Add, "AddV2": vec.Add, "Sub": vec.Sub, "Mul": vec.Mul, "RealDiv": vec.Div, "Div": vec.Div,
+	"Add": vec.Add, "AddV2": vec.Add, "AddN": vec.Add, "Sub": vec.Sub, "Mul": vec.Mul, "RealDiv": vec.Div, "Div": vec.Div,
 	"Maximum": vec.Max, "Minimum": vec.Min, "SquaredDifference": vec.SquaredDifference,
 }
 
@@ -71,7 +71,7 @@ func (r *rewriter) link(n *ir.Node) (link elementwise.Link, ok bool) {
 		return link, false
 	}
 	if link.Binary, ok = vectorOps[n.Op]; ok {
-		return link, elementwise.CanChain(n.Out[0].Shape, n.In[0].Shape, n.In[1].Shape)
+		return link, len(n.In) == 2 && elementwise.CanChain(n.Out[0].Shape, n.In[0].Shape, n.In[1].Shape)
 	}
 	if link.Unary = r.activations[n]; link.Unary == nil {
 		link.Unary, _ = elementwise.Activation(n.Kernel.Node)
@@ -86,7 +86,11 @@ func (r *rewriter) chained(members []*ir.Node) *ir.Node {
 	inner, links := map[*ir.Value]int{}, make([]elementwise.Link, len(members))
 	for i, m := range members {
 		links[i], _ = r.link(m)
-		for j, v := range m.In {
+		operands := m.In
+		if links[i].Unary != nil { // Any others are constants that the function has taken in.
+			operands = operands[:1]
+		}
+		for j, v := range operands {
 			if from := slices.Index(members, v.Node); from >= 0 {
 				links[i].Operands[j] = elementwise.Result(from)
 				inner[v]++

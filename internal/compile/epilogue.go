@@ -144,7 +144,8 @@ func (r *rewriter) extend(c *chain, n *ir.Node, i int) bool {
 	}
 	if n.Op == "Add" || n.Op == "AddV2" {
 		other := n.In[1-i]
-		fits := linear && c.residual == nil && v.Shape.Known() && other.Shape.Len() == v.Shape.Len()
+		fits := linear && c.residual == nil && v.Shape.Known() && other.Shape.Len() == v.Shape.Len() &&
+			(c.head != nil || !c.isUniform()) // Otherwise the elementwise pass can take in more.
 		if fits {
 			c.residual = other
 		}
@@ -238,6 +239,7 @@ func (r *rewriter) fused(c *chain) []*ir.Node {
 	switch head := c.head; {
 	case head == nil:
 		n = makeNode(c.tail, "ScaleShift", nn.ScaleShift(c.Epilogue), out, append([]*ir.Value{c.source}, operands...)...)
+		r.activations[n] = c.uniform()
 	case head.Op == "LayerNorm":
 		n = makeNode(head, head.Op, *head.Kernel, out, append(head.In[:1:1], operands...)...)
 	default:

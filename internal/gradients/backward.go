@@ -127,6 +127,9 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 func apply(n *engine.Node, c *Call) (results []*eager.Handle, err error) {
 	c.In, c.Out = engine.Convert[eager.Handle](n.Inputs), engine.Convert[eager.Handle](n.Outputs)
 	rule, _ := n.Rule.(Rule)
+	if slope, ok := n.Rule.(engine.Slope); ok {
+		rule = ofElementwise(slope)
+	}
 	switch {
 	case n.Op == nil && n.Type == engine.WhileType:
 		results, err = loopGradient(n, c)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/op/raw"
 )
 
@@ -12,6 +13,14 @@ func bySlope(slope func(s *eager.Scope, x, y *eager.Handle) *eager.Handle) Rule 
 	return only(0, func(c *Call, g *eager.Handle) *eager.Handle {
 		return raw.Mul(c.S, g, slope(c.S, c.In[0], c.Out[0]))
 	})
+}
+
+// ofElementwise makes the rule of the node that engine.Scope.Elementwise records, whose inputs are f(x) and x.
+func ofElementwise(slope engine.Slope) Rule {
+	return func(c *Call) []*eager.Handle {
+		at := (*eager.Handle)(slope((*engine.Scope)(c.S), core(c.In[1])))
+		return []*eager.Handle{nil, raw.Mul(c.S, c.Up[0], at)}
+	}
 }
 
 // scaledBell returns height * exp(rate * x * x).
