@@ -221,3 +221,15 @@ func BenchmarkScalarAdd(b *testing.B) {
 		s.Execute(space[:0], "AddV2", []eager.Operand{x, x})
 	}
 }
+
+func TestSmallResultsOfOneOpStayApart(t *testing.T) {
+	s := eager.NewScope(t.Context())
+	var sums, ranges handles
+	for i := range 4 {
+		sums, ranges = append(sums, do(s, "AddV2", []int{i, -i}, 1)), append(ranges, do(s, "Range", 0, 1+100*(i/3), 1))
+	}
+	want(t, do(s, "Pack", sums), "int32 [4,2] {1 1 2 0 3 -1 4 -2}")
+	want(t, do(s, "Size", ranges[3]), "int32 [] {101}")
+	do(s, "FloorDiv", 1, 1)
+	wantError(t, do(s, "FloorDiv", 1, 0).Err(), status.InvalidArgument, "FloorDiv at")
+}

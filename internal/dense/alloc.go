@@ -55,6 +55,14 @@ func (t *Tensor) Clone() *Tensor {
 	return clone
 }
 
+// CloneInto makes t a Heap copy of a tensor of a plain dtype, in new memory that the caller has allocated.
+func (t *Tensor) CloneInto(source *Tensor, memory []byte) {
+	elements := source.Bytes()
+	copy(memory[:len(elements)], elements)
+	t.data, t.owner = unsafe.Pointer(unsafe.SliceData(memory)), Heap
+	t.shape, t.length, t.dtype = source.shape, source.length, source.dtype
+}
+
 // Describe makes t a header with a dtype and a shape, but no memory yet.
 func (t *Tensor) Describe(dtype DType, shape Shape) {
 	*t = Tensor{shape: shape, length: shape.Len(), dtype: dtype}

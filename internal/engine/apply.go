@@ -156,6 +156,13 @@ func (s *Scope) run(o *Operation, inputs, results []*Handle) ([]*Handle, error) 
 		return results, err
 	}
 	b := o.take(inputs)
+	if b.tiny != nil && s.step == nil {
+		h, err := b.runTiny()
+		if o.give(b); err != nil {
+			return results, err
+		}
+		return append(results, h), nil
+	}
 	if s.step != nil && !o.kernel.View {
 		s.step.lend(b.outputs)
 	}
@@ -173,6 +180,9 @@ func (s *Scope) run(o *Operation, inputs, results []*Handle) ([]*Handle, error) 
 			s.step.adopt(o, h)
 		}
 		results = append(results, h)
+	}
+	if err == nil && s.step == nil {
+		b.noteIfTiny(o.kernel, s.context)
 	}
 	o.give(b)
 	return results, err

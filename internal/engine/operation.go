@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/kernels"
@@ -14,8 +16,9 @@ type Operation struct {
 	Node   *ops.Node
 	kernel *ops.Kernel
 
-	mu   sync.Mutex
-	idle []*binding // The last used is last.
+	latest atomic.Pointer[binding] // Spares most calls the lock.
+	mu     sync.Mutex
+	idle   []*binding // The others. The last used is last.
 }
 
 // NewOperation builds the kernel of a node.
@@ -35,6 +38,7 @@ type binding struct {
 	step     *ops.Step
 	operands []dense.Tensor
 	outputs  []ops.Output
+	tiny     *tinyState // Set once a run has shown that the op is one.
 }
 
 // maxBindings bounds the sets of shapes that an operation remembers.
@@ -42,23 +46,40 @@ const maxBindings = 64
 
 // take returns a binding for the caller alone, with its operands set to the inputs, which are here.
 func (o *Operation) take(inputs []*Handle) *binding {
-	var b *binding
-	o.mu.Lock()
-	for i := len(o.idle) - 1; i >= 0; i-- {
-		if o.idle[i].fits(inputs) {
-			b = o.idle[i]
-			o.idle = slices.Delete(o.idle, i, i+1)
-			break
+	b := o.latest.Swap(nil)
+	if b == nil || !b.fits(inputs) {
+		if b = o.exchange(b, inputs); b == nil {
+			b = o.newBinding(inputs)
 		}
-	}
-	o.mu.Unlock()
-	if b == nil {
-		b = o.newBinding(inputs)
 	}
 	for i, h := range inputs {
 		b.operands[i] = h.tensor
 	}
 	return b
+}
+
+// exchange puts away a binding, which may be nil, and takes out one that fits the inputs, if there is one.
+func (o *Operation) exchange(spare *binding, inputs []*Handle) (b *binding) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i := len(o.idle) - 1; i >= 0 && b == nil; i-- {
+		if o.idle[i].fits(inputs) {
+			b = o.idle[i]
+			o.idle = slices.Delete(o.idle, i, i+1)
+		}
+	}
+	o.putAway(spare)
+	return b
+}
+
+// putAway needs the lock.
+func (o *Operation) putAway(b *binding) {
+	if len(o.idle) == maxBindings {
+		o.idle = slices.Delete(o.idle, 0, 1)
+	}
+	if b != nil {
+		o.idle = append(o.idle, b)
+	}
 }
 
 func (b *binding) fits(inputs []*Handle) bool {
@@ -88,12 +109,11 @@ func (o *Operation) give(b *binding) {
 		b.outputs[i].Tensor.Unplace()
 		b.outputs[i].Home = nil
 	}
-	o.mu.Lock()
-	if len(o.idle) == maxBindings {
-		o.idle = slices.Delete(o.idle, 0, 1)
+	if other := o.latest.Swap(b); other != nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.putAway(other)
 	}
-	o.idle = append(o.idle, b)
-	o.mu.Unlock()
 }
 
 // operationCache finds operations by keys that their users make.
@@ -101,13 +121,29 @@ type operationCache struct {
 	mu    sync.RWMutex
 	byKey map[string]*Operation
 	limit int
+
+	seed  maphash.Seed
+	front [256]atomic.Pointer[keyed] // Recent ones by the hash of their key, which are found without the lock.
+}
+
+type keyed struct {
+	key       string
+	operation *Operation
 }
 
 // Cached returns the operation that has been remembered under a key, or nil.
 func (c *Context) Cached(key []byte) *Operation {
-	c.operations.mu.RLock()
-	o := c.operations.byKey[string(key)]
-	c.operations.mu.RUnlock()
+	cache := &c.operations
+	slot := &cache.front[maphash.Bytes(cache.seed, key)%uint64(len(cache.front))]
+	if recent := slot.Load(); recent != nil && recent.key == string(key) {
+		return recent.operation
+	}
+	cache.mu.RLock()
+	defer cache.mu.RUnlock()
+	o := cache.byKey[string(key)]
+	if o != nil {
+		slot.Store(&keyed{string(key), o})
+	}
 	return o
 }
 
@@ -142,6 +178,9 @@ func (cache *operationCache) forget() {
 		}
 	}
 	cache.byKey = kept
+	for i := range cache.front {
+		cache.front[i].Store(nil)
+	}
 }
 
 // ClearCaches drops the cached kernels, which changes no result.

@@ -6,6 +6,7 @@ package engine
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,7 @@ func NewContext(config plan.Config) *Context {
 		config.Env.Resources = new(resource.Manager)
 	}
 	c := &Context{config: config}
+	c.operations.seed = maphash.MakeSeed()
 	c.workers.New = func() any { return &worker{config.Env, pool.NewTeam(config.Threads)} }
 	c.recyclers.New = func() any { return new(recycler) }
 	return c
@@ -141,6 +143,9 @@ func (s *Scope) Fail(err error) {
 }
 
 func (s *Scope) stopped() error {
+	if s.done == nil {
+		return nil
+	}
 	select {
 	case <-s.done:
 		return status.Annotate(s.ctx.Err(), "the op was stopped")

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/status"
@@ -196,3 +198,8 @@ func HeapOutputs(dtypes []dense.DType) []Output {
 
 // Kernel returns what the step runs.
 func (s *Step) Kernel() *Kernel { return s.kernel }
+
+// Settled reports whether the operands' shapes alone, as the step was made for, decide those of all its results.
+func (s *Step) Settled() bool {
+	return s.bound && !s.varies && !slices.ContainsFunc(s.shapes.out, func(out Info) bool { return !out.Shape.Known() })
+}
