@@ -74,7 +74,7 @@ var passes = []pass{
 
 // Optimisations returns the names that can be switched off: the passes', and those that plans and kernels heed.
 func Optimisations() []string {
-	names := []string{"freeze", "fold", "in-place", "borrow", "winograd"}
+	names := []string{"freeze", "fold", "in-place", "borrow", "winograd", "pairing"}
 	for _, p := range passes {
 		names = append(names, p.name)
 	}

@@ -105,6 +105,15 @@ func (c *Constant) Packed(layout Layout) []float32 {
 // Derived returns what build made of c's value for a comparable key, and calls it if that is not in c's small
 // cache. build is bound by the rules of Inspect.
 func Derived[V any](c *Constant, key any, build func(t *Tensor) V) V {
+	return Remembered(c, key, func() V {
+		var lent Tensor
+		lent.Borrow(c.unpacked())
+		return build(&lent)
+	})
+}
+
+// Remembered is Derived for what is made of a packed form that the caller already has.
+func Remembered[V any](c *Constant, key any, build func() V) V {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, form := range c.derived {
@@ -112,9 +121,7 @@ func Derived[V any](c *Constant, key any, build func(t *Tensor) V) V {
 			return form.value.(V)
 		}
 	}
-	var lent Tensor
-	lent.Borrow(c.unpacked())
-	value := build(&lent)
+	value := build()
 	c.derived = appendBounded(c.derived, derivedForm{key, value})
 	return value
 }

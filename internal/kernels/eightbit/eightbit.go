@@ -38,7 +38,7 @@ func (f family) plain(n *ops.Node, op string, dtype dense.DType) *ops.Kernel {
 	node, err := ops.NewNode(n.Name, op, attrs)
 	var k *ops.Kernel
 	if err == nil {
-		node.Off = []string{"winograd"} // It would round sums of integers.
+		node.Off = []string{"winograd", "pairing"} // They would round sums of integers.
 		k, err = f.registry.Build(node)
 	}
 	n.Fail(err)

@@ -176,10 +176,8 @@ func (w *walk) lookAhead() {
 
 // runLast makes the call that completes the sums, and so applies the epilogue.
 func (w *walk) runLast(output, column int) {
-	k, e := &w.call, w.e
-	k.scale, k.shift, k.residual = optional(e.Scale, column), optional(e.Shift, column), optional(e.Residual, output)
-	k.clamp = boolInt(e.Clamp)
-	k.run(w.isa)
+	w.call.setEpilogue(w.e, output, column)
+	w.call.run(w.isa)
 }
 
 func boolInt(b bool) int {

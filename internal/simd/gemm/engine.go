@@ -55,6 +55,15 @@ type call struct {
 	scale, shift, residual *float32 // Each may be nil.
 	clamp                  int
 	low, high              float32
+
+	// These are the paired kernel's. It corrects the sums if columnExcess is not nil.
+	balances, columnExcess *float32
+}
+
+// setEpilogue is for the call that completes the sums, which begin at an element of the output, in a column.
+func (c *call) setEpilogue(e *Epilogue, output, column int) {
+	c.scale, c.shift, c.residual = optional(e.Scale, column), optional(e.Shift, column), optional(e.Residual, output)
+	c.clamp = boolInt(e.Clamp)
 }
 
 var laneMasks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}

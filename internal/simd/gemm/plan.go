@@ -20,6 +20,8 @@ type Problem struct {
 	CRow                 int
 	Accumulate           bool   // The products are added to C.
 	Batch                []Axis // Outermost first.
+	// Pairing may be that of B, for one packed product that CanPair and doesn't accumulate, with an ADepth of 1.
+	Pairing *Pairing
 }
 
 // Dense returns the problem of one product of row-major matrices, on the active instruction set.
@@ -37,6 +39,7 @@ type Plan struct {
 	threads int
 	split   Split
 	body    func(member, task int)
+	scaled  []scaledRows // What each member's scratch memory holds.
 
 	// The operands of the run in progress.
 	team     *pool.Team
@@ -50,7 +53,9 @@ func NewPlan(problem Problem) *Plan {
 	for _, axis := range p.Batch {
 		p.items *= axis.Size
 	}
-	p.body = p.task
+	if p.body = p.task; p.Pairing != nil {
+		p.body = p.pairedTask
+	}
 	return p
 }
 
@@ -59,7 +64,11 @@ func (p *Plan) Run(team *pool.Team, c, a, b []float32, e *Epilogue) {
 	if p.threads != team.Size() {
 		p.threads = team.Size()
 		p.split = NewSplit(p.items, p.Rows, p.Depth, p.Depth, p.Columns, PanelWidth(p.ISA), p.threads)
+		if p.Pairing != nil {
+			p.split, p.scaled = pairedSplit(p.Rows, p.Depth, p.Columns, p.threads), make([]scaledRows, p.threads)
+		}
 	}
+	clear(p.scaled)
 	p.team, p.a, p.b, p.c, p.epilogue = team, a, b, c, *e
 	team.For(p.split.Tasks, p.body)
 	p.team, p.a, p.b, p.c, p.epilogue = nil, nil, nil, nil, Epilogue{}

@@ -6,7 +6,7 @@ type Split struct {
 	Tasks int
 
 	rows, columns           int
-	panelWidth              int
+	rowUnit, panelWidth     int
 	rowBlocks, columnBlocks int
 	byColumns               bool
 }
@@ -38,7 +38,7 @@ func Shares(work, threads int) int {
 // NewSplit plans a batch of rows×depth×columns products. leftDepth is how many distinct floats a row of the left
 // operand adds, which for a convolution is less than the depth.
 func NewSplit(batch, rows, depth, leftDepth, columns, panelWidth, threads int) Split {
-	s := Split{rows: rows, columns: columns, panelWidth: panelWidth}
+	s := Split{rows: rows, columns: columns, rowUnit: TileRows, panelWidth: panelWidth}
 	if batch == 0 || rows == 0 || columns == 0 {
 		return s
 	}
@@ -74,7 +74,7 @@ func (s *Split) Task(task int) (item int, rows, columns Range) {
 	if s.byColumns {
 		row, column = task%s.rowBlocks, task/s.rowBlocks
 	}
-	return item, Part(s.rows, TileRows, s.rowBlocks, row), Part(s.columns, s.panelWidth, s.columnBlocks, column)
+	return item, Part(s.rows, s.rowUnit, s.rowBlocks, row), Part(s.columns, s.panelWidth, s.columnBlocks, column)
 }
 
 // Part returns one of some nearly equal parts of [0, size), whose inner bounds are multiples of unit.

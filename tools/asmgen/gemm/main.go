@@ -25,6 +25,7 @@ func main() {
 		sets []isa
 	}{
 		{"gemm/panel", emitPanel, both},
+		{"gemm/paired", emitPaired, []isa{avx512}},
 		{"conv/depthwise", emitDepthwise, both},
 		{"conv/winograd", emitWinograd, both},
 		{"conv/spectral", emitSpectral, []isa{avx512}},
