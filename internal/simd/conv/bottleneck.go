@@ -8,7 +8,7 @@ import (
 
 const (
 	// stepPixels is about how many pixels are expanded at a time.
-	stepPixels = 96
+	stepPixels = 400
 	// projectedFloats is about how much of the depthwise result is projected at a time.
 	projectedFloats = 48 << 10
 	// bandedWeights is the most weights that every band can afford to read.
@@ -69,7 +69,7 @@ func NewBottleneck(expand *Shape, depthwise Shape, project *Shape) *Bottleneck {
 	}
 	if project != nil {
 		p.Project = NewDirect(*project)
-		p.band = max(projectedFloats/(depthwise.W.Out*depthwise.OutChannels), ceilDiv(stepPixels, depthwise.W.Out))
+		p.band = max(projectedFloats/(depthwise.W.Out*depthwise.OutChannels), ceilDiv(16*gemm.TileRows, depthwise.W.Out))
 	}
 	p.tables, p.groups = newLineTables(depthwise, ringRows), ceilDiv(depthwise.OutChannels, p.group)
 	p.byRows, p.byGroups = p.rowsTask, p.groupsTask
