@@ -51,9 +51,9 @@ func (s *Shape) PrefersSpectral() bool {
 		return false
 	}
 	// A group of tiles takes as long as groupCost multiplications by each filter.
-	const groupCost = 220
+	const groupCost = 250
 	groups := ceilDiv(s.Batch*ceilDiv(s.H.Out, 4)*ceilDiv(s.W.Out, 4), groupTiles)
-	return groups*groupCost < 9*s.OutPixels() && (groups <= spectralGroups || 4*s.FilterLen() > maxWinogradFloats)
+	return groups*groupCost < 9*s.OutPixels() && (groups <= spectralGroups || s.WinogradSize() != 4)
 }
 
 // Layout returns the form in which Run takes the filter.

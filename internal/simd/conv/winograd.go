@@ -9,7 +9,7 @@ import (
 const (
 	minWinogradChannels = 16
 	// maxWinogradFloats bounds a transformed filter, which is kept beside the plain one.
-	maxWinogradFloats = 5 << 20
+	maxWinogradFloats = 10 << 20
 	// transformCost is how many multiplications take as long as transforming one element of a tile.
 	transformCost = 20
 )
