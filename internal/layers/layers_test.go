@@ -12,7 +12,7 @@ const module = "github.com/tenon-ml/tenon"
 // rows lists the layers from the bottom. A name covers the packages under it, unless a longer one does.
 var rows = [][]string{
 	{"status", "tensor", "internal"},
-	{"internal/kernels", "internal/wrapgen", "kernel"},
+	{"internal/kernels", "internal/wrapgen"},
 	{"internal/compile", "internal/plan"},
 	{"internal/engine", "internal/replay", "eager", "kernel"},
 	{"op", "internal/eagertest"},
