@@ -40,12 +40,24 @@ type Plan struct {
 	split   Split
 	body    func(member, task int)
 	scaled  []scaledRows // What each member's scratch memory holds.
+	held    []copies     // By member.
 
 	// The operands of the run in progress.
 	team     *pool.Team
 	a, b, c  []float32
 	epilogue Epilogue
 }
+
+// copies says what a member's scratch memory holds from its earlier tasks of a run.
+type copies struct {
+	memory      *float32
+	panelFloats int // Where the left operand begins.
+	left, right part
+	_           [64]byte // Members write theirs at once.
+}
+
+// part is some rows of A or columns of B, which begin at an offset. The zero value is none.
+type part struct{ offset, count int }
 
 // NewPlan prepares a problem.
 func NewPlan(problem Problem) *Plan {
@@ -67,11 +79,13 @@ func (p *Plan) Run(team *pool.Team, c, a, b []float32, e *Epilogue) {
 		if p.Pairing != nil {
 			p.split, p.scaled = pairedSplit(p.Rows, p.Depth, p.Columns, p.threads), make([]scaledRows, p.threads)
 		}
+		p.held = make([]copies, p.threads)
 	}
 	clear(p.scaled)
 	p.team, p.a, p.b, p.c, p.epilogue = team, a, b, c, *e
 	team.For(p.split.Tasks, p.body)
 	p.team, p.a, p.b, p.c, p.epilogue = nil, nil, nil, nil, Epilogue{}
+	clear(p.held)
 }
 
 // Offsets returns where an item of a batch starts in each operand.
@@ -137,6 +151,11 @@ func (p *Plan) gathersRight(rows int) bool {
 	return p.BColumn != 1 && p.Columns > 1 || rows > 3*TileRows && p.BDepth > 2*PanelWidth(p.ISA)
 }
 
+// keepsRight reports whether to pack all of B once for several blocks of rows, which pays while it fits the cache.
+func (p *Plan) keepsRight(rows int, columns Range) bool {
+	return p.gathersRight(rows) && rows < p.Rows && columns.Len() == p.Columns && p.Depth*p.Columns <= 2*blockFloats
+}
+
 // block computes some rows from the given starts of the operands, and first copies what the kernel can't read in place.
 func (p *Plan) block(member, a, b, c, rows int, columns Range) {
 	left := Left{Stride: p.ARow}
@@ -145,19 +164,39 @@ func (p *Plan) block(member, a, b, c, rows int, columns Range) {
 		left.Data, right.Data = p.a[a:], p.b[b:]
 	}
 	width, panelFloats, leftFloats := PanelWidth(p.ISA), 0, 0
-	if p.gathersRight(rows) {
+	keepsRight := p.keepsRight(rows, columns)
+	if keepsRight {
+		panelFloats = roundUp(p.Depth*p.Columns, 16)
+	} else if p.gathersRight(rows) {
 		panelFloats = roundUp(p.Depth*min(width, p.Columns), 16)
 	}
 	if p.gathersLeft() {
 		leftFloats = rows * p.Depth
 	}
 	scratch := p.team.Scratch(member, panelFloats+leftFloats)
+	held := &p.held[member]
+	if len(scratch) > 0 && (held.memory != &scratch[0] || held.panelFloats != panelFloats) {
+		*held = copies{memory: &scratch[0], panelFloats: panelFloats}
+	}
 	if leftFloats > 0 {
-		gather(scratch[panelFloats:], left.Data, rows, p.Depth, p.ARow, p.ADepth)
+		if want := (part{a, rows}); held.left != want {
+			gather(scratch[panelFloats:], left.Data, rows, p.Depth, p.ARow, p.ADepth)
+			held.left = want
+		}
 		left = Left{Data: scratch[panelFloats:], Stride: p.Depth}
 	}
+	if keepsRight {
+		layout := Layout{ISA: p.ISA, Depth: p.Depth, Columns: p.Columns, DepthStride: p.BDepth, ColumnStride: p.BColumn}
+		if want := (part{b, p.Columns}); held.right != want {
+			layout.Pack(scratch[:p.Depth*p.Columns], right.Data)
+			held.right = want
+		}
+		right = layout.Matrix(scratch, 0)
+	} else {
+		held.right = part{}
+	}
 	out := Output{Data: p.c[c:], Stride: p.CRow, Accumulate: p.Accumulate}
-	if panelFloats == 0 {
+	if panelFloats == 0 || keepsRight {
 		e := p.epilogue.Skip(c, 0)
 		Block(p.ISA, &out, &left, &right, &e, Range{0, rows}, columns)
 		return
