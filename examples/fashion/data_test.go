@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -73,7 +74,7 @@ func TestReadImages(t *testing.T) {
 		folder := t.TempDir()
 		writePart(folder, "train", c.pixels, c.labels)
 		switch got, err := readImages(folder, "train"); {
-		case c.complaint == "" && (err != nil || !bytes.Equal(got.pixels, want.pixels) || !bytes.Equal(got.labels, want.labels)):
+		case c.complaint == "" && (err != nil || !reflect.DeepEqual(got, want)):
 			t.Errorf("got the labels %v and the error %v", got.labels, err)
 		case c.complaint != "" && (err == nil || !strings.Contains(err.Error(), c.complaint)):
 			t.Errorf("want an error with %q, got %v", c.complaint, err)

@@ -35,7 +35,8 @@ func newEventLog(folder string, first int) (*eventLog, error) {
 		return nil, err
 	}
 	now := time.Now() // Files are read in the order of their names.
-	file, err := os.Create(filepath.Join(folder, fmt.Sprintf("events.out.tfevents.%d.%09d", now.Unix(), now.Nanosecond())))
+	name := fmt.Sprintf("events.out.tfevents.%d.%09d", now.Unix(), now.Nanosecond())
+	file, err := os.Create(filepath.Join(folder, name))
 	if err != nil {
 		return nil, err
 	}

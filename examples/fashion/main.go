@@ -78,7 +78,8 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if err := t.model.export(s.Context(), folder); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "test loss %.4f, test accuracy %.4f, after %v\n", loss, accuracy, time.Since(began).Round(time.Second))
+	took := time.Since(began).Round(time.Second)
+	fmt.Fprintf(out, "test loss %.4f, test accuracy %.4f, after %v\n", loss, accuracy, took)
 	fmt.Fprintln(out, "saved the model in", folder)
 	return nil
 }

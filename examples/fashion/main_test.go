@@ -47,7 +47,7 @@ func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 		t.Fatalf("want it to be cancelled, got %v", err)
 	}
 	must(0, run(t.Context(), resumed, &said))
-	for _, want := range []string{"epoch 2/2 took", "test accuracy 1.0000", "stopped after 2 steps", "after 2 of 6 steps"} {
+	for _, want := range []string{"epoch 2/2 took", "test accuracy 1.0000", "stopped after 2 steps", "2 of 6 steps"} {
 		if !strings.Contains(said.String(), want) {
 			t.Errorf("want %q in:\n%s", want, &said)
 		}

@@ -29,7 +29,9 @@ func newModel(s *eager.Scope, seed int64) model {
 		}
 	}
 	return model{nn.Sequential{
-		nn.Func(func(s *eager.Scope, x eager.Operand) *eager.Handle { return op.Div(s, op.Cast(s, x, tensor.Float32), 255) }),
+		nn.Func(func(s *eager.Scope, x eager.Operand) *eager.Handle {
+			return op.Div(s, op.Cast(s, x, tensor.Float32), 255)
+		}),
 		block(w.In("block1"), 1, 32),
 		block(w.In("block2"), 32, 64),
 		block(w.In("block3"), 64, 128),

@@ -117,7 +117,9 @@ func (t *trainer) resume(s *eager.Scope, prefix string, state map[string]*eager.
 }
 
 // finishEpoch trains until the end of an epoch or of ctx, and returns the number of steps that are then done.
-func (t *trainer) finishEpoch(ctx context.Context, s *eager.Scope, done int, log *eventLog, out io.Writer) (int, error) {
+func (t *trainer) finishEpoch(
+	ctx context.Context, s *eager.Scope, done int, log *eventLog, out io.Writer,
+) (int, error) {
 	epoch := done / t.epochSteps
 	order := rand.New(rand.NewPCG(uint64(t.seed), uint64(epoch))).Perm(t.training.len())
 	bar := newProgress(out, fmt.Sprintf("epoch %d/%d", epoch+1, t.epochs), done%t.epochSteps, t.epochSteps)

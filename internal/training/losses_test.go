@@ -24,7 +24,7 @@ func TestLossesFollowTensorFlow(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			prefix := "../../testdata/training/" + name
 			golden := must(checkpoint.Open(t.Context(), prefix))
-			defer golden.Close()
+			defer func() { must(0, golden.Close()) }()
 			var sizes []int
 			for _, size := range must(tensor.Data[int32](must(golden.Read("sizes")))) {
 				sizes = append(sizes, int(size))

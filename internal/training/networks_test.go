@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/eagertest"
 	"github.com/tenon-ml/tenon/nn"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/optim"
@@ -110,9 +111,7 @@ func drawn[T tensor.Element](s *eager.Scope, draw func() T, shape tensor.Shape) 
 }
 
 // train takes one step, whose buffers are recycled, and returns its loss.
-func train(
-	t testing.TB, s *eager.Scope, step func(*eager.Scope, ...eager.Operand) ([]*eager.Handle, error), batch []eager.Operand,
-) (loss float32) {
+func train(t testing.TB, s *eager.Scope, step eagertest.Function, batch []eager.Operand) (loss float32) {
 	err := s.Step(func(s *eager.Scope) error {
 		out, err := step(s, batch...)
 		if err == nil {
