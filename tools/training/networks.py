@@ -12,7 +12,7 @@ from keras import layers
 CLASSES = 10
 RATE = 1e-3
 
-type Step = Callable[[Any, Any], Any]
+Step = Callable[[Any, Any], Any]
 
 
 @dataclass
