@@ -51,6 +51,7 @@ type convolution struct {
 	loops    loops
 	epilogue epilogue.Spec
 	winograd bool
+	pairs    bool
 }
 
 func newConvolution(n *ops.Node, wanted role) *convolution {
@@ -62,7 +63,8 @@ func newConvolution(n *ops.Node, wanted role) *convolution {
 	}
 	return &convolution{
 		window: parseWindow(n, spatial, strings.Contains(n.Op(), "Depthwise")),
-		wanted: wanted, dtype: n.Out[0], loops: loopsFor(n), winograd: !n.Disabled("winograd"),
+		wanted: wanted, dtype: n.Out[0], loops: loopsFor(n),
+		winograd: !n.Disabled("winograd"), pairs: !n.Disabled("pairing"),
 	}
 }
 

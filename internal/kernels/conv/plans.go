@@ -2,6 +2,7 @@ package conv
 
 import (
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/simd/conv"
@@ -21,6 +22,8 @@ const (
 	manyPixels = 512
 	// A mirrored convolution needs leastMirrored results for each pixel to use its vectors.
 	leastMirrored = 6
+	// With fewer than leastPaired channels, a pointwise convolution waits on its results, and pairing gains nothing.
+	leastPaired = 128
 )
 
 // isThin reports whether each group has one channel, so that a gradient's products have a single row or a depth of one.
@@ -78,6 +81,10 @@ func (k *convolution) forwardPlan(shape conv.Shape, constant func() *dense.Const
 	case k.winograd && size > 0 && (constant() != nil || shape.OutPixels() >= manyPixels):
 		plan := conv.NewWinograd(shape, size)
 		run, form = plan.Run, transformedFilter(constant(), plan.Form())
+	case k.pairs && shape.Groups == 1 && shape.IsPointwise() && pairing(constant(), shape) != nil:
+		problem := gemm.Dense(shape.OutPixels(), shape.InChannels, shape.OutChannels)
+		problem.Packed, problem.Pairing = true, pairing(constant(), shape)
+		run, form = gemm.NewPlan(problem).Run, packedFilter(constant(), pointwiseLayout(shape), shape.FilterLen())
 	default:
 		plan := conv.NewDirect(shape)
 		run, form = plan.Run, packedFilter(constant(), plan.Layout(), shape.FilterLen())
@@ -85,6 +92,19 @@ func (k *convolution) forwardPlan(shape conv.Shape, constant func() *dense.Const
 	return func(team *pool.Team, out, in []float32, filter *dense.Tensor, e *gemm.Epilogue) {
 		run(team, out, in, form(filter), e)
 	}
+}
+
+func pointwiseLayout(shape conv.Shape) gemm.Layout {
+	return gemm.RowMajor(shape.ISA, shape.InChannels, shape.OutChannels)
+}
+
+// pairing returns that of the filter of a pointwise convolution, if it is a constant that gains by one.
+func pairing(constant *dense.Constant, shape conv.Shape) *gemm.Pairing {
+	if constant == nil || shape.InChannels < leastPaired {
+		return nil
+	}
+	layout := pointwiseLayout(shape)
+	return matmul.Pairing(constant, layout, constant.Packed(layout), shape.OutPixels())
 }
 
 // packedFilter packs a constant once, and any other filter at each call.

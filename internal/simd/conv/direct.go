@@ -38,6 +38,9 @@ func NewDirect(s Shape) *Direct {
 	p := &Direct{Shape: s, frame: [3]Axis{s.D, s.H, s.W}, layout: gemm.Layout{
 		ISA: s.ISA, Depth: depth, Columns: columns, DepthStride: s.OutChannels, ColumnStride: 1, MatrixStride: columns,
 	}}
+	if s.Groups == 1 { // Equal layouts share their packed weights.
+		p.layout = gemm.RowMajor(s.ISA, depth, columns)
+	}
 	p.body = p.task
 	if s.IsPointwise() {
 		return p
