@@ -169,3 +169,28 @@ func TestABlockedRunLetsTheModelsOtherWritersIn(t *testing.T) {
 		})
 	}
 }
+
+func TestTheFirstFormsInAGraph(t *testing.T) {
+	b, types := graphtest.New(), ops.Attrs{"component_types": []dense.DType{dense.Int32}}
+	q := b.Op("PaddingFIFOQueue", types, ops.Attrs{"shapes": []dense.Shape{{}}})
+	q.DType = dense.Resource
+	put := b.Op("QueueEnqueueMany", q, []int{1, 2, 3})
+	size := b.Op("QueueSize", q, graphtest.After{put})
+	many := b.Op("QueueDequeueMany", q, 2, types, graphtest.After{size})
+	closed := b.Op("QueueIsClosed", q, graphtest.After{b.Op("QueueClose", q, graphtest.After{many})})
+	rest := b.Op("QueueDequeueUpTo", q, 2, types, graphtest.After{closed})
+	flag := b.Op("Cast", closed, ops.Attrs{"DstT": dense.Int32})
+	b.Op("ConcatV2", b.Op("Pack", size, flag), many, rest, 0, graphtest.Named("all"))
+	model, err := tenon.LoadBytes(t.Context(), b.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	all, err := model.Subgraph(nil, []string{"all"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, err := all.Run(t.Context(), nil)
+	if got, _ := tensor.Data[int32](out["all"]); fmt.Sprint(got) != "[3 1 1 2 3]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
