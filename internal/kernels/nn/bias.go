@@ -80,6 +80,9 @@ func sumChannelsFloat32(ch channels) ops.Runner {
 	if ch.population() == 0 { // Nothing then bounds the number of channels, for which a summer allocates.
 		return sumChannels[float32](ch)
 	}
+	if ch.inner == 1 && ch.count >= blockSize/wideRows {
+		return sumWideRows(ch)
+	}
 	sum := ch.summer(firstInput)
 	return func(c *ops.Call) error {
 		sums := floats(c.Out[0])
@@ -88,6 +91,18 @@ func sumChannelsFloat32(ch channels) ops.Runner {
 		}
 		return nil
 	}
+}
+
+// wideRows is how many rows are worth summing in one go, of which a block holds too few if they are long.
+const wideRows = 8
+
+// sumWideRows sums strips of columns, whose totals stay in registers for many rows.
+func sumWideRows(ch channels) ops.Runner {
+	const strip = 64
+	return ops.Parallel((ch.count+strip-1)/strip, strip*ch.outer, func(c *ops.Call, lo, hi int) {
+		from, to := lo*strip, min(hi*strip, ch.count)
+		vec.SumColumns(floats(c.Out[0])[from:to], floats(c.In[0])[from:], ch.outer, ch.count)
+	})
 }
 
 func sumChannels[T dense.Number](ch channels) ops.Runner {

@@ -140,6 +140,9 @@ func TestBiasAddGrad(t *testing.T) {
 			as(dtype, dense.Vector[int32](24, 42)))
 		opstest.Equal(t, h.Run("BiasAddGrad", nil, as(dtype, ramp(0, 2)))[0], as(dtype, dense.Vector[int32](0, 0)))
 	}
+	const rows, columns = 150, 301
+	want := tabulate(func(i int) float64 { return float64(rows*i + columns*rows*(rows-1)/2) }, columns)
+	opstest.Equal(t, h.Run("BiasAddGrad", nil, as(dense.Float32, ramp(rows, columns)))[0], as(dense.Float32, want))
 }
 
 func TestLocalResponseNorm(t *testing.T) {
