@@ -40,10 +40,11 @@ func DTypeOf[T Element]() DType {
 	return DType(dense.TypeOf[T]())
 }
 
-// FromSlice returns a tensor over data, without copying it. With no sizes it is a vector. One size may be -1, which
-// stands for whatever fits. data must not change while a call is using the tensor.
+// FromSlice returns a tensor over data, without copying it. One size may be -1, which stands for whatever fits. With
+// no sizes it is a vector, but spreading a scalar's empty [Shape] gives a scalar. data must not change while a call is
+// using the tensor.
 func FromSlice[T Element](data []T, sizes ...int) (*Tensor, error) {
-	if len(sizes) == 0 {
+	if sizes == nil {
 		sizes = []int{len(data)}
 	}
 	shape, err := fit(sizes, len(data))

@@ -92,3 +92,11 @@ func TestDataChecksItsType(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherTensorsShapeCanBeSpread(t *testing.T) {
+	vector, _ := tensor.FromSlice([]int8{1})
+	scalar, _ := tensor.FromSlice([]int8{1}, tensor.Scalar(true).Shape()...)
+	if got := fmt.Sprint(vector.Shape(), scalar.Shape()); got != "[1] []" {
+		t.Errorf("got the shapes %s", got)
+	}
+}
