@@ -14,6 +14,7 @@ func (n *Node) Multiplies() int {
 	for _, part := range n.Fuses {
 		total = dense.AddSizes(total, part.Multiplies())
 	}
+	total = dense.MulSizes(total, max(n.Passes, 1))
 	if n.Kind != Compute || len(n.Fuses) > 0 || len(n.In) < 2 || len(n.Out) == 0 ||
 		slices.ContainsFunc(slices.Concat(n.In, n.Out), func(v *Value) bool { return !v.Shape.Known() }) {
 		return total

@@ -85,16 +85,15 @@ func TestLoopPassesKeepTheResultsOfRandomRecurrences(t *testing.T) {
 	}
 }
 
-func TestRecurrentLayerHasOneProductAPassAndNoLists(t *testing.T) {
-	b, rng := newBench(t), rand.New(rand.NewPCG(1, 6))
-	x := b.Input("x", dense.Float32)
-	sequence, _ := recurrence{steps: 5, passes: 5, batch: 1, width: 8}.build(network{builder: b.builder, rng: rng}, x)
-	counts := map[string]int{}
-	for _, op := range b.compareWithout(compile.Optimisations(), x, normal(rng, 5, 1, 8), sequence) {
-		counts[op]++
-	}
-	got := []int{counts["FusedMatMul"], counts["MatMul"], counts["Elementwise"], counts["SetRow"], counts["TensorListSetItem"]}
-	if want := []int{1 + 5, 0, 5, 5, 0}; !slices.Equal(got, want) {
-		t.Errorf("the steps are %v", counts)
+func TestRecurrentLayerIsOneStepAfterItsProjection(t *testing.T) {
+	for _, l := range []recurrence{{batch: 1, width: 8}, {batch: 7, width: 128}} {
+		b, rng := newBench(t), rand.New(rand.NewPCG(1, 6))
+		x := b.Input("x", dense.Float32)
+		l.steps, l.passes = 5, 5
+		sequence, _ := l.build(network{builder: b.builder, rng: rng}, x)
+		steps := b.compareWithout(compile.Optimisations(), x, normal(rng, l.steps, l.batch, l.width), sequence)
+		if want := []string{"FusedMatMul", "Recurrence"}; !slices.Equal(steps, want) {
+			t.Errorf("%+v: the steps are %v, want %v", l, steps, want)
+		}
 	}
 }

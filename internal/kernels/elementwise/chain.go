@@ -67,6 +67,14 @@ func CanChain(result, left, right dense.Shape) bool {
 	return min(a, b) == whole && max(a, b) != irregular
 }
 
+// OnRows returns the function that applies an op that CanChain to some rows of its operands, and which of those are
+// shared by all rows, and so are passed whole.
+func OnRows(op vec.Binary, result, left, right dense.Shape) (apply func(dst, a, b []float32), shared [2]bool) {
+	a, b := coverOf(result, left), coverOf(result, right)
+	return func(dst, x, y []float32) { applyCovered(op, dst, x, y, a, b) },
+		[2]bool{a == oneNumber || a == oneRow, b == oneNumber || b == oneRow}
+}
+
 // Chain returns the float32 kernel that runs the links block by block. All their results have one shape.
 func Chain(shape dense.Shape, links []Link) ops.Kernel {
 	return ops.Kernel{Shape: func(s *ops.Shapes) error {

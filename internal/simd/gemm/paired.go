@@ -36,13 +36,14 @@ type scaledRows struct {
 // scaledStride keeps rows from crowding into a few sets of the cache.
 func scaledStride(depth int) int { return depth | pairGroup }
 
-func scaledFloats(rows, depth int) int { return rows * (scaledStride(depth) + 2) }
+// PairedFloats returns the scratch memory that a paired product of some rows needs.
+func PairedFloats(rows, depth int) int { return rows * (scaledStride(depth) + 2) }
 
-// scale copies some rows of a, which is not gathered, into scaledFloats of scratch memory.
+// scale copies some rows of a, which is not gathered, into PairedFloats of scratch memory.
 func (p *Pairing) scale(scratch []float32, a *Left, rows Range, depth int) scaledRows {
 	const floatsPerCall = 128 << 10
 	a.check(rows, depth)
-	need(scratch, scaledFloats(rows.Len(), depth))
+	need(scratch, PairedFloats(rows.Len(), depth))
 	s := scaledRows{rows: rows, stride: scaledStride(depth)}
 	s.data, s.balances = scratch[:rows.Len()*s.stride], scratch[rows.Len()*s.stride:][:2*rows.Len()]
 	signs := pairSigns
@@ -64,6 +65,12 @@ func (p *Pairing) scale(scratch []float32, a *Left, rows Range, depth int) scale
 func (s *scaledRows) fits(row int) bool {
 	inverse := s.balances[2*row+1]
 	return inverse > 1.0/widestScale && inverse < widestScale
+}
+
+// Block is the package's Block for all the columns, and a block of rows that are not gathered. c must not accumulate.
+func (p *Pairing) Block(scratch []float32, c *Output, a *Left, b *Right, e *Epilogue, rows Range) {
+	scaled := p.scale(scratch, a, rows, b.Depth)
+	p.block(c, a, &scaled, b, e, Range{To: b.Columns})
 }
 
 // block is Block for the rows of a that s holds.
@@ -124,7 +131,7 @@ func (p *Plan) pairedTask(member, task int) {
 	_, rows, columns := p.split.Task(task)
 	left, scaled := Left{Data: p.a, Stride: p.ARow}, &p.scaled[member]
 	if scaled.rows != rows {
-		*scaled = p.Pairing.scale(p.team.Scratch(member, scaledFloats(rows.Len(), p.Depth)), &left, rows, p.Depth)
+		*scaled = p.Pairing.scale(p.team.Scratch(member, PairedFloats(rows.Len(), p.Depth)), &left, rows, p.Depth)
 	}
 	right := Right{Data: p.b, Depth: p.Depth, Columns: p.Columns, Packed: true}
 	p.Pairing.block(&Output{Data: p.c, Stride: p.CRow}, &left, scaled, &right, &p.epilogue, columns)
