@@ -37,7 +37,8 @@ func (s *Shape) WinogradSize() int {
 	best, least := 0, 0.8*9*(float64(s.OutPixels())+fetch)*in*out
 	for _, size := range [...]int{2, 4} {
 		positions, tiles := float64((size+2)*(size+2)), float64(s.Batch*ceilDiv(s.H.Out, size)*ceilDiv(s.W.Out, size))
-		cost := positions * ((tiles+fetch)*in*out + transformCost*tiles*(in+out))
+		// Most of the fetching goes on during the multiplications.
+		cost := positions * ((max(tiles, fetch)+fetch/4)*in*out + transformCost*tiles*(in+out))
 		if cost < least && positions*in*out <= maxWinogradFloats {
 			best, least = size, 0.9*cost // The larger tile must also pay for its memory.
 		}

@@ -6,7 +6,7 @@
 #include "go_asm.h"
 
 // func winogradInput2AVX2(c uintptr)
-// Requires: AVX, CMOV, SSE
+// Requires: AVX, CMOV, MMX+, SSE
 TEXT ·winogradInput2AVX2(SB), NOSPLIT, $8-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
@@ -108,148 +108,156 @@ outside_10:
 	VMOVUPS (R10), Y0
 
 outside_11:
-	ADDQ    SI, R10
-	VXORPS  Y1, Y1, Y1
-	BTQ     $0x0a, DX
-	JCC     outside_12
-	VMOVUPS (R10), Y1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Y1, Y1, Y1
+	BTQ        $0x0a, DX
+	JCC        outside_12
+	VMOVUPS    (R10), Y1
 
 outside_12:
-	ADDQ    SI, R10
-	VXORPS  Y2, Y2, Y2
-	BTQ     $0x12, DX
-	JCC     outside_13
-	VMOVUPS (R10), Y2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Y2, Y2, Y2
+	BTQ        $0x12, DX
+	JCC        outside_13
+	VMOVUPS    (R10), Y2
 
 outside_13:
-	ADDQ    SI, R10
-	VXORPS  Y3, Y3, Y3
-	BTQ     $0x1a, DX
-	JCC     outside_14
-	VMOVUPS (R10), Y3
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Y3, Y3, Y3
+	BTQ        $0x1a, DX
+	JCC        outside_14
+	VMOVUPS    (R10), Y3
 
 outside_14:
-	ADDQ    SI, R10
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y1, Y3, Y3
-	VADDPS  Y1, Y2, Y4
-	VSUBPS  Y1, Y2, Y5
-	VMOVUPS Y0, 64(CX)
-	VMOVUPS Y4, 192(CX)
-	VMOVUPS Y5, 320(CX)
-	VMOVUPS Y3, 448(CX)
-	ADDQ    DI, R9
-	MOVQ    R9, R10
-	VXORPS  Y0, Y0, Y0
-	BTQ     $0x03, DX
-	JCC     outside_15
-	VMOVUPS (R10), Y0
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VSUBPS     Y0, Y2, Y0
+	VSUBPS     Y1, Y3, Y3
+	VADDPS     Y1, Y2, Y4
+	VSUBPS     Y1, Y2, Y5
+	VMOVUPS    Y0, 64(CX)
+	VMOVUPS    Y4, 192(CX)
+	VMOVUPS    Y5, 320(CX)
+	VMOVUPS    Y3, 448(CX)
+	ADDQ       DI, R9
+	MOVQ       R9, R10
+	VXORPS     Y0, Y0, Y0
+	BTQ        $0x03, DX
+	JCC        outside_15
+	VMOVUPS    (R10), Y0
 
 outside_15:
-	ADDQ    SI, R10
-	VXORPS  Y1, Y1, Y1
-	BTQ     $0x0b, DX
-	JCC     outside_16
-	VMOVUPS (R10), Y1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Y1, Y1, Y1
+	BTQ        $0x0b, DX
+	JCC        outside_16
+	VMOVUPS    (R10), Y1
 
 outside_16:
-	ADDQ    SI, R10
-	VXORPS  Y2, Y2, Y2
-	BTQ     $0x13, DX
-	JCC     outside_17
-	VMOVUPS (R10), Y2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Y2, Y2, Y2
+	BTQ        $0x13, DX
+	JCC        outside_17
+	VMOVUPS    (R10), Y2
 
 outside_17:
-	ADDQ    SI, R10
-	VXORPS  Y3, Y3, Y3
-	BTQ     $0x1b, DX
-	JCC     outside_18
-	VMOVUPS (R10), Y3
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Y3, Y3, Y3
+	BTQ        $0x1b, DX
+	JCC        outside_18
+	VMOVUPS    (R10), Y3
 
 outside_18:
-	ADDQ    SI, R10
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y1, Y3, Y3
-	VADDPS  Y1, Y2, Y4
-	VSUBPS  Y1, Y2, Y5
-	VMOVUPS Y0, 96(CX)
-	VMOVUPS Y4, 224(CX)
-	VMOVUPS Y5, 352(CX)
-	VMOVUPS Y3, 480(CX)
-	ADDQ    DI, R9
-	MOVQ    tileCall_spectrum+0(AX), R11
-	ADDQ    BX, R11
-	VMOVUPS (CX), Y0
-	VMOVUPS 32(CX), Y1
-	VMOVUPS 64(CX), Y2
-	VMOVUPS 96(CX), Y3
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y1, Y3, Y3
-	VADDPS  Y1, Y2, Y4
-	VSUBPS  Y1, Y2, Y5
-	VMOVUPS Y0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y3, (R11)
-	ADDQ    R8, R11
-	VMOVUPS 128(CX), Y0
-	VMOVUPS 160(CX), Y1
-	VMOVUPS 192(CX), Y2
-	VMOVUPS 224(CX), Y3
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y1, Y3, Y3
-	VADDPS  Y1, Y2, Y4
-	VSUBPS  Y1, Y2, Y5
-	VMOVUPS Y0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y3, (R11)
-	ADDQ    R8, R11
-	VMOVUPS 256(CX), Y0
-	VMOVUPS 288(CX), Y1
-	VMOVUPS 320(CX), Y2
-	VMOVUPS 352(CX), Y3
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y1, Y3, Y3
-	VADDPS  Y1, Y2, Y4
-	VSUBPS  Y1, Y2, Y5
-	VMOVUPS Y0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y3, (R11)
-	ADDQ    R8, R11
-	VMOVUPS 384(CX), Y0
-	VMOVUPS 416(CX), Y1
-	VMOVUPS 448(CX), Y2
-	VMOVUPS 480(CX), Y3
-	VSUBPS  Y0, Y2, Y0
-	VSUBPS  Y1, Y3, Y3
-	VADDPS  Y1, Y2, Y4
-	VSUBPS  Y1, Y2, Y5
-	VMOVUPS Y0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Y3, (R11)
-	ADDQ    R8, R11
-	MOVQ    tileCall_lastVector+0(AX), R12
-	CMPQ    BX, R12
-	JEQ     vectors_done_1
-	ADDQ    $0x20, BX
-	CMPQ    BX, R12
-	CMOVQGT R12, BX
-	JMP     next_vector_2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VSUBPS     Y0, Y2, Y0
+	VSUBPS     Y1, Y3, Y3
+	VADDPS     Y1, Y2, Y4
+	VSUBPS     Y1, Y2, Y5
+	VMOVUPS    Y0, 96(CX)
+	VMOVUPS    Y4, 224(CX)
+	VMOVUPS    Y5, 352(CX)
+	VMOVUPS    Y3, 480(CX)
+	ADDQ       DI, R9
+	MOVQ       tileCall_spectrum+0(AX), R11
+	ADDQ       BX, R11
+	VMOVUPS    (CX), Y0
+	VMOVUPS    32(CX), Y1
+	VMOVUPS    64(CX), Y2
+	VMOVUPS    96(CX), Y3
+	VSUBPS     Y0, Y2, Y0
+	VSUBPS     Y1, Y3, Y3
+	VADDPS     Y1, Y2, Y4
+	VSUBPS     Y1, Y2, Y5
+	VMOVUPS    Y0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y3, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    128(CX), Y0
+	VMOVUPS    160(CX), Y1
+	VMOVUPS    192(CX), Y2
+	VMOVUPS    224(CX), Y3
+	VSUBPS     Y0, Y2, Y0
+	VSUBPS     Y1, Y3, Y3
+	VADDPS     Y1, Y2, Y4
+	VSUBPS     Y1, Y2, Y5
+	VMOVUPS    Y0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y3, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    256(CX), Y0
+	VMOVUPS    288(CX), Y1
+	VMOVUPS    320(CX), Y2
+	VMOVUPS    352(CX), Y3
+	VSUBPS     Y0, Y2, Y0
+	VSUBPS     Y1, Y3, Y3
+	VADDPS     Y1, Y2, Y4
+	VSUBPS     Y1, Y2, Y5
+	VMOVUPS    Y0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y3, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    384(CX), Y0
+	VMOVUPS    416(CX), Y1
+	VMOVUPS    448(CX), Y2
+	VMOVUPS    480(CX), Y3
+	VSUBPS     Y0, Y2, Y0
+	VSUBPS     Y1, Y3, Y3
+	VADDPS     Y1, Y2, Y4
+	VSUBPS     Y1, Y2, Y5
+	VMOVUPS    Y0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Y3, (R11)
+	ADDQ       R8, R11
+	MOVQ       tileCall_lastVector+0(AX), R12
+	CMPQ       BX, R12
+	JEQ        vectors_done_1
+	ADDQ       $0x20, BX
+	CMPQ       BX, R12
+	CMOVQGT    R12, BX
+	JMP        next_vector_2
 
 vectors_done_1:
 	LDMXCSR (SP)
@@ -257,7 +265,7 @@ vectors_done_1:
 	RET
 
 // func winogradOutput2AVX2(c uintptr)
-// Requires: AVX, CMOV, SSE
+// Requires: AVX, CMOV, MMX+, SSE
 TEXT ·winogradOutput2AVX2(SB), NOSPLIT, $8-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
@@ -366,13 +374,15 @@ skip_4:
 	VADDPS (R10), Y0, Y0
 
 outside_6:
-	ADDQ   SI, R10
-	BTQ    $0x08, DX
-	JCC    outside_7
-	VADDPS (R10), Y1, Y1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_7
+	VADDPS     (R10), Y1, Y1
 
 outside_7:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
 
 skip_5:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -393,28 +403,30 @@ skip_8:
 	VMOVUPS Y0, (R10)
 
 outside_9:
-	ADDQ    SI, R10
-	BTQ     $0x08, DX
-	JCC     outside_10
-	VMOVUPS Y1, (R10)
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_10
+	VMOVUPS    Y1, (R10)
 
 outside_10:
-	ADDQ    SI, R10
-	ADDQ    DI, R9
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 160(CX), Y1
-	VMOVUPS 288(CX), Y2
-	VMOVUPS 416(CX), Y3
-	VADDPS  Y2, Y1, Y6
-	VSUBPS  Y2, Y1, Y1
-	VADDPS  Y6, Y0, Y0
-	VADDPS  Y3, Y1, Y1
-	MOVQ    tileCall_scale+0(AX), R10
-	TESTQ   R10, R10
-	JZ      skip_11
-	VMOVUPS (R10)(BX*1), Y8
-	VMULPS  Y8, Y0, Y0
-	VMULPS  Y8, Y1, Y1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	ADDQ       DI, R9
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    160(CX), Y1
+	VMOVUPS    288(CX), Y2
+	VMOVUPS    416(CX), Y3
+	VADDPS     Y2, Y1, Y6
+	VSUBPS     Y2, Y1, Y1
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	MOVQ       tileCall_scale+0(AX), R10
+	TESTQ      R10, R10
+	JZ         skip_11
+	VMOVUPS    (R10)(BX*1), Y8
+	VMULPS     Y8, Y0, Y0
+	VMULPS     Y8, Y1, Y1
 
 skip_11:
 	MOVQ    tileCall_shift+0(AX), R10
@@ -434,13 +446,15 @@ skip_12:
 	VADDPS (R10), Y0, Y0
 
 outside_14:
-	ADDQ   SI, R10
-	BTQ    $0x09, DX
-	JCC    outside_15
-	VADDPS (R10), Y1, Y1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_15
+	VADDPS     (R10), Y1, Y1
 
 outside_15:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
 
 skip_13:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -461,21 +475,23 @@ skip_16:
 	VMOVUPS Y0, (R10)
 
 outside_17:
-	ADDQ    SI, R10
-	BTQ     $0x09, DX
-	JCC     outside_18
-	VMOVUPS Y1, (R10)
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_18
+	VMOVUPS    Y1, (R10)
 
 outside_18:
-	ADDQ    SI, R10
-	ADDQ    DI, R9
-	MOVQ    tileCall_lastVector+0(AX), R12
-	CMPQ    BX, R12
-	JEQ     vectors_done_1
-	ADDQ    $0x20, BX
-	CMPQ    BX, R12
-	CMOVQGT R12, BX
-	JMP     next_vector_2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	ADDQ       DI, R9
+	MOVQ       tileCall_lastVector+0(AX), R12
+	CMPQ       BX, R12
+	JEQ        vectors_done_1
+	ADDQ       $0x20, BX
+	CMPQ       BX, R12
+	CMOVQGT    R12, BX
+	JMP        next_vector_2
 
 vectors_done_1:
 	LDMXCSR (SP)
@@ -483,7 +499,7 @@ vectors_done_1:
 	RET
 
 // func winogradInput4AVX2(c uintptr)
-// Requires: AVX, CMOV, FMA3, SSE
+// Requires: AVX, CMOV, FMA3, MMX+, SSE
 TEXT ·winogradInput4AVX2(SB), NOSPLIT, $8-8
 	STMXCSR      (SP)
 	MOVL         (SP), AX
@@ -647,41 +663,47 @@ outside_14:
 	VMOVUPS      (R10), Y0
 
 outside_15:
-	ADDQ    SI, R10
-	VXORPS  Y1, Y1, Y1
-	BTQ     $0x0a, DX
-	JCC     outside_16
-	VMOVUPS (R10), Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y1, Y1, Y1
+	BTQ        $0x0a, DX
+	JCC        outside_16
+	VMOVUPS    (R10), Y1
 
 outside_16:
-	ADDQ    SI, R10
-	VXORPS  Y2, Y2, Y2
-	BTQ     $0x12, DX
-	JCC     outside_17
-	VMOVUPS (R10), Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y2, Y2, Y2
+	BTQ        $0x12, DX
+	JCC        outside_17
+	VMOVUPS    (R10), Y2
 
 outside_17:
-	ADDQ    SI, R10
-	VXORPS  Y3, Y3, Y3
-	BTQ     $0x1a, DX
-	JCC     outside_18
-	VMOVUPS (R10), Y3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y3, Y3, Y3
+	BTQ        $0x1a, DX
+	JCC        outside_18
+	VMOVUPS    (R10), Y3
 
 outside_18:
-	ADDQ    SI, R10
-	VXORPS  Y4, Y4, Y4
-	BTQ     $0x22, DX
-	JCC     outside_19
-	VMOVUPS (R10), Y4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y4, Y4, Y4
+	BTQ        $0x22, DX
+	JCC        outside_19
+	VMOVUPS    (R10), Y4
 
 outside_19:
-	ADDQ    SI, R10
-	VXORPS  Y5, Y5, Y5
-	BTQ     $0x2a, DX
-	JCC     outside_20
-	VMOVUPS (R10), Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y5, Y5, Y5
+	BTQ        $0x2a, DX
+	JCC        outside_20
+	VMOVUPS    (R10), Y5
 
 outside_20:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Y4, Y14, Y0
 	VFNMADD231PS Y2, Y15, Y0
@@ -713,41 +735,47 @@ outside_20:
 	VMOVUPS      (R10), Y0
 
 outside_21:
-	ADDQ    SI, R10
-	VXORPS  Y1, Y1, Y1
-	BTQ     $0x0b, DX
-	JCC     outside_22
-	VMOVUPS (R10), Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y1, Y1, Y1
+	BTQ        $0x0b, DX
+	JCC        outside_22
+	VMOVUPS    (R10), Y1
 
 outside_22:
-	ADDQ    SI, R10
-	VXORPS  Y2, Y2, Y2
-	BTQ     $0x13, DX
-	JCC     outside_23
-	VMOVUPS (R10), Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y2, Y2, Y2
+	BTQ        $0x13, DX
+	JCC        outside_23
+	VMOVUPS    (R10), Y2
 
 outside_23:
-	ADDQ    SI, R10
-	VXORPS  Y3, Y3, Y3
-	BTQ     $0x1b, DX
-	JCC     outside_24
-	VMOVUPS (R10), Y3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y3, Y3, Y3
+	BTQ        $0x1b, DX
+	JCC        outside_24
+	VMOVUPS    (R10), Y3
 
 outside_24:
-	ADDQ    SI, R10
-	VXORPS  Y4, Y4, Y4
-	BTQ     $0x23, DX
-	JCC     outside_25
-	VMOVUPS (R10), Y4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y4, Y4, Y4
+	BTQ        $0x23, DX
+	JCC        outside_25
+	VMOVUPS    (R10), Y4
 
 outside_25:
-	ADDQ    SI, R10
-	VXORPS  Y5, Y5, Y5
-	BTQ     $0x2b, DX
-	JCC     outside_26
-	VMOVUPS (R10), Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y5, Y5, Y5
+	BTQ        $0x2b, DX
+	JCC        outside_26
+	VMOVUPS    (R10), Y5
 
 outside_26:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Y4, Y14, Y0
 	VFNMADD231PS Y2, Y15, Y0
@@ -779,41 +807,47 @@ outside_26:
 	VMOVUPS      (R10), Y0
 
 outside_27:
-	ADDQ    SI, R10
-	VXORPS  Y1, Y1, Y1
-	BTQ     $0x0c, DX
-	JCC     outside_28
-	VMOVUPS (R10), Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y1, Y1, Y1
+	BTQ        $0x0c, DX
+	JCC        outside_28
+	VMOVUPS    (R10), Y1
 
 outside_28:
-	ADDQ    SI, R10
-	VXORPS  Y2, Y2, Y2
-	BTQ     $0x14, DX
-	JCC     outside_29
-	VMOVUPS (R10), Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y2, Y2, Y2
+	BTQ        $0x14, DX
+	JCC        outside_29
+	VMOVUPS    (R10), Y2
 
 outside_29:
-	ADDQ    SI, R10
-	VXORPS  Y3, Y3, Y3
-	BTQ     $0x1c, DX
-	JCC     outside_30
-	VMOVUPS (R10), Y3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y3, Y3, Y3
+	BTQ        $0x1c, DX
+	JCC        outside_30
+	VMOVUPS    (R10), Y3
 
 outside_30:
-	ADDQ    SI, R10
-	VXORPS  Y4, Y4, Y4
-	BTQ     $0x24, DX
-	JCC     outside_31
-	VMOVUPS (R10), Y4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y4, Y4, Y4
+	BTQ        $0x24, DX
+	JCC        outside_31
+	VMOVUPS    (R10), Y4
 
 outside_31:
-	ADDQ    SI, R10
-	VXORPS  Y5, Y5, Y5
-	BTQ     $0x2c, DX
-	JCC     outside_32
-	VMOVUPS (R10), Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y5, Y5, Y5
+	BTQ        $0x2c, DX
+	JCC        outside_32
+	VMOVUPS    (R10), Y5
 
 outside_32:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Y4, Y14, Y0
 	VFNMADD231PS Y2, Y15, Y0
@@ -845,41 +879,47 @@ outside_32:
 	VMOVUPS      (R10), Y0
 
 outside_33:
-	ADDQ    SI, R10
-	VXORPS  Y1, Y1, Y1
-	BTQ     $0x0d, DX
-	JCC     outside_34
-	VMOVUPS (R10), Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y1, Y1, Y1
+	BTQ        $0x0d, DX
+	JCC        outside_34
+	VMOVUPS    (R10), Y1
 
 outside_34:
-	ADDQ    SI, R10
-	VXORPS  Y2, Y2, Y2
-	BTQ     $0x15, DX
-	JCC     outside_35
-	VMOVUPS (R10), Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y2, Y2, Y2
+	BTQ        $0x15, DX
+	JCC        outside_35
+	VMOVUPS    (R10), Y2
 
 outside_35:
-	ADDQ    SI, R10
-	VXORPS  Y3, Y3, Y3
-	BTQ     $0x1d, DX
-	JCC     outside_36
-	VMOVUPS (R10), Y3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y3, Y3, Y3
+	BTQ        $0x1d, DX
+	JCC        outside_36
+	VMOVUPS    (R10), Y3
 
 outside_36:
-	ADDQ    SI, R10
-	VXORPS  Y4, Y4, Y4
-	BTQ     $0x25, DX
-	JCC     outside_37
-	VMOVUPS (R10), Y4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y4, Y4, Y4
+	BTQ        $0x25, DX
+	JCC        outside_37
+	VMOVUPS    (R10), Y4
 
 outside_37:
-	ADDQ    SI, R10
-	VXORPS  Y5, Y5, Y5
-	BTQ     $0x2d, DX
-	JCC     outside_38
-	VMOVUPS (R10), Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Y5, Y5, Y5
+	BTQ        $0x2d, DX
+	JCC        outside_38
+	VMOVUPS    (R10), Y5
 
 outside_38:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Y4, Y14, Y0
 	VFNMADD231PS Y2, Y15, Y0
@@ -1124,7 +1164,7 @@ vectors_done_1:
 	RET
 
 // func winogradOutput4AVX2(c uintptr)
-// Requires: AVX, CMOV, FMA3, SSE
+// Requires: AVX, CMOV, FMA3, MMX+, SSE
 TEXT ·winogradOutput4AVX2(SB), NOSPLIT, $8-8
 	STMXCSR      (SP)
 	MOVL         (SP), AX
@@ -1365,25 +1405,29 @@ skip_4:
 	VADDPS (R10), Y0, Y0
 
 outside_6:
-	ADDQ   SI, R10
-	BTQ    $0x08, DX
-	JCC    outside_7
-	VADDPS (R10), Y1, Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_7
+	VADDPS     (R10), Y1, Y1
 
 outside_7:
-	ADDQ   SI, R10
-	BTQ    $0x10, DX
-	JCC    outside_8
-	VADDPS (R10), Y2, Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x10, DX
+	JCC        outside_8
+	VADDPS     (R10), Y2, Y2
 
 outside_8:
-	ADDQ   SI, R10
-	BTQ    $0x18, DX
-	JCC    outside_9
-	VADDPS (R10), Y5, Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x18, DX
+	JCC        outside_9
+	VADDPS     (R10), Y5, Y5
 
 outside_9:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_5:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1408,24 +1452,28 @@ skip_10:
 	VMOVUPS Y0, (R10)
 
 outside_11:
-	ADDQ    SI, R10
-	BTQ     $0x08, DX
-	JCC     outside_12
-	VMOVUPS Y1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_12
+	VMOVUPS    Y1, (R10)
 
 outside_12:
-	ADDQ    SI, R10
-	BTQ     $0x10, DX
-	JCC     outside_13
-	VMOVUPS Y2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x10, DX
+	JCC        outside_13
+	VMOVUPS    Y2, (R10)
 
 outside_13:
-	ADDQ    SI, R10
-	BTQ     $0x18, DX
-	JCC     outside_14
-	VMOVUPS Y5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x18, DX
+	JCC        outside_14
+	VMOVUPS    Y5, (R10)
 
 outside_14:
+	PREFETCHT0  (R10)(DI*4)
 	ADDQ        SI, R10
 	ADDQ        DI, R9
 	VMOVUPS     32(CX), Y0
@@ -1475,25 +1523,29 @@ skip_16:
 	VADDPS (R10), Y0, Y0
 
 outside_18:
-	ADDQ   SI, R10
-	BTQ    $0x09, DX
-	JCC    outside_19
-	VADDPS (R10), Y1, Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_19
+	VADDPS     (R10), Y1, Y1
 
 outside_19:
-	ADDQ   SI, R10
-	BTQ    $0x11, DX
-	JCC    outside_20
-	VADDPS (R10), Y2, Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x11, DX
+	JCC        outside_20
+	VADDPS     (R10), Y2, Y2
 
 outside_20:
-	ADDQ   SI, R10
-	BTQ    $0x19, DX
-	JCC    outside_21
-	VADDPS (R10), Y5, Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x19, DX
+	JCC        outside_21
+	VADDPS     (R10), Y5, Y5
 
 outside_21:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_17:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1518,24 +1570,28 @@ skip_22:
 	VMOVUPS Y0, (R10)
 
 outside_23:
-	ADDQ    SI, R10
-	BTQ     $0x09, DX
-	JCC     outside_24
-	VMOVUPS Y1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_24
+	VMOVUPS    Y1, (R10)
 
 outside_24:
-	ADDQ    SI, R10
-	BTQ     $0x11, DX
-	JCC     outside_25
-	VMOVUPS Y2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x11, DX
+	JCC        outside_25
+	VMOVUPS    Y2, (R10)
 
 outside_25:
-	ADDQ    SI, R10
-	BTQ     $0x19, DX
-	JCC     outside_26
-	VMOVUPS Y5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x19, DX
+	JCC        outside_26
+	VMOVUPS    Y5, (R10)
 
 outside_26:
+	PREFETCHT0  (R10)(DI*4)
 	ADDQ        SI, R10
 	ADDQ        DI, R9
 	VMOVUPS     64(CX), Y0
@@ -1585,25 +1641,29 @@ skip_28:
 	VADDPS (R10), Y0, Y0
 
 outside_30:
-	ADDQ   SI, R10
-	BTQ    $0x0a, DX
-	JCC    outside_31
-	VADDPS (R10), Y1, Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0a, DX
+	JCC        outside_31
+	VADDPS     (R10), Y1, Y1
 
 outside_31:
-	ADDQ   SI, R10
-	BTQ    $0x12, DX
-	JCC    outside_32
-	VADDPS (R10), Y2, Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x12, DX
+	JCC        outside_32
+	VADDPS     (R10), Y2, Y2
 
 outside_32:
-	ADDQ   SI, R10
-	BTQ    $0x1a, DX
-	JCC    outside_33
-	VADDPS (R10), Y5, Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1a, DX
+	JCC        outside_33
+	VADDPS     (R10), Y5, Y5
 
 outside_33:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_29:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1628,24 +1688,28 @@ skip_34:
 	VMOVUPS Y0, (R10)
 
 outside_35:
-	ADDQ    SI, R10
-	BTQ     $0x0a, DX
-	JCC     outside_36
-	VMOVUPS Y1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0a, DX
+	JCC        outside_36
+	VMOVUPS    Y1, (R10)
 
 outside_36:
-	ADDQ    SI, R10
-	BTQ     $0x12, DX
-	JCC     outside_37
-	VMOVUPS Y2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x12, DX
+	JCC        outside_37
+	VMOVUPS    Y2, (R10)
 
 outside_37:
-	ADDQ    SI, R10
-	BTQ     $0x1a, DX
-	JCC     outside_38
-	VMOVUPS Y5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1a, DX
+	JCC        outside_38
+	VMOVUPS    Y5, (R10)
 
 outside_38:
+	PREFETCHT0  (R10)(DI*4)
 	ADDQ        SI, R10
 	ADDQ        DI, R9
 	VMOVUPS     96(CX), Y0
@@ -1695,25 +1759,29 @@ skip_40:
 	VADDPS (R10), Y0, Y0
 
 outside_42:
-	ADDQ   SI, R10
-	BTQ    $0x0b, DX
-	JCC    outside_43
-	VADDPS (R10), Y1, Y1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0b, DX
+	JCC        outside_43
+	VADDPS     (R10), Y1, Y1
 
 outside_43:
-	ADDQ   SI, R10
-	BTQ    $0x13, DX
-	JCC    outside_44
-	VADDPS (R10), Y2, Y2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x13, DX
+	JCC        outside_44
+	VADDPS     (R10), Y2, Y2
 
 outside_44:
-	ADDQ   SI, R10
-	BTQ    $0x1b, DX
-	JCC    outside_45
-	VADDPS (R10), Y5, Y5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1b, DX
+	JCC        outside_45
+	VADDPS     (R10), Y5, Y5
 
 outside_45:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_41:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1738,33 +1806,37 @@ skip_46:
 	VMOVUPS Y0, (R10)
 
 outside_47:
-	ADDQ    SI, R10
-	BTQ     $0x0b, DX
-	JCC     outside_48
-	VMOVUPS Y1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0b, DX
+	JCC        outside_48
+	VMOVUPS    Y1, (R10)
 
 outside_48:
-	ADDQ    SI, R10
-	BTQ     $0x13, DX
-	JCC     outside_49
-	VMOVUPS Y2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x13, DX
+	JCC        outside_49
+	VMOVUPS    Y2, (R10)
 
 outside_49:
-	ADDQ    SI, R10
-	BTQ     $0x1b, DX
-	JCC     outside_50
-	VMOVUPS Y5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1b, DX
+	JCC        outside_50
+	VMOVUPS    Y5, (R10)
 
 outside_50:
-	ADDQ    SI, R10
-	ADDQ    DI, R9
-	MOVQ    tileCall_lastVector+0(AX), R12
-	CMPQ    BX, R12
-	JEQ     vectors_done_1
-	ADDQ    $0x20, BX
-	CMPQ    BX, R12
-	CMOVQGT R12, BX
-	JMP     next_vector_2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	ADDQ       DI, R9
+	MOVQ       tileCall_lastVector+0(AX), R12
+	CMPQ       BX, R12
+	JEQ        vectors_done_1
+	ADDQ       $0x20, BX
+	CMPQ       BX, R12
+	CMOVQGT    R12, BX
+	JMP        next_vector_2
 
 vectors_done_1:
 	LDMXCSR (SP)

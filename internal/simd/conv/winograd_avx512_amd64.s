@@ -6,7 +6,7 @@
 #include "go_asm.h"
 
 // func winogradInput2AVX512(c uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+, SSE
 TEXT ·winogradInput2AVX512(SB), NOSPLIT, $8-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
@@ -108,148 +108,156 @@ outside_10:
 	VMOVUPS (R10), Z0
 
 outside_11:
-	ADDQ    SI, R10
-	VXORPS  Z1, Z1, Z1
-	BTQ     $0x0a, DX
-	JCC     outside_12
-	VMOVUPS (R10), Z1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Z1, Z1, Z1
+	BTQ        $0x0a, DX
+	JCC        outside_12
+	VMOVUPS    (R10), Z1
 
 outside_12:
-	ADDQ    SI, R10
-	VXORPS  Z2, Z2, Z2
-	BTQ     $0x12, DX
-	JCC     outside_13
-	VMOVUPS (R10), Z2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Z2, Z2, Z2
+	BTQ        $0x12, DX
+	JCC        outside_13
+	VMOVUPS    (R10), Z2
 
 outside_13:
-	ADDQ    SI, R10
-	VXORPS  Z3, Z3, Z3
-	BTQ     $0x1a, DX
-	JCC     outside_14
-	VMOVUPS (R10), Z3
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Z3, Z3, Z3
+	BTQ        $0x1a, DX
+	JCC        outside_14
+	VMOVUPS    (R10), Z3
 
 outside_14:
-	ADDQ    SI, R10
-	VSUBPS  Z0, Z2, Z0
-	VSUBPS  Z1, Z3, Z3
-	VADDPS  Z1, Z2, Z4
-	VSUBPS  Z1, Z2, Z5
-	VMOVUPS Z0, 128(CX)
-	VMOVUPS Z4, 384(CX)
-	VMOVUPS Z5, 640(CX)
-	VMOVUPS Z3, 896(CX)
-	ADDQ    DI, R9
-	MOVQ    R9, R10
-	VXORPS  Z0, Z0, Z0
-	BTQ     $0x03, DX
-	JCC     outside_15
-	VMOVUPS (R10), Z0
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VSUBPS     Z0, Z2, Z0
+	VSUBPS     Z1, Z3, Z3
+	VADDPS     Z1, Z2, Z4
+	VSUBPS     Z1, Z2, Z5
+	VMOVUPS    Z0, 128(CX)
+	VMOVUPS    Z4, 384(CX)
+	VMOVUPS    Z5, 640(CX)
+	VMOVUPS    Z3, 896(CX)
+	ADDQ       DI, R9
+	MOVQ       R9, R10
+	VXORPS     Z0, Z0, Z0
+	BTQ        $0x03, DX
+	JCC        outside_15
+	VMOVUPS    (R10), Z0
 
 outside_15:
-	ADDQ    SI, R10
-	VXORPS  Z1, Z1, Z1
-	BTQ     $0x0b, DX
-	JCC     outside_16
-	VMOVUPS (R10), Z1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Z1, Z1, Z1
+	BTQ        $0x0b, DX
+	JCC        outside_16
+	VMOVUPS    (R10), Z1
 
 outside_16:
-	ADDQ    SI, R10
-	VXORPS  Z2, Z2, Z2
-	BTQ     $0x13, DX
-	JCC     outside_17
-	VMOVUPS (R10), Z2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Z2, Z2, Z2
+	BTQ        $0x13, DX
+	JCC        outside_17
+	VMOVUPS    (R10), Z2
 
 outside_17:
-	ADDQ    SI, R10
-	VXORPS  Z3, Z3, Z3
-	BTQ     $0x1b, DX
-	JCC     outside_18
-	VMOVUPS (R10), Z3
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VXORPS     Z3, Z3, Z3
+	BTQ        $0x1b, DX
+	JCC        outside_18
+	VMOVUPS    (R10), Z3
 
 outside_18:
-	ADDQ    SI, R10
-	VSUBPS  Z0, Z2, Z0
-	VSUBPS  Z1, Z3, Z3
-	VADDPS  Z1, Z2, Z4
-	VSUBPS  Z1, Z2, Z5
-	VMOVUPS Z0, 192(CX)
-	VMOVUPS Z4, 448(CX)
-	VMOVUPS Z5, 704(CX)
-	VMOVUPS Z3, 960(CX)
-	ADDQ    DI, R9
-	MOVQ    tileCall_spectrum+0(AX), R11
-	ADDQ    BX, R11
-	VMOVUPS (CX), Z0
-	VMOVUPS 64(CX), Z1
-	VMOVUPS 128(CX), Z2
-	VMOVUPS 192(CX), Z3
-	VSUBPS  Z0, Z2, Z0
-	VSUBPS  Z1, Z3, Z3
-	VADDPS  Z1, Z2, Z4
-	VSUBPS  Z1, Z2, Z5
-	VMOVUPS Z0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z3, (R11)
-	ADDQ    R8, R11
-	VMOVUPS 256(CX), Z0
-	VMOVUPS 320(CX), Z1
-	VMOVUPS 384(CX), Z2
-	VMOVUPS 448(CX), Z3
-	VSUBPS  Z0, Z2, Z0
-	VSUBPS  Z1, Z3, Z3
-	VADDPS  Z1, Z2, Z4
-	VSUBPS  Z1, Z2, Z5
-	VMOVUPS Z0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z3, (R11)
-	ADDQ    R8, R11
-	VMOVUPS 512(CX), Z0
-	VMOVUPS 576(CX), Z1
-	VMOVUPS 640(CX), Z2
-	VMOVUPS 704(CX), Z3
-	VSUBPS  Z0, Z2, Z0
-	VSUBPS  Z1, Z3, Z3
-	VADDPS  Z1, Z2, Z4
-	VSUBPS  Z1, Z2, Z5
-	VMOVUPS Z0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z3, (R11)
-	ADDQ    R8, R11
-	VMOVUPS 768(CX), Z0
-	VMOVUPS 832(CX), Z1
-	VMOVUPS 896(CX), Z2
-	VMOVUPS 960(CX), Z3
-	VSUBPS  Z0, Z2, Z0
-	VSUBPS  Z1, Z3, Z3
-	VADDPS  Z1, Z2, Z4
-	VSUBPS  Z1, Z2, Z5
-	VMOVUPS Z0, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z4, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z5, (R11)
-	ADDQ    R8, R11
-	VMOVUPS Z3, (R11)
-	ADDQ    R8, R11
-	MOVQ    tileCall_lastVector+0(AX), R12
-	CMPQ    BX, R12
-	JEQ     vectors_done_1
-	ADDQ    $0x40, BX
-	CMPQ    BX, R12
-	CMOVQGT R12, BX
-	JMP     next_vector_2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	VSUBPS     Z0, Z2, Z0
+	VSUBPS     Z1, Z3, Z3
+	VADDPS     Z1, Z2, Z4
+	VSUBPS     Z1, Z2, Z5
+	VMOVUPS    Z0, 192(CX)
+	VMOVUPS    Z4, 448(CX)
+	VMOVUPS    Z5, 704(CX)
+	VMOVUPS    Z3, 960(CX)
+	ADDQ       DI, R9
+	MOVQ       tileCall_spectrum+0(AX), R11
+	ADDQ       BX, R11
+	VMOVUPS    (CX), Z0
+	VMOVUPS    64(CX), Z1
+	VMOVUPS    128(CX), Z2
+	VMOVUPS    192(CX), Z3
+	VSUBPS     Z0, Z2, Z0
+	VSUBPS     Z1, Z3, Z3
+	VADDPS     Z1, Z2, Z4
+	VSUBPS     Z1, Z2, Z5
+	VMOVUPS    Z0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z3, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    256(CX), Z0
+	VMOVUPS    320(CX), Z1
+	VMOVUPS    384(CX), Z2
+	VMOVUPS    448(CX), Z3
+	VSUBPS     Z0, Z2, Z0
+	VSUBPS     Z1, Z3, Z3
+	VADDPS     Z1, Z2, Z4
+	VSUBPS     Z1, Z2, Z5
+	VMOVUPS    Z0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z3, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    512(CX), Z0
+	VMOVUPS    576(CX), Z1
+	VMOVUPS    640(CX), Z2
+	VMOVUPS    704(CX), Z3
+	VSUBPS     Z0, Z2, Z0
+	VSUBPS     Z1, Z3, Z3
+	VADDPS     Z1, Z2, Z4
+	VSUBPS     Z1, Z2, Z5
+	VMOVUPS    Z0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z3, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    768(CX), Z0
+	VMOVUPS    832(CX), Z1
+	VMOVUPS    896(CX), Z2
+	VMOVUPS    960(CX), Z3
+	VSUBPS     Z0, Z2, Z0
+	VSUBPS     Z1, Z3, Z3
+	VADDPS     Z1, Z2, Z4
+	VSUBPS     Z1, Z2, Z5
+	VMOVUPS    Z0, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z4, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z5, (R11)
+	ADDQ       R8, R11
+	VMOVUPS    Z3, (R11)
+	ADDQ       R8, R11
+	MOVQ       tileCall_lastVector+0(AX), R12
+	CMPQ       BX, R12
+	JEQ        vectors_done_1
+	ADDQ       $0x40, BX
+	CMPQ       BX, R12
+	CMOVQGT    R12, BX
+	JMP        next_vector_2
 
 vectors_done_1:
 	LDMXCSR (SP)
@@ -257,7 +265,7 @@ vectors_done_1:
 	RET
 
 // func winogradOutput2AVX512(c uintptr)
-// Requires: AVX, AVX512F, CMOV, SSE
+// Requires: AVX, AVX512F, CMOV, MMX+, SSE
 TEXT ·winogradOutput2AVX512(SB), NOSPLIT, $8-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
@@ -366,13 +374,15 @@ skip_4:
 	VADDPS (R10), Z0, Z0
 
 outside_6:
-	ADDQ   SI, R10
-	BTQ    $0x08, DX
-	JCC    outside_7
-	VADDPS (R10), Z1, Z1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_7
+	VADDPS     (R10), Z1, Z1
 
 outside_7:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
 
 skip_5:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -393,28 +403,30 @@ skip_8:
 	VMOVUPS Z0, (R10)
 
 outside_9:
-	ADDQ    SI, R10
-	BTQ     $0x08, DX
-	JCC     outside_10
-	VMOVUPS Z1, (R10)
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_10
+	VMOVUPS    Z1, (R10)
 
 outside_10:
-	ADDQ    SI, R10
-	ADDQ    DI, R9
-	VMOVUPS 64(CX), Z0
-	VMOVUPS 320(CX), Z1
-	VMOVUPS 576(CX), Z2
-	VMOVUPS 832(CX), Z3
-	VADDPS  Z2, Z1, Z6
-	VSUBPS  Z2, Z1, Z1
-	VADDPS  Z6, Z0, Z0
-	VADDPS  Z3, Z1, Z1
-	MOVQ    tileCall_scale+0(AX), R10
-	TESTQ   R10, R10
-	JZ      skip_11
-	VMOVUPS (R10)(BX*1), Z8
-	VMULPS  Z8, Z0, Z0
-	VMULPS  Z8, Z1, Z1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	ADDQ       DI, R9
+	VMOVUPS    64(CX), Z0
+	VMOVUPS    320(CX), Z1
+	VMOVUPS    576(CX), Z2
+	VMOVUPS    832(CX), Z3
+	VADDPS     Z2, Z1, Z6
+	VSUBPS     Z2, Z1, Z1
+	VADDPS     Z6, Z0, Z0
+	VADDPS     Z3, Z1, Z1
+	MOVQ       tileCall_scale+0(AX), R10
+	TESTQ      R10, R10
+	JZ         skip_11
+	VMOVUPS    (R10)(BX*1), Z8
+	VMULPS     Z8, Z0, Z0
+	VMULPS     Z8, Z1, Z1
 
 skip_11:
 	MOVQ    tileCall_shift+0(AX), R10
@@ -434,13 +446,15 @@ skip_12:
 	VADDPS (R10), Z0, Z0
 
 outside_14:
-	ADDQ   SI, R10
-	BTQ    $0x09, DX
-	JCC    outside_15
-	VADDPS (R10), Z1, Z1
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_15
+	VADDPS     (R10), Z1, Z1
 
 outside_15:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
 
 skip_13:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -461,21 +475,23 @@ skip_16:
 	VMOVUPS Z0, (R10)
 
 outside_17:
-	ADDQ    SI, R10
-	BTQ     $0x09, DX
-	JCC     outside_18
-	VMOVUPS Z1, (R10)
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_18
+	VMOVUPS    Z1, (R10)
 
 outside_18:
-	ADDQ    SI, R10
-	ADDQ    DI, R9
-	MOVQ    tileCall_lastVector+0(AX), R12
-	CMPQ    BX, R12
-	JEQ     vectors_done_1
-	ADDQ    $0x40, BX
-	CMPQ    BX, R12
-	CMOVQGT R12, BX
-	JMP     next_vector_2
+	PREFETCHT0 (R10)(DI*2)
+	ADDQ       SI, R10
+	ADDQ       DI, R9
+	MOVQ       tileCall_lastVector+0(AX), R12
+	CMPQ       BX, R12
+	JEQ        vectors_done_1
+	ADDQ       $0x40, BX
+	CMPQ       BX, R12
+	CMOVQGT    R12, BX
+	JMP        next_vector_2
 
 vectors_done_1:
 	LDMXCSR (SP)
@@ -483,7 +499,7 @@ vectors_done_1:
 	RET
 
 // func winogradInput4AVX512(c uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+, SSE
 TEXT ·winogradInput4AVX512(SB), NOSPLIT, $8-8
 	STMXCSR      (SP)
 	MOVL         (SP), AX
@@ -647,41 +663,47 @@ outside_14:
 	VMOVUPS      (R10), Z0
 
 outside_15:
-	ADDQ    SI, R10
-	VXORPS  Z1, Z1, Z1
-	BTQ     $0x0a, DX
-	JCC     outside_16
-	VMOVUPS (R10), Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z1, Z1, Z1
+	BTQ        $0x0a, DX
+	JCC        outside_16
+	VMOVUPS    (R10), Z1
 
 outside_16:
-	ADDQ    SI, R10
-	VXORPS  Z2, Z2, Z2
-	BTQ     $0x12, DX
-	JCC     outside_17
-	VMOVUPS (R10), Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z2, Z2, Z2
+	BTQ        $0x12, DX
+	JCC        outside_17
+	VMOVUPS    (R10), Z2
 
 outside_17:
-	ADDQ    SI, R10
-	VXORPS  Z3, Z3, Z3
-	BTQ     $0x1a, DX
-	JCC     outside_18
-	VMOVUPS (R10), Z3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z3, Z3, Z3
+	BTQ        $0x1a, DX
+	JCC        outside_18
+	VMOVUPS    (R10), Z3
 
 outside_18:
-	ADDQ    SI, R10
-	VXORPS  Z4, Z4, Z4
-	BTQ     $0x22, DX
-	JCC     outside_19
-	VMOVUPS (R10), Z4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z4, Z4, Z4
+	BTQ        $0x22, DX
+	JCC        outside_19
+	VMOVUPS    (R10), Z4
 
 outside_19:
-	ADDQ    SI, R10
-	VXORPS  Z5, Z5, Z5
-	BTQ     $0x2a, DX
-	JCC     outside_20
-	VMOVUPS (R10), Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z5, Z5, Z5
+	BTQ        $0x2a, DX
+	JCC        outside_20
+	VMOVUPS    (R10), Z5
 
 outside_20:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Z4, Z14, Z0
 	VFNMADD231PS Z2, Z15, Z0
@@ -713,41 +735,47 @@ outside_20:
 	VMOVUPS      (R10), Z0
 
 outside_21:
-	ADDQ    SI, R10
-	VXORPS  Z1, Z1, Z1
-	BTQ     $0x0b, DX
-	JCC     outside_22
-	VMOVUPS (R10), Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z1, Z1, Z1
+	BTQ        $0x0b, DX
+	JCC        outside_22
+	VMOVUPS    (R10), Z1
 
 outside_22:
-	ADDQ    SI, R10
-	VXORPS  Z2, Z2, Z2
-	BTQ     $0x13, DX
-	JCC     outside_23
-	VMOVUPS (R10), Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z2, Z2, Z2
+	BTQ        $0x13, DX
+	JCC        outside_23
+	VMOVUPS    (R10), Z2
 
 outside_23:
-	ADDQ    SI, R10
-	VXORPS  Z3, Z3, Z3
-	BTQ     $0x1b, DX
-	JCC     outside_24
-	VMOVUPS (R10), Z3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z3, Z3, Z3
+	BTQ        $0x1b, DX
+	JCC        outside_24
+	VMOVUPS    (R10), Z3
 
 outside_24:
-	ADDQ    SI, R10
-	VXORPS  Z4, Z4, Z4
-	BTQ     $0x23, DX
-	JCC     outside_25
-	VMOVUPS (R10), Z4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z4, Z4, Z4
+	BTQ        $0x23, DX
+	JCC        outside_25
+	VMOVUPS    (R10), Z4
 
 outside_25:
-	ADDQ    SI, R10
-	VXORPS  Z5, Z5, Z5
-	BTQ     $0x2b, DX
-	JCC     outside_26
-	VMOVUPS (R10), Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z5, Z5, Z5
+	BTQ        $0x2b, DX
+	JCC        outside_26
+	VMOVUPS    (R10), Z5
 
 outside_26:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Z4, Z14, Z0
 	VFNMADD231PS Z2, Z15, Z0
@@ -779,41 +807,47 @@ outside_26:
 	VMOVUPS      (R10), Z0
 
 outside_27:
-	ADDQ    SI, R10
-	VXORPS  Z1, Z1, Z1
-	BTQ     $0x0c, DX
-	JCC     outside_28
-	VMOVUPS (R10), Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z1, Z1, Z1
+	BTQ        $0x0c, DX
+	JCC        outside_28
+	VMOVUPS    (R10), Z1
 
 outside_28:
-	ADDQ    SI, R10
-	VXORPS  Z2, Z2, Z2
-	BTQ     $0x14, DX
-	JCC     outside_29
-	VMOVUPS (R10), Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z2, Z2, Z2
+	BTQ        $0x14, DX
+	JCC        outside_29
+	VMOVUPS    (R10), Z2
 
 outside_29:
-	ADDQ    SI, R10
-	VXORPS  Z3, Z3, Z3
-	BTQ     $0x1c, DX
-	JCC     outside_30
-	VMOVUPS (R10), Z3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z3, Z3, Z3
+	BTQ        $0x1c, DX
+	JCC        outside_30
+	VMOVUPS    (R10), Z3
 
 outside_30:
-	ADDQ    SI, R10
-	VXORPS  Z4, Z4, Z4
-	BTQ     $0x24, DX
-	JCC     outside_31
-	VMOVUPS (R10), Z4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z4, Z4, Z4
+	BTQ        $0x24, DX
+	JCC        outside_31
+	VMOVUPS    (R10), Z4
 
 outside_31:
-	ADDQ    SI, R10
-	VXORPS  Z5, Z5, Z5
-	BTQ     $0x2c, DX
-	JCC     outside_32
-	VMOVUPS (R10), Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z5, Z5, Z5
+	BTQ        $0x2c, DX
+	JCC        outside_32
+	VMOVUPS    (R10), Z5
 
 outside_32:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Z4, Z14, Z0
 	VFNMADD231PS Z2, Z15, Z0
@@ -845,41 +879,47 @@ outside_32:
 	VMOVUPS      (R10), Z0
 
 outside_33:
-	ADDQ    SI, R10
-	VXORPS  Z1, Z1, Z1
-	BTQ     $0x0d, DX
-	JCC     outside_34
-	VMOVUPS (R10), Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z1, Z1, Z1
+	BTQ        $0x0d, DX
+	JCC        outside_34
+	VMOVUPS    (R10), Z1
 
 outside_34:
-	ADDQ    SI, R10
-	VXORPS  Z2, Z2, Z2
-	BTQ     $0x15, DX
-	JCC     outside_35
-	VMOVUPS (R10), Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z2, Z2, Z2
+	BTQ        $0x15, DX
+	JCC        outside_35
+	VMOVUPS    (R10), Z2
 
 outside_35:
-	ADDQ    SI, R10
-	VXORPS  Z3, Z3, Z3
-	BTQ     $0x1d, DX
-	JCC     outside_36
-	VMOVUPS (R10), Z3
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z3, Z3, Z3
+	BTQ        $0x1d, DX
+	JCC        outside_36
+	VMOVUPS    (R10), Z3
 
 outside_36:
-	ADDQ    SI, R10
-	VXORPS  Z4, Z4, Z4
-	BTQ     $0x25, DX
-	JCC     outside_37
-	VMOVUPS (R10), Z4
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z4, Z4, Z4
+	BTQ        $0x25, DX
+	JCC        outside_37
+	VMOVUPS    (R10), Z4
 
 outside_37:
-	ADDQ    SI, R10
-	VXORPS  Z5, Z5, Z5
-	BTQ     $0x2d, DX
-	JCC     outside_38
-	VMOVUPS (R10), Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	VXORPS     Z5, Z5, Z5
+	BTQ        $0x2d, DX
+	JCC        outside_38
+	VMOVUPS    (R10), Z5
 
 outside_38:
+	PREFETCHT0   (R10)(DI*4)
 	ADDQ         SI, R10
 	VFMADD213PS  Z4, Z14, Z0
 	VFNMADD231PS Z2, Z15, Z0
@@ -1124,7 +1164,7 @@ vectors_done_1:
 	RET
 
 // func winogradOutput4AVX512(c uintptr)
-// Requires: AVX, AVX512F, CMOV, SSE
+// Requires: AVX, AVX512F, CMOV, MMX+, SSE
 TEXT ·winogradOutput4AVX512(SB), NOSPLIT, $8-8
 	STMXCSR      (SP)
 	MOVL         (SP), AX
@@ -1365,25 +1405,29 @@ skip_4:
 	VADDPS (R10), Z0, Z0
 
 outside_6:
-	ADDQ   SI, R10
-	BTQ    $0x08, DX
-	JCC    outside_7
-	VADDPS (R10), Z1, Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_7
+	VADDPS     (R10), Z1, Z1
 
 outside_7:
-	ADDQ   SI, R10
-	BTQ    $0x10, DX
-	JCC    outside_8
-	VADDPS (R10), Z2, Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x10, DX
+	JCC        outside_8
+	VADDPS     (R10), Z2, Z2
 
 outside_8:
-	ADDQ   SI, R10
-	BTQ    $0x18, DX
-	JCC    outside_9
-	VADDPS (R10), Z5, Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x18, DX
+	JCC        outside_9
+	VADDPS     (R10), Z5, Z5
 
 outside_9:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_5:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1408,24 +1452,28 @@ skip_10:
 	VMOVUPS Z0, (R10)
 
 outside_11:
-	ADDQ    SI, R10
-	BTQ     $0x08, DX
-	JCC     outside_12
-	VMOVUPS Z1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x08, DX
+	JCC        outside_12
+	VMOVUPS    Z1, (R10)
 
 outside_12:
-	ADDQ    SI, R10
-	BTQ     $0x10, DX
-	JCC     outside_13
-	VMOVUPS Z2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x10, DX
+	JCC        outside_13
+	VMOVUPS    Z2, (R10)
 
 outside_13:
-	ADDQ    SI, R10
-	BTQ     $0x18, DX
-	JCC     outside_14
-	VMOVUPS Z5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x18, DX
+	JCC        outside_14
+	VMOVUPS    Z5, (R10)
 
 outside_14:
+	PREFETCHT0  (R10)(DI*4)
 	ADDQ        SI, R10
 	ADDQ        DI, R9
 	VMOVUPS     64(CX), Z0
@@ -1475,25 +1523,29 @@ skip_16:
 	VADDPS (R10), Z0, Z0
 
 outside_18:
-	ADDQ   SI, R10
-	BTQ    $0x09, DX
-	JCC    outside_19
-	VADDPS (R10), Z1, Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_19
+	VADDPS     (R10), Z1, Z1
 
 outside_19:
-	ADDQ   SI, R10
-	BTQ    $0x11, DX
-	JCC    outside_20
-	VADDPS (R10), Z2, Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x11, DX
+	JCC        outside_20
+	VADDPS     (R10), Z2, Z2
 
 outside_20:
-	ADDQ   SI, R10
-	BTQ    $0x19, DX
-	JCC    outside_21
-	VADDPS (R10), Z5, Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x19, DX
+	JCC        outside_21
+	VADDPS     (R10), Z5, Z5
 
 outside_21:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_17:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1518,24 +1570,28 @@ skip_22:
 	VMOVUPS Z0, (R10)
 
 outside_23:
-	ADDQ    SI, R10
-	BTQ     $0x09, DX
-	JCC     outside_24
-	VMOVUPS Z1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x09, DX
+	JCC        outside_24
+	VMOVUPS    Z1, (R10)
 
 outside_24:
-	ADDQ    SI, R10
-	BTQ     $0x11, DX
-	JCC     outside_25
-	VMOVUPS Z2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x11, DX
+	JCC        outside_25
+	VMOVUPS    Z2, (R10)
 
 outside_25:
-	ADDQ    SI, R10
-	BTQ     $0x19, DX
-	JCC     outside_26
-	VMOVUPS Z5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x19, DX
+	JCC        outside_26
+	VMOVUPS    Z5, (R10)
 
 outside_26:
+	PREFETCHT0  (R10)(DI*4)
 	ADDQ        SI, R10
 	ADDQ        DI, R9
 	VMOVUPS     128(CX), Z0
@@ -1585,25 +1641,29 @@ skip_28:
 	VADDPS (R10), Z0, Z0
 
 outside_30:
-	ADDQ   SI, R10
-	BTQ    $0x0a, DX
-	JCC    outside_31
-	VADDPS (R10), Z1, Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0a, DX
+	JCC        outside_31
+	VADDPS     (R10), Z1, Z1
 
 outside_31:
-	ADDQ   SI, R10
-	BTQ    $0x12, DX
-	JCC    outside_32
-	VADDPS (R10), Z2, Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x12, DX
+	JCC        outside_32
+	VADDPS     (R10), Z2, Z2
 
 outside_32:
-	ADDQ   SI, R10
-	BTQ    $0x1a, DX
-	JCC    outside_33
-	VADDPS (R10), Z5, Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1a, DX
+	JCC        outside_33
+	VADDPS     (R10), Z5, Z5
 
 outside_33:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_29:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1628,24 +1688,28 @@ skip_34:
 	VMOVUPS Z0, (R10)
 
 outside_35:
-	ADDQ    SI, R10
-	BTQ     $0x0a, DX
-	JCC     outside_36
-	VMOVUPS Z1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0a, DX
+	JCC        outside_36
+	VMOVUPS    Z1, (R10)
 
 outside_36:
-	ADDQ    SI, R10
-	BTQ     $0x12, DX
-	JCC     outside_37
-	VMOVUPS Z2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x12, DX
+	JCC        outside_37
+	VMOVUPS    Z2, (R10)
 
 outside_37:
-	ADDQ    SI, R10
-	BTQ     $0x1a, DX
-	JCC     outside_38
-	VMOVUPS Z5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1a, DX
+	JCC        outside_38
+	VMOVUPS    Z5, (R10)
 
 outside_38:
+	PREFETCHT0  (R10)(DI*4)
 	ADDQ        SI, R10
 	ADDQ        DI, R9
 	VMOVUPS     192(CX), Z0
@@ -1695,25 +1759,29 @@ skip_40:
 	VADDPS (R10), Z0, Z0
 
 outside_42:
-	ADDQ   SI, R10
-	BTQ    $0x0b, DX
-	JCC    outside_43
-	VADDPS (R10), Z1, Z1
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0b, DX
+	JCC        outside_43
+	VADDPS     (R10), Z1, Z1
 
 outside_43:
-	ADDQ   SI, R10
-	BTQ    $0x13, DX
-	JCC    outside_44
-	VADDPS (R10), Z2, Z2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x13, DX
+	JCC        outside_44
+	VADDPS     (R10), Z2, Z2
 
 outside_44:
-	ADDQ   SI, R10
-	BTQ    $0x1b, DX
-	JCC    outside_45
-	VADDPS (R10), Z5, Z5
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1b, DX
+	JCC        outside_45
+	VADDPS     (R10), Z5, Z5
 
 outside_45:
-	ADDQ SI, R10
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
 
 skip_41:
 	MOVQ         tileCall_clamp+0(AX), R10
@@ -1738,33 +1806,37 @@ skip_46:
 	VMOVUPS Z0, (R10)
 
 outside_47:
-	ADDQ    SI, R10
-	BTQ     $0x0b, DX
-	JCC     outside_48
-	VMOVUPS Z1, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x0b, DX
+	JCC        outside_48
+	VMOVUPS    Z1, (R10)
 
 outside_48:
-	ADDQ    SI, R10
-	BTQ     $0x13, DX
-	JCC     outside_49
-	VMOVUPS Z2, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x13, DX
+	JCC        outside_49
+	VMOVUPS    Z2, (R10)
 
 outside_49:
-	ADDQ    SI, R10
-	BTQ     $0x1b, DX
-	JCC     outside_50
-	VMOVUPS Z5, (R10)
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	BTQ        $0x1b, DX
+	JCC        outside_50
+	VMOVUPS    Z5, (R10)
 
 outside_50:
-	ADDQ    SI, R10
-	ADDQ    DI, R9
-	MOVQ    tileCall_lastVector+0(AX), R12
-	CMPQ    BX, R12
-	JEQ     vectors_done_1
-	ADDQ    $0x40, BX
-	CMPQ    BX, R12
-	CMOVQGT R12, BX
-	JMP     next_vector_2
+	PREFETCHT0 (R10)(DI*4)
+	ADDQ       SI, R10
+	ADDQ       DI, R9
+	MOVQ       tileCall_lastVector+0(AX), R12
+	CMPQ       BX, R12
+	JEQ        vectors_done_1
+	ADDQ       $0x40, BX
+	CMPQ       BX, R12
+	CMOVQGT    R12, BX
+	JMP        next_vector_2
 
 vectors_done_1:
 	LDMXCSR (SP)

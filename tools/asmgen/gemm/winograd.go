@@ -75,6 +75,9 @@ func (w *winograd) ifValid(row, column int, body func()) {
 	w.mark(outside)
 }
 
+// fetchNextTile asks for the line that is to the next tile what the current pixel is to this one.
+func (w *winograd) fetchNextTile() { w.PREFETCHT0(indexed(w.pixel, w.pixelStep, uint8(w.size), 0)) }
+
 func (w *winograd) input() {
 	side := w.size + 2
 	w.origin("image", w.line)
@@ -84,6 +87,9 @@ func (w *winograd) input() {
 		for row := range side {
 			w.zero(w.vector(row))
 			w.ifValid(row, column, func() { w.VMOVUPS(at(w.pixel, 0), w.vector(row)) })
+			if column >= 2 {
+				w.fetchNextTile()
+			}
 			w.ADDQ(w.rowStep, w.pixel)
 		}
 		for row, value := range w.spread() {
@@ -181,6 +187,7 @@ func (w *winograd) finish(column int, values []reg.Register) {
 		w.ADDQ(w.line, w.pixel)
 		for row, value := range values {
 			w.ifValid(row, column, func() { visit(value, at(w.pixel, 0)) })
+			w.fetchNextTile()
 			w.ADDQ(w.rowStep, w.pixel)
 		}
 	}
