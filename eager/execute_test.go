@@ -143,10 +143,11 @@ func TestSeededStreamsBelongToTheContextAndSurviveItsCache(t *testing.T) {
 func TestStepRecyclesItsHandles(t *testing.T) {
 	s := eager.NewScope(t.Context())
 	x, v := s.Handle(make([]float32, 1<<16)), eager.NewVariable(s, "v", make([]float32, 1<<16))
-	var inner, view, outerView *eager.Handle
+	var inner, view, kept, outerView *eager.Handle
 	step := func(scope *eager.Scope) error {
 		inner = do(scope, "AddV2", do(scope, "AddV2", x, 1), v)
-		view, outerView = do(s, "Reshape", inner, []int{2, -1}), do(scope, "Reshape", x, []int{2, -1})
+		kept = do(s, "Reshape", inner, []int{2, -1})
+		view, outerView = do(scope, "Reshape", inner, []int{2, -1}), do(scope, "Reshape", x, []int{2, -1})
 		v.Assign(scope, inner)
 		return nil
 	}
@@ -156,6 +157,7 @@ func TestStepRecyclesItsHandles(t *testing.T) {
 		}
 	}
 	want(t, do(s, "Max", v, 0), "float32 [] {3}")
+	want(t, do(s, "Max", kept, []int{0, 1}), "float32 [] {3}")
 	want(t, do(s, "Max", outerView, []int{0, 1}), "float32 [] {0}")
 	for _, h := range (handles{inner, view, do(s, "Neg", inner)}) {
 		wantError(t, h.Err(), status.FailedPrecondition, "step")

@@ -35,10 +35,12 @@ type Function engine.Function
 //
 // The Go code in body runs only while it is traced, so it should do nothing but call ops, and branch and loop on
 // tensors with [Scope.If] and [Scope.While]. A trace takes the handles that it finds outside by value, and variables
-// by reference. Stateful ops keep their order. A handle of the trace is poisoned outside it.
+// by reference. Stateful ops keep their order. A handle of the trace is poisoned outside it. A function that
+// would call itself without end while it is traced is UNIMPLEMENTED.
 func Trace(body Body) *Function { return (*Function)(engine.NewFunction(body.core())) }
 
 // Call runs the function. In another trace or on a tape, it calls the body with s, so that they see its ops.
+// Otherwise it waits for pending arguments, to learn their shapes.
 func (f *Function) Call(s *Scope, args ...Operand) ([]*Handle, error) {
 	results, err := (*engine.Function)(f).Call(s.core(), s.handles(args))
 	return engine.Convert[Handle](results), err

@@ -29,7 +29,7 @@ func Poison(err error) *Handle {
 	if err == nil {
 		err = ops.Invalidf("a handle was poisoned with a nil error")
 	}
-	return (*Handle)(engine.Poisoned(engine.Blame("call", err)))
+	return (*Handle)(engine.Poisoned(engine.Blame("", err)))
 }
 
 // Err waits for a pending handle, and returns the error that it is poisoned with, if any.
@@ -44,11 +44,8 @@ func (h *Handle) Shape() tensor.Shape { return engine.PublicShape(h.core().Shape
 
 // Value waits for h, and returns a copy of its value. In a trace, only constants have one.
 func (h *Handle) Value() (*tensor.Tensor, error) {
-	t, err := h.core().Tensor()
-	if err != nil {
-		return nil, err
-	}
-	return (*tensor.Tensor)(t.Clone()), nil
+	t, err := h.core().Copy()
+	return (*tensor.Tensor)(t), err
 }
 
 // String describes h for people. It waits for a pending value.
@@ -56,8 +53,8 @@ func (h *Handle) String() string {
 	if err := h.Err(); err != nil {
 		return err.Error()
 	}
-	if t, err := h.core().Tensor(); err == nil {
-		return (*tensor.Tensor)(t).String()
+	if t, err := h.Value(); err == nil {
+		return t.String()
 	}
 	return fmt.Sprintf("%v %v (traced)", h.DType(), h.Shape())
 }

@@ -70,15 +70,20 @@ func (s *Scope) WithExecutor(e *Executor) *Scope {
 func (s *Scope) Tracing() bool { return s.core().Trace() != nil }
 
 // Err returns the first failure of an op that has no result to poison, such as an assignment. Scopes that are derived
-// from one another share it, except that a step and a trace each return their own.
+// from one another share it, except that a step and a trace each return their own. It doesn't wait for the ops
+// on an executor.
 func (s *Scope) Err() error { return s.core().Err() }
 
 // Step calls body with a scope whose results are recycled when it returns, so that the next step allocates almost
-// nothing. Its handles are poisoned from then on: read what you need inside it. Variables keep what they are assigned.
+// nothing. Its handles are poisoned from then on: read what you need inside it. Variables keep what they are assigned,
+// and the result of an op on a scope from outside, such as Identity, stays too.
 //
-// Step waits for its ops on executors, and returns body's error or else that of an op without results. Steps nest.
-// Stacks and tensor arrays made in one are destroyed when the outermost ends.
+// Step waits for the ops on executors that are its own or take its handles, and returns body's error or else that of
+// an op without results. Steps nest. Stacks and tensor arrays made in one are destroyed when the outermost ends.
 func (s *Scope) Step(body func(s *Scope) error) error {
+	if body == nil {
+		return engine.Blame("Step", ops.Invalidf("the body is nil"))
+	}
 	return s.core().Step(func(s *engine.Scope) error { return body((*Scope)(s)) })
 }
 

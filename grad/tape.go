@@ -41,7 +41,8 @@ func (t *Tape) Watch(handles ...*eager.Handle) {
 type Source = any
 
 // Gradient returns the gradients of the sum of target's elements, one for each source in order. It is nil for a source
-// that the target doesn't depend on, which is not the same as zeros. The ops run in the scope that t was made from.
+// that the target doesn't depend on, which is not the same as zeros, and for a handle that t never watched. The ops
+// run in the scope that t was made from. On an executor, Gradient waits for the handles whose shapes it needs.
 func (t *Tape) Gradient(target *eager.Handle, sources ...Source) ([]*eager.Handle, error) {
 	return t.Backward([]*eager.Handle{target}, nil, sources...)
 }

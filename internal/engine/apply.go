@@ -48,7 +48,7 @@ func (o *Operation) accepts(inputs []*Handle) bool {
 		if h.DType() != o.Node.In[i] {
 			return false
 		}
-		if st := h.state; st != nil && !st.literal && (st.recycled == nil || st.recycled.Load()) {
+		if st := h.state; st != nil && !st.literal && (st.step == nil || st.step.ended.Load()) {
 			return false
 		}
 	}
@@ -58,7 +58,7 @@ func (o *Operation) accepts(inputs []*Handle) bool {
 // ApplyWithRule is like Apply, and gives the node a gradient rule. It takes over inputs.
 func (s *Scope) ApplyWithRule(o *Operation, inputs []*Handle, rule any) []*Handle {
 	n := &Node{Type: o.Node.Op(), Op: o, Inputs: inputs, Rule: rule}
-	err := s.admit(inputs)
+	err := s.Admit(inputs)
 	if err == nil {
 		err = checkTypes(o.Node.In, inputs)
 	}
@@ -78,13 +78,10 @@ func (s *Scope) ApplyWithRule(o *Operation, inputs []*Handle, rule any) []*Handl
 	return slices.Clone(n.Outputs)
 }
 
-// admit replaces each input by a handle that an op in s can take, or returns the first error among them.
-func (s *Scope) admit(inputs []*Handle) error {
+// Admit replaces each input by a handle that an op in s can take, or returns the first error among them.
+func (s *Scope) Admit(inputs []*Handle) error {
 	for i, h := range inputs {
-		if d := h.Deferred(); d != nil {
-			h = d.Compute(s)
-		}
-		if h.Fault() == nil && (s.trace != nil || h.Symbolic()) {
+		if h = h.wholeOn(s.executor); h.Fault() == nil && (s.trace != nil || h.Symbolic()) {
 			h = s.trace.adopt(h)
 		}
 		if err := h.Fault(); err != nil {
@@ -147,7 +144,7 @@ func (s *Scope) dispatch(what string, inputs []*Handle, out []dense.DType, work 
 	if s.executor == nil {
 		return task()
 	}
-	return s.executor.submit(s, what, out, task)
+	return s.executor.submit(s, what, inputs, out, task)
 }
 
 // run runs a kernel on inputs that it accepts.
@@ -155,6 +152,17 @@ func (s *Scope) run(o *Operation, inputs, results []*Handle) ([]*Handle, error) 
 	if err := s.stopped(); err != nil {
 		return results, err
 	}
+	if s.step == nil && !slices.ContainsFunc(inputs, func(h *Handle) bool { return h.step() != nil }) {
+		return s.runKernel(o, inputs, results)
+	}
+	defer letGo(s.step, inputs)
+	if err := hold(s.step, inputs); err != nil {
+		return results, err
+	}
+	return s.runKernel(o, inputs, results)
+}
+
+func (s *Scope) runKernel(o *Operation, inputs, results []*Handle) ([]*Handle, error) {
 	b := o.take(inputs)
 	if b.tiny != nil && s.step == nil {
 		h, err := b.runTiny()
@@ -171,6 +179,8 @@ func (s *Scope) run(o *Operation, inputs, results []*Handle) ([]*Handle, error) 
 		h := &Handle{tensor: *b.outputs[i].Tensor}
 		switch {
 		case h.tensor.Owner() != dense.Arena:
+		case o.kernel.View && !s.step.within(inputs[0].step()):
+			h.tensor = *h.tensor.Clone() // The result is to outlive its operand.
 		case o.kernel.View:
 			h.state = inputs[0].state
 		default:

@@ -24,7 +24,7 @@ func (s *Scope) Case(selector *Handle, branches ...Body) ([]*Handle, error) {
 
 func (s *Scope) branch(selector *Handle, branches []Body, prepare func(i int, t *Trace)) ([]*Handle, error) {
 	admitted := []*Handle{selector}
-	if err := s.admit(admitted); err != nil {
+	if err := s.Admit(admitted); err != nil {
 		return nil, err
 	}
 	selector = admitted[0]
@@ -71,6 +71,14 @@ func (s *Scope) traceBranches(selector *Handle, branches []Body, prepare func(i 
 		}
 		relax(infos, t.Results)
 	}
+	for i, first := range blocks[0].Results {
+		if slices.ContainsFunc(blocks, func(t *Trace) bool { return t.Results[i].Variable() != first.Variable() }) {
+			return nil, errVariableChosen()
+		}
+		if first.Variable() != nil {
+			infos[i] = first.info()
+		}
+	}
 	return s.addBlocks(CaseType, blocks, []*Handle{selector}, infos), nil
 }
 
@@ -115,11 +123,12 @@ func (s *Scope) While(cond, body Body, start []*Handle) ([]*Handle, error) {
 }
 
 func (s *Scope) loop(cond, body Body, variables []*Handle, prepare func(body *Trace)) ([]*Handle, error) {
-	if err := s.admit(variables); err != nil {
+	if err := s.Admit(variables); err != nil {
 		return nil, err
 	}
 	if s.trace != nil {
-		return s.traceLoop(cond, body, variables, prepare)
+		results, err := s.traceLoop(givenVariables(cond, variables), keepingVariables(body, variables), variables, prepare)
+		return withVariables(results, variables), err
 	}
 	for {
 		test := cond(s, slices.Clone(variables))

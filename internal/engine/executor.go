@@ -19,6 +19,7 @@ type Executor struct {
 }
 
 type task struct {
+	scope   *Scope
 	what    string
 	site    site
 	work    func() ([]*Handle, error)
@@ -35,7 +36,9 @@ func NewExecutor(limit int) *Executor {
 	return e
 }
 
-func (e *Executor) submit(s *Scope, what string, out []dense.DType, work func() ([]*Handle, error)) ([]*Handle, error) {
+func (e *Executor) submit(s *Scope, what string, inputs []*Handle, out []dense.DType, work func() ([]*Handle, error)) (
+	[]*Handle, error,
+) {
 	if e.slots != nil {
 		select {
 		case e.slots <- struct{}{}:
@@ -43,7 +46,9 @@ func (e *Executor) submit(s *Scope, what string, out []dense.DType, work func() 
 			return nil, s.stopped()
 		}
 	}
-	t := &task{what: what, site: here(), work: work, done: make(chan struct{}), results: make([]*Handle, len(out))}
+	t := &task{
+		scope: s, what: what, site: here(), work: work, done: make(chan struct{}), results: make([]*Handle, len(out)),
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.err != nil {
@@ -53,12 +58,15 @@ func (e *Executor) submit(s *Scope, what string, out []dense.DType, work func() 
 	if e.queue = append(e.queue, t); len(e.queue) == 1 {
 		go e.serve(t)
 	}
-	if s.step != nil {
-		s.step.await(e, t.done)
+	s.step.await(e, t.done)
+	for _, h := range inputs {
+		if st := h.step(); st != s.step {
+			st.await(e, t.done)
+		}
 	}
 	handles := make([]*Handle, len(out))
 	for i, dtype := range out {
-		handles[i] = newHandle(dtype, &state{pending: &pending{t.done, t.results, i}})
+		handles[i] = newHandle(dtype, &state{pending: &pending{t.done, t.results, i, s.step}})
 	}
 	return handles, nil
 }
@@ -88,6 +96,9 @@ func (e *Executor) finish(err error) *task {
 	for _, t := range ended {
 		for i := 0; i < len(t.results) && err != nil; i++ {
 			t.results[i] = Poisoned(err)
+		}
+		if len(t.results) == 0 {
+			t.scope.Fail(err)
 		}
 		close(t.done)
 		e.release()

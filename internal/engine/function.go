@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,43 +13,58 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/status"
 )
 
 // Function is a body that is traced and compiled for each set of dtypes and shapes that it is called with.
 // It is safe for concurrent use.
 type Function struct {
 	body Body
+	turn chan struct{} // Holds a token while the body is traced.
 
 	mu       sync.Mutex
 	compiled []*compiled // The last used is last.
 }
 
 // NewFunction returns a function that has not been traced yet.
-func NewFunction(body Body) *Function { return &Function{body: body} }
+func NewFunction(body Body) *Function { return &Function{body: body, turn: make(chan struct{}, 1)} }
 
 // Body returns the function's code.
 func (f *Function) Body() Body { return f.body }
 
 type compiled struct {
 	context *Context
-	in      []ops.Info
+	in      []parameter
 	out     []dense.DType
 	plan    *plan.Function
 }
 
-// maxSignatures bounds the compilations that a function keeps.
-const maxSignatures = 64
+type parameter struct {
+	dtype    dense.DType
+	shape    dense.Shape
+	variable *resource.Variable // The one that a resource handle refers to, if any.
+}
+
+const (
+	maxSignatures = 64  // The compilations that a function keeps.
+	maxCalls      = 256 // The depth of the calls in one trace.
+	maxTraces     = 8   // The depth of traces whose bodies call functions on a scope from outside.
+)
 
 // Call runs the function compiled. In a trace, or under a recorder, it runs the body itself, whose ops they then see.
 func (f *Function) Call(s *Scope, args []*Handle) ([]*Handle, error) {
 	const what = "the function called"
+	if f == nil || f.body == nil {
+		return nil, Blame(what, ops.Invalidf("it is nil; make one with Trace"))
+	}
 	args = slices.Clone(args)
-	if err := s.admit(args); err != nil {
+	if err := s.Admit(args); err != nil {
 		return nil, Blame(what, err)
 	}
 	if s.trace != nil || s.Recording() {
-		results := f.body(s, args)
-		return results, FirstFault(results)
+		results, err := f.inline(s, args)
+		return results, Blame(what, err)
 	}
 	c, err := f.find(s, args)
 	if err != nil {
@@ -63,10 +79,14 @@ type Runner = func(ctx context.Context, inputs, results []*dense.Tensor) error
 // RunPlan has s's executor run something compiled. Neither a trace nor a recorder sees it.
 func (s *Scope) RunPlan(what string, run Runner, args []*Handle, out []dense.DType) ([]*Handle, error) {
 	args = slices.Clone(args)
-	if err := s.admit(args); err != nil {
+	if err := s.Admit(args); err != nil {
 		return nil, Blame(what, err)
 	}
 	results, err := s.dispatch(what, args, out, func(args []*Handle) ([]*Handle, error) {
+		defer letGo(nil, args)
+		if err := hold(nil, args); err != nil {
+			return nil, err
+		}
 		tensors := make([]*dense.Tensor, len(args)+len(out))
 		for i, h := range args {
 			tensors[i] = &h.tensor
@@ -83,32 +103,86 @@ func (s *Scope) RunPlan(what string, run Runner, args []*Handle, out []dense.DTy
 	return results, Blame(what, err)
 }
 
+// inline runs the body in s, and fails as the compiled function would.
+func (f *Function) inline(s *Scope, args []*Handle) ([]*Handle, error) {
+	if s.trace != nil {
+		root := s.trace.root()
+		if root.calls++; root.calls > maxCalls || root.recursive {
+			root.recursive = true // Or a body with two such calls would take for ever to give up.
+			return nil, errRecursive()
+		}
+		defer func() { root.calls-- }()
+	}
+	inner := s.WithOwnErr()
+	results := f.body(inner, args)
+	s.Fail(inner.Err())
+	return results, cmp.Or(FirstFault(results), inner.Err())
+}
+
+func errRecursive() error {
+	return status.Errorf(status.Unimplemented, "a function keeps calling itself while it is traced; use While")
+}
+
+// find returns the compilation for some arguments. Callers take turns to make those that are missing.
 func (f *Function) find(s *Scope, args []*Handle) (*compiled, error) {
 	for _, h := range args {
 		if err := h.Err(); err != nil {
 			return nil, err
 		}
 	}
+	if c := f.cached(s, args); c != nil {
+		return c, nil
+	}
+	switch depth := tracesInProgress(); {
+	case depth >= maxTraces:
+		return nil, errRecursive()
+	case depth > 0: // This goroutine may have the turn already.
+		return f.add(s, args)
+	}
+	select {
+	case f.turn <- struct{}{}:
+		defer func() { <-f.turn }()
+	case <-s.done:
+		return nil, s.stopped()
+	}
+	if c := f.cached(s, args); c != nil {
+		return c, nil
+	}
+	return f.add(s, args)
+}
+
+func (f *Function) cached(s *Scope, args []*Handle) *compiled {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fits := func(info ops.Info, h *Handle) bool { return info.DType == h.DType() && info.Shape.Equal(h.Shape()) }
+	fits := func(p parameter, h *Handle) bool {
+		return p.dtype == h.DType() && p.shape.Equal(h.Shape()) && p.variable == h.Variable()
+	}
 	for i, c := range slices.Backward(f.compiled) {
 		if c.context == s.context && slices.EqualFunc(c.in, args, fits) {
 			f.compiled = append(slices.Delete(f.compiled, i, i+1), c)
-			return c, nil
+			return c
 		}
 	}
-	concrete, err := s.Concretize("traced", infosOf(args), f.body, true)
+	return nil
+}
+
+func (f *Function) add(s *Scope, args []*Handle) (*compiled, error) {
+	concrete, err := s.Concretize("traced", infosOf(args), givenVariables(f.body, args), true)
 	if err != nil {
 		return nil, err
 	}
-	c := &compiled{context: s.context, in: concrete.In}
+	c := &compiled{context: s.context}
+	for _, h := range args {
+		c.in = append(c.in, parameter{h.DType(), h.Shape(), h.Variable()})
+	}
 	for _, info := range concrete.Out {
 		c.out = append(c.out, info.DType)
 	}
 	if c.plan, err = concrete.compile(s, c.out); err != nil {
 		return nil, err
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if len(f.compiled) == maxSignatures {
 		f.compiled = slices.Delete(f.compiled, 0, 1)
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -20,7 +19,7 @@ type Handle struct {
 // state has one of its parts set.
 type state struct {
 	err      error
-	recycled *atomic.Bool // The value is here until this is set.
+	step     *step // The value is here until this has ended.
 	pending  *pending
 	symbol   *symbol
 	deferred *Deferred
@@ -31,20 +30,15 @@ type pending struct {
 	done    chan struct{}
 	results []*Handle // Set, for all the outputs of the op, before done is closed.
 	index   int
+	step    *step // That of the op, if any.
 }
 
 type symbol struct {
 	info  ops.Info
 	trace *Trace
 	node  *Node // Nil for a parameter.
-}
-
-// Deferred is a value that is kept in another form, such as a sparse gradient, until an op or a reader needs it.
-type Deferred struct {
-	Form    any
-	Shape   dense.Shape
-	Origin  *Scope // What computes it for a reader.
-	Compute func(s *Scope) *Handle
+	// literal is set if it is computed from literals alone, so that no gradient can flow through it.
+	literal bool
 }
 
 var literalState = &state{literal: true}
@@ -57,9 +51,6 @@ func Literal(t *dense.Tensor) *Handle { return &Handle{tensor: *t, state: litera
 
 // Poisoned returns a handle that stands for an error.
 func Poisoned(err error) *Handle { return &Handle{state: &state{err: err}} }
-
-// Defer returns a handle to a deferred value.
-func Defer(dtype dense.DType, d *Deferred) *Handle { return newHandle(dtype, &state{deferred: d}) }
 
 func newHandle(dtype dense.DType, st *state) *Handle {
 	h := &Handle{state: st}
@@ -82,9 +73,11 @@ func (h *Handle) Fault() error {
 		return ops.Invalidf("a handle is nil")
 	case h.state == nil:
 		return nil
-	case h.state.recycled != nil && h.state.recycled.Load():
+	case h.state.step != nil && h.state.step.ended.Load():
 		return status.Errorf(status.FailedPrecondition,
 			"a handle is used after the step that made it has ended; take its value inside the step")
+	case h.state.deferred != nil:
+		return FirstFault(h.state.deferred.Parts)
 	}
 	return h.state.err
 }
@@ -93,6 +86,13 @@ func (h *Handle) Fault() error {
 func (h *Handle) Err() error {
 	if s := h.symbol(); s != nil && s.trace.root().closed {
 		return errEscaped()
+	}
+	if d := h.Deferred(); d != nil {
+		for _, part := range d.Parts {
+			if err := part.Err(); err != nil {
+				return err
+			}
+		}
 	}
 	return h.settled().Fault()
 }
@@ -132,14 +132,6 @@ func (h *Handle) Producer() *Node {
 	return nil
 }
 
-// Deferred returns the form of a deferred handle, or nil.
-func (h *Handle) Deferred() *Deferred {
-	if h == nil || h.state == nil {
-		return nil
-	}
-	return h.state.deferred
-}
-
 // Shape returns as much as is known of the shape. It waits for a pending value.
 func (h *Handle) Shape() dense.Shape {
 	switch h = h.settled(); {
@@ -156,9 +148,7 @@ func (h *Handle) Shape() dense.Shape {
 // Tensor waits for the value, and lends it: it must not be written, and be kept only through Keep. A symbolic handle
 // has one if its trace knows it to be a constant.
 func (h *Handle) Tensor() (*dense.Tensor, error) {
-	if d := h.Deferred(); d != nil {
-		h = d.Compute(d.Origin)
-	}
+	h = h.Whole()
 	if err := h.Err(); err != nil {
 		return nil, err
 	}
@@ -170,6 +160,20 @@ func (h *Handle) Tensor() (*dense.Tensor, error) {
 	}
 	return nil, status.Errorf(status.FailedPrecondition,
 		"a handle has no value while it is being traced; use Cond or While to act on it, or return it")
+}
+
+// Copy is like Tensor, and returns a copy for the caller to keep.
+func (h *Handle) Copy() (*dense.Tensor, error) {
+	held := []*Handle{h.Whole().settled()}
+	defer letGo(nil, held)
+	if err := hold(nil, held); err != nil {
+		return nil, err
+	}
+	t, err := held[0].Tensor()
+	if err != nil {
+		return nil, err
+	}
+	return t.Clone(), nil
 }
 
 // Known returns the value if it can be had without running or waiting for anything, and otherwise nil.

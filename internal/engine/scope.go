@@ -53,6 +53,8 @@ type Recorder interface {
 	// Watches reports whether an op with these inputs is to be recorded. It must not keep the slice.
 	Watches(inputs []*Handle) bool
 	Record(n *Node)
+	// Spent reports whether it has stopped recording for good.
+	Spent() bool
 }
 
 // Scope says how ops are carried out. It never changes, and is safe for concurrent use unless it is tracing.
@@ -81,8 +83,10 @@ func (s *Scope) Cancellation() context.Context { return s.ctx }
 // Trace returns the trace that s adds ops to, or nil.
 func (s *Scope) Trace() *Trace { return s.trace }
 
-// Recording reports whether s has a recorder.
-func (s *Scope) Recording() bool { return len(s.recorders) > 0 }
+// Recording reports whether s has a recorder that is not spent.
+func (s *Scope) Recording() bool {
+	return slices.ContainsFunc(s.recorders, func(r Recorder) bool { return !r.Spent() })
+}
 
 // WithCancellation returns a scope whose ops stop when ctx ends.
 func (s *Scope) WithCancellation(ctx context.Context) *Scope {
@@ -98,10 +102,10 @@ func (s *Scope) WithExecutor(e *Executor) *Scope {
 	return &derived
 }
 
-// WithRecorder returns a scope that has one more recorder.
+// WithRecorder returns a scope that has one more recorder, and none that is spent.
 func (s *Scope) WithRecorder(r Recorder) *Scope {
 	derived := *s
-	derived.recorders = append(slices.Clip(s.recorders), r)
+	derived.recorders = append(slices.DeleteFunc(slices.Clone(s.recorders), Recorder.Spent), r)
 	return &derived
 }
 

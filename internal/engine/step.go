@@ -17,8 +17,10 @@ type recycler struct{ buffers []*dense.Buffer }
 
 // step is a span of ops whose buffers are used again afterwards.
 type step struct {
-	state     *state // That of its handles.
-	outermost *step
+	state            *state // That of its handles.
+	outer, outermost *step
+	ended            atomic.Bool
+	users            atomic.Int64 // The ops and readers that are at its buffers right now.
 
 	mu        sync.Mutex
 	recycler  *recycler // Nil once the step has ended.
@@ -30,7 +32,8 @@ type step struct {
 // Step calls body with a scope whose results are recycled when it returns, and returns the first error: body's, or
 // that of an op without results. Stacks and tensor arrays made in it are destroyed when the outermost step ends.
 func (s *Scope) Step(body func(s *Scope) error) (err error) {
-	st := &step{state: &state{recycled: new(atomic.Bool)}, recycler: s.context.recyclers.Get().(*recycler)}
+	st := &step{outer: s.step, recycler: s.context.recyclers.Get().(*recycler)}
+	st.state = &state{step: st}
 	if st.outermost = st; s.step != nil {
 		st.outermost = s.step.outermost
 	}
@@ -38,6 +41,45 @@ func (s *Scope) Step(body func(s *Scope) error) (err error) {
 	inner.step, inner.fault = st, new(atomic.Pointer[error])
 	defer func() { err = cmp.Or(err, inner.Err(), st.end(s.context)) }()
 	return body(&inner)
+}
+
+// within reports whether st, which may be nil, is another step or is nested in it.
+func (st *step) within(other *step) bool {
+	for st != nil && st != other {
+		st = st.outer
+	}
+	return st != nil
+}
+
+// step returns the step whose buffer h has, or is likely to get, or nil.
+func (h *Handle) step() *step {
+	switch {
+	case h == nil || h.state == nil:
+		return nil
+	case h.state.pending != nil:
+		return h.state.pending.step
+	}
+	return h.state.step
+}
+
+// hold keeps the buffers of a step, which may be nil, and those of some handles from being recycled until letGo is
+// called, even if their steps end. It returns an error if it is too late. letGo must be called then too.
+func hold(own *step, handles []*Handle) error {
+	countUsers(own, handles, 1)
+	return FirstFault(handles)
+}
+
+func letGo(own *step, handles []*Handle) { countUsers(own, handles, -1) }
+
+func countUsers(own *step, handles []*Handle, change int64) {
+	if own != nil {
+		own.users.Add(change)
+	}
+	for _, h := range handles {
+		if st := h.step(); st != nil {
+			st.users.Add(change)
+		}
+	}
 }
 
 func (st *step) lend(outputs []ops.Output) {
@@ -54,7 +96,11 @@ func (st *step) lend(outputs []ops.Output) {
 	}
 }
 
+// await has st, which may be nil, wait for an op on an executor before it ends.
 func (st *step) await(e *Executor, done chan struct{}) {
+	if st == nil || st.ended.Load() {
+		return
+	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.last == nil {
@@ -84,13 +130,15 @@ func (st *step) end(c *Context) (err error) {
 	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	st.state.recycled.Store(true)
+	st.ended.Store(true)
 	for _, r := range st.resources {
 		r.Reset()
 	}
 	r := st.recycler
 	clear(r.buffers[st.used:])
-	r.buffers, st.recycler = r.buffers[:st.used], nil
-	c.recyclers.Put(r)
+	r.buffers, st.recycler, st.resources = r.buffers[:st.used], nil, nil
+	if st.users.Load() == 0 { // Or else a goroutine has outlived the step.
+		c.recyclers.Put(r)
+	}
 	return err
 }

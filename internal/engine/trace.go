@@ -18,7 +18,11 @@ type Trace struct {
 
 	parent *Trace
 	scope  *Scope // Adds nodes to it, and records nothing.
-	closed bool   // Only ever set for the outermost.
+
+	// Only the outermost has these.
+	closed    bool
+	calls     int // The functions whose bodies are running.
+	recursive bool
 
 	// A trace that computes another's gradient may use that one's handles, which recall brings over.
 	mirrored *Trace
@@ -45,7 +49,7 @@ func (t *Trace) addParam(info ops.Info) *Handle {
 }
 
 func (t *Trace) newSymbol(info ops.Info, n *Node) *Handle {
-	return newHandle(info.DType, &state{symbol: &symbol{info, t, n}})
+	return newHandle(info.DType, &state{symbol: &symbol{info: info, trace: t, node: n}})
 }
 
 func (n *Node) addOutput(info ops.Info) *Handle {
@@ -59,7 +63,7 @@ type Body func(s *Scope, in []*Handle) []*Handle
 // fill traces body, and returns the first error of its results or of its ops that have none.
 func (t *Trace) fill(body Body) error {
 	t.Results = slices.Clone(body(t.scope, slices.Clone(t.Params)))
-	return cmp.Or(t.scope.admit(t.Results), t.scope.Err())
+	return cmp.Or(t.scope.Admit(t.Results), t.scope.Err())
 }
 
 func (t *Trace) root() *Trace {
@@ -86,7 +90,9 @@ func (t *Trace) adopt(h *Handle) *Handle {
 			}
 			return h
 		case u.mirrored:
-			if sym.info.Const != nil && sym.info.DType != dense.Variant {
+			// Any other constant may come from a handle that a tape watches for a higher order.
+			inexact := sym.info.DType.IsFloat() || sym.info.DType.IsComplex()
+			if sym.info.Const != nil && sym.info.DType != dense.Variant && (sym.literal || !inexact) {
 				return Literal(sym.info.Const.Tensor())
 			}
 			if u.recalled[h] == nil {
@@ -113,8 +119,11 @@ func (t *Trace) add(n *Node, s *Scope) error {
 	}
 	s.fold(n.Op.kernel, infos, out)
 	t.append(n, n.Op.kernel.State != ops.Pure)
+	literal := !slices.ContainsFunc(n.Inputs, func(h *Handle) bool {
+		return h.state != literalState && !(h.Symbolic() && h.symbol().literal)
+	})
 	for _, info := range out {
-		n.addOutput(info)
+		n.addOutput(info).symbol().literal = literal
 	}
 	return nil
 }

@@ -1,8 +1,6 @@
 package gradients
 
 import (
-	"slices"
-
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
@@ -42,17 +40,16 @@ type Slices struct {
 
 // Sparse returns a handle that keeps a gradient as slices, until an op needs it whole. Its first size may be Unknown.
 func Sparse(s *eager.Scope, parts Slices, rows int) *eager.Handle {
-	for _, h := range []*eager.Handle{parts.Indices, parts.Values, parts.Rows} {
-		if core(h).Fault() != nil {
-			return h
-		}
+	all := []*engine.Handle{core(parts.Indices), core(parts.Values), core(parts.Rows)}
+	if err := engine.FirstFault(all); err != nil {
+		return eager.Poison(err)
 	}
 	shape := dense.AnyShape()
 	if core(parts.Values).Shape().Rank() > 0 {
 		shape = append(dense.Shape{rows}, core(parts.Values).Shape()[1:]...)
 	}
 	return (*eager.Handle)(engine.Defer(core(parts.Values).DType(), &engine.Deferred{
-		Form: parts, Shape: shape, Origin: (*engine.Scope)(s),
+		Form: parts, Parts: all, Shape: shape, Origin: (*engine.Scope)(s),
 		Compute: func(s *engine.Scope) *engine.Handle {
 			return core(execute((*eager.Scope)(s), "UnsortedSegmentSum", parts.Values, parts.Indices, parts.Rows))
 		},
@@ -85,10 +82,9 @@ func (m *summand) add(s *eager.Scope, g *eager.Handle) {
 		return
 	}
 	for _, part := range m.parts[m.counted:] {
-		if parts, ok := SlicesOf(part); ok {
-			part = parts.Values
+		if !isSparse(part) { // Joining sparse ones frees nothing.
+			m.bytes += max(core(part).Shape().Len(), 0) * core(part).DType().Size()
 		}
-		m.bytes += max(core(part).Shape().Len(), 0) * core(part).DType().Size()
 	}
 	if m.counted = len(m.parts); m.bytes > mostWaitingBytes {
 		m.total(s)
@@ -106,10 +102,28 @@ func (m *summand) total(s *eager.Scope) *eager.Handle {
 	return m.parts[0]
 }
 
+func isSparse(h *eager.Handle) bool { return core(h).Deferred() != nil }
+
+// sum joins the sparse parts first, so that at most one is made whole.
 func sum(s *eager.Scope, parts []*eager.Handle) *eager.Handle {
-	if slices.ContainsFunc(parts, func(h *eager.Handle) bool { return core(h).Deferred() == nil }) {
-		return execute(s, "AddN", parts)
+	var whole, sparse []*eager.Handle
+	for _, part := range parts {
+		if isSparse(part) {
+			sparse = append(sparse, part)
+		} else {
+			whole = append(whole, part)
+		}
 	}
+	switch {
+	case len(sparse) <= 1:
+		return execute(s, "AddN", parts)
+	case len(whole) == 0:
+		return joinSparse(s, sparse)
+	}
+	return execute(s, "AddN", append(whole, joinSparse(s, sparse)))
+}
+
+func joinSparse(s *eager.Scope, parts []*eager.Handle) *eager.Handle {
 	var joined Slices
 	var indices, values []*eager.Handle
 	for _, part := range parts {

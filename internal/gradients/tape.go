@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -13,11 +14,10 @@ import (
 
 // Tape keeps the ops that depend on a variable or on a watched handle. It is safe for concurrent use.
 type Tape struct {
-	scope      *eager.Scope // Where its gradients are computed, which it doesn't record.
 	persistent bool
 
 	mu      sync.Mutex
-	spent   bool
+	scope   *eager.Scope // Where its gradients are computed, which it doesn't record. Nil once it is spent.
 	nodes   []*engine.Node
 	watched map[*engine.Handle]bool
 	// A traced loop or branch gets more outputs when it is differentiated, so those are known by their node.
@@ -32,10 +32,11 @@ func NewTape(s *eager.Scope, persistent bool) (*eager.Scope, *Tape) {
 
 // Watch makes the tape record what is computed from h.
 func (t *Tape) Watch(h *eager.Handle) {
+	whole := core(h).Whole()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.spent && differentiable(core(h)) {
-		t.watched[core(h)] = true
+	if t.scope != nil && differentiable(whole) {
+		t.watched[whole] = true
 	}
 }
 
@@ -43,16 +44,18 @@ func (t *Tape) Watch(h *eager.Handle) {
 func (t *Tape) Watches(inputs []*engine.Handle) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return !t.spent && slices.ContainsFunc(inputs, func(h *engine.Handle) bool {
-		return t.watched[h] || t.blocks[h.Producer()] || h.DType() == dense.Resource && differentiable(h)
-	})
+	return t.scope != nil && slices.ContainsFunc(inputs, t.follows)
+}
+
+func (t *Tape) follows(h *engine.Handle) bool {
+	return t.watched[h] || t.blocks[h.Producer()] || h.DType() == dense.Resource && differentiable(h)
 }
 
 // Record implements engine.Recorder.
 func (t *Tape) Record(n *engine.Node) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.spent || n.Op != nil && !slices.ContainsFunc(n.Outputs, differentiable) {
+	if t.scope == nil || n.Op != nil && !slices.ContainsFunc(n.Outputs, differentiable) {
 		return
 	}
 	if t.nodes = append(t.nodes, n); n.Op == nil {
@@ -65,36 +68,87 @@ func (t *Tape) Record(n *engine.Node) {
 	}
 }
 
+// Spent implements engine.Recorder.
+func (t *Tape) Spent() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.scope == nil
+}
+
 // Gradient returns the gradient of each source, or nil if no target depends on it. A nil seed is ones.
 func (t *Tape) Gradient(targets, seeds, sources []*eager.Handle) ([]*eager.Handle, error) {
+	t.mu.Lock()
+	s := t.scope
+	t.mu.Unlock()
+	if s == nil {
+		return nil, errSpent()
+	}
 	from, to := engine.Convert[engine.Handle](targets), engine.Convert[engine.Handle](sources)
-	for _, h := range slices.Concat(from, to) {
-		if err := h.Fault(); err != nil {
-			return nil, err
+	if err := cmp.Or((*engine.Scope)(s).Admit(from), (*engine.Scope)(s).Admit(to)); err != nil {
+		return nil, err
+	}
+	for i, h := range to {
+		if h.DType() == dense.Resource && h.Variable() == nil {
+			return nil, ops.Invalidf("source %d is a resource, and not a variable that was made outside any trace", i)
 		}
 	}
+	seeds, err := fillSeeds(s, from, seeds)
+	if err != nil {
+		return nil, err
+	}
+	nodes, unwatched, err := t.take(to)
+	if err != nil {
+		return nil, err
+	}
+	// An op is also recorded for its other inputs' sake, so the nodes have only some of an unwatched source's uses.
+	followed := slices.Clone(to)
+	for _, i := range unwatched {
+		followed[i] = nil
+	}
+	results, err := backward(newPass(s), nodes, !t.persistent, from, seeds, followed)
+	if err != nil || unwatched == nil {
+		return results, err
+	}
+	own, err := backward(s, nil, false, from, seeds, pick(to, unwatched))
+	for i, g := range own {
+		results[unwatched[i]] = g
+	}
+	return results, err
+}
+
+func errSpent() error {
+	return status.Errorf(status.FailedPrecondition,
+		"a tape comes from Record, and gives its gradients once; only a persistent one does so twice")
+}
+
+func fillSeeds(s *eager.Scope, targets []*engine.Handle, seeds []*eager.Handle) ([]*eager.Handle, error) {
 	seeds = slices.Clone(seeds)
-	for i, h := range from {
+	for i, h := range targets {
 		switch {
 		case !differentiable(h):
 			return nil, ops.Invalidf("a target is %v, and only floats and complex numbers have gradients", h.DType())
 		case seeds[i] == nil:
-			seeds[i] = filledLike(t.scope, targets[i], 1, "OnesLike")
+			seeds[i] = filledLike(s, (*eager.Handle)(h), 1, "OnesLike")
 		}
 		if err := checkGradient(core(seeds[i]), h); err != nil {
 			return nil, err
 		}
 	}
+	return seeds, nil
+}
+
+// take returns the nodes, and the positions of the sources that are not watched. Only a persistent tape keeps them.
+func (t *Tape) take(sources []*engine.Handle) (nodes []*engine.Node, unwatched []int, err error) {
 	t.mu.Lock()
-	nodes, spent := t.nodes, t.spent
+	defer t.mu.Unlock()
+	if t.scope == nil {
+		return nil, nil, errSpent()
+	}
+	nodes, unwatched = t.nodes, positions(len(sources), func(i int) bool { return !t.follows(sources[i]) })
 	if !t.persistent {
-		t.spent, t.nodes, t.watched, t.blocks = true, nil, nil, nil
+		t.scope, t.nodes, t.watched, t.blocks = nil, nil, nil, nil
 	}
-	t.mu.Unlock()
-	if spent {
-		return nil, status.Errorf(status.FailedPrecondition, "the tape has given its gradients; only a persistent one does so twice")
-	}
-	return backward(newPass(t.scope), nodes, !t.persistent, from, seeds, to)
+	return nodes, unwatched, nil
 }
 
 // WithRule returns handles with the values of outputs, whose gradients reach inputs through rule and nothing else.
