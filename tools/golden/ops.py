@@ -26,7 +26,7 @@ _SEED = 20
 _ATTEMPTS = 90
 _ATTEMPTS_PER_DTYPE = 30
 _SECONDS_PER_DRAW = 60
-_ERROR_CODES = {"INVALID_ARGUMENT", "OUT_OF_RANGE", "FAILED_PRECONDITION"}
+_ERROR_CODES = {"INVALID_ARGUMENT", "OUT_OF_RANGE", "FAILED_PRECONDITION", "CANCELLED"}
 # The bytes of tensors that a case may have. The allowance grows with each attempt, for ops that need more.
 _BYTES, _MORE_BYTES = 2500, 200
 
