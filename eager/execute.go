@@ -9,13 +9,15 @@ import (
 	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
 // Execute carries out the op with a TensorFlow name, such as "MatMul", or a custom op, and appends its results, with
 // lists flattened, to the given ones. There is an operand for each input of the op's signature. The type and length
-// attributes follow from those.
+// attributes follow from those. An op that makes a variable, a table or a queue makes a new one each time that it runs,
+// unless it is given a shared_name.
 //
 // The packages op and op/raw have a typed function for each op, and are built on this.
 func (s *Scope) Execute(results []*Handle, op string, operands []Operand, attrs ...Attr) []*Handle {
@@ -194,8 +196,20 @@ func newNode(op string, inputs []*engine.Handle, lengths []int, attrs []Attr) (*
 			encoded[arg.GetTypeListAttr()] = ops.Attr(own)
 		}
 	}
+	if isUnnamedResource(def, encoded) {
+		encoded["shared_name"] = ops.Attr(resource.Anonymous)
+	}
 	ops.InferAttrs(def, encoded, dtypes)
 	return ops.NewNodeOf(op, def, encoded)
+}
+
+// isUnnamedResource reports whether an op makes a resource, and has been given no name to share it by. In a graph that
+// would be the node's own, so here it is the call's.
+func isUnnamedResource(def *pb.OpDef, attrs map[string]*pb.AttrValue) bool {
+	out := def.GetOutputArg()
+	return len(out) == 1 && (out[0].GetType() == pb.DataType_DT_RESOURCE || out[0].GetIsRef()) &&
+		len(attrs["shared_name"].GetS()) == 0 &&
+		slices.ContainsFunc(def.GetAttr(), func(attr *pb.OpDef_AttrDef) bool { return attr.GetName() == "shared_name" })
 }
 
 // countOutputs guesses how many results an op that could not be built would have had, so that its caller can index them.

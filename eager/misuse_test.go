@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/tensor"
 )
 
 func TestFunctionThatCallsItself(t *testing.T) {
@@ -127,4 +128,40 @@ func TestPoisonBeginsWithTheLine(t *testing.T) {
 	if got := status.Message(eager.Poison(errors.New("no")).Err()); !strings.HasPrefix(got, "misuse_test.go:") {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestResourcesAreSharedOnlyByName(t *testing.T) {
+	s := eager.NewContext(eager.Config{}).NewScope(t.Context())
+	attr := func(name string, value any) eager.Attr { return eager.Attr{Name: name, Value: value} }
+	for _, c := range []struct {
+		create, fill, inspect string
+		attrs                 []eager.Attr
+		content               []eager.Operand
+	}{
+		{
+			"VarHandleOp", "AssignVariableOp", "VarIsInitializedOp",
+			[]eager.Attr{attr("dtype", tensor.Int32), attr("shape", tensor.Shape{})},
+			[]eager.Operand{1},
+		},
+		{
+			"FIFOQueueV2", "QueueEnqueueV2", "QueueSizeV2",
+			[]eager.Attr{attr("component_types", []tensor.DType{tensor.Int32})},
+			[]eager.Operand{[]eager.Operand{1}},
+		},
+		{
+			"MutableHashTableV2", "LookupTableInsertV2", "LookupTableSizeV2",
+			[]eager.Attr{attr("key_dtype", tensor.Int32), attr("value_dtype", tensor.Int32)},
+			[]eager.Operand{1, 2},
+		},
+	} {
+		for name, seen := range map[string]string{"": "int32 [] {0}", c.create: "int32 [] {1}"} {
+			create := func() *eager.Handle {
+				return s.Execute(nil, c.create, nil, append(c.attrs, attr("shared_name", name))...)[0]
+			}
+			s.Execute(nil, c.fill, append([]eager.Operand{create()}, c.content...))
+			want(t, do(s, "Cast", do(s, c.inspect, create()), attr("DstT", tensor.Int32)), seen)
+		}
+	}
+	wantError(t, s.Err(), status.OK)
+	want(t, eager.NewVariable(s, "v", []float32{1, 2}), `variable "v", float32 [2]`)
 }

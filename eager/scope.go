@@ -13,7 +13,7 @@ import (
 )
 
 // Context owns named resources, the streams of seeded random ops, and a cache of kernels. Most programs need only
-// the one behind [NewScope]. It is safe for concurrent use.
+// the one behind [NewScope]. It is safe for concurrent use. Make one with [NewContext].
 type Context engine.Context
 
 // Config is how a [Context] runs its ops. The zero value is the default.
@@ -49,6 +49,7 @@ func NewScope(ctx context.Context) *Scope { return defaultContext().NewScope(ctx
 
 // Scope says how ops are carried out: under which context, by which executor, on which tapes, and whether they run or
 // are traced. It never changes; its methods derive others. It is safe for concurrent use, except in a trace.
+// It comes from [NewScope] or [Context.NewScope]: as with a [context.Context], a nil one must not be passed.
 type Scope engine.Scope
 
 func (s *Scope) core() *engine.Scope { return (*engine.Scope)(s) }

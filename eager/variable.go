@@ -1,6 +1,8 @@
 package eager
 
 import (
+	"fmt"
+
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
@@ -57,6 +59,14 @@ func (v *Variable) DType() tensor.DType { return tensor.DType(v.resource().DType
 
 // Shape returns a copy of the shape. Only a loaded model's variable can have open sizes.
 func (v *Variable) Shape() tensor.Shape { return engine.PublicShape(v.resource().Shape()) }
+
+// String describes v for people, without its value.
+func (v *Variable) String() string {
+	if err := v.Err(); err != nil {
+		return err.Error()
+	}
+	return fmt.Sprintf("variable %q, %v %v", v.Name(), v.DType(), v.Shape())
+}
 
 // Read returns the current value.
 func (v *Variable) Read(s *Scope) *Handle {

@@ -73,6 +73,9 @@ func (o owner) Variables() map[string]*eager.Variable { return o.weights.Variabl
 // input returns an operand as a handle, which is poisoned if the layer could not be made, or if the shape is not
 // the wanted one, where -1 is any size. If anyRank is set, there may be more axes in front.
 func (o owner) input(s *eager.Scope, x eager.Operand, anyRank bool, want ...int) *eager.Handle {
+	if o.weights == nil {
+		return invalidf("a layer must come from its New function")
+	}
 	if o.weights.fault != nil {
 		return eager.Poison(o.weights.fault)
 	}

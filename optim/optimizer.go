@@ -124,6 +124,9 @@ func (o *Optimizer) rate(s *eager.Scope, dtype tensor.DType) *eager.Handle {
 // Minimize takes one step down the gradient of a loss, and returns the loss from before the step. If the loss or its
 // gradients fail, nothing is trained: the result is poisoned, and [eager.Scope.Err] has the error too.
 func (o *Optimizer) Minimize(s *eager.Scope, loss func(s *eager.Scope) *eager.Handle) *eager.Handle {
+	if loss == nil {
+		loss = func(*eager.Scope) *eager.Handle { return eager.Poison(invalidf("the loss function is nil")) }
+	}
 	recording, tape := grad.Record(s)
 	value := loss(recording)
 	gradients, err := tape.Gradient(value, o.trained)

@@ -50,7 +50,7 @@ func create(n *ops.Node) ops.Kernel {
 			return nil
 		}}
 	}
-	if name.Shared == "" { // The queue is the node's own. Eager ops all have one name, and differ in their attributes.
+	if name.Shared == "" { // The queue is the node's own.
 		name.Shared = fmt.Sprint(d)
 	}
 	return ops.Kernel{State: ops.Handle, Shape: ops.Scalars, Run: func(c *ops.Call) error {

@@ -13,7 +13,7 @@ func create(kind kind) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
 		declared := declare(n, kind)
 		k := ops.Kernel{State: ops.Handle, AnyRank: true, Shape: scalar}
-		anonymous := strings.HasPrefix(n.Op(), "Anonymous")
+		anonymous := strings.HasPrefix(n.Op(), "Anonymous") || n.String("shared_name") == resource.Anonymous
 		var name resource.Name
 		if anonymous {
 			k.State = ops.Effect
