@@ -55,6 +55,14 @@ func (t *Team) End() {
 	running.Add(-1)
 }
 
+// Persist runs work as if nothing could cancel the run, so that what it changes is never left half done.
+func (t *Team) Persist(work func() error) error {
+	done := t.done
+	t.done = nil
+	defer func() { t.done = done }()
+	return work()
+}
+
 // Stopped reports whether the run was cancelled. Any member may call it.
 func (t *Team) Stopped() bool {
 	select {

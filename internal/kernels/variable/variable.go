@@ -70,6 +70,6 @@ func writer(dtype dense.DType, write func(c *ops.Call, v *resource.Variable) err
 		if len(c.Out) > 0 {
 			dense.Data[any](c.Out[0])[0] = v
 		}
-		return write(c, v)
+		return c.Team.Persist(func() error { return write(c, v) })
 	}
 }
