@@ -93,7 +93,7 @@ func (im *importer) descend() (leave func(), err error) {
 
 // roots lists what a call of the function runs: as in TensorFlow, its stateful nodes besides its declared results.
 func (s *scope) roots() []string {
-	f := s.body.function
+	f := s.function
 	var roots []string
 	for _, def := range s.nodes {
 		if signature, _, _ := s.signature(def.GetOp()); signature.GetIsStateful() {

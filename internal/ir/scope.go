@@ -40,7 +40,7 @@ const noNode = -1
 // producer returns the node behind an input as a NodeDef writes it, or noNode for a feed or an argument.
 func (s *scope) producer(input string) (node int, isControl bool, err error) {
 	name, isControl := strings.CutPrefix(input, "^")
-	if s.body.function != nil {
+	if s.function != nil {
 		var rest string
 		name, rest, _ = strings.Cut(name, ":")
 		if _, isArg := s.args[name]; isArg && !strings.Contains(rest, ":") {
@@ -70,7 +70,7 @@ func (s *scope) endpoint(input string) (endpoint, error) {
 	index := parsePort(input).index
 	switch {
 	case isControl:
-	case node == noNode && s.body.function == nil:
+	case node == noNode && s.function == nil:
 		return s.feeds[parsePort(input)], nil
 	case node == noNode:
 		name, _, _ := strings.Cut(input, ":")
@@ -78,7 +78,7 @@ func (s *scope) endpoint(input string) (endpoint, error) {
 	case s.states[node].unknown != nil:
 		st := &s.states[node]
 		return endpoint{value: s.graph.AddOutput(st.unknown, Unknown(dense.Invalid)), guard: st.guard}, nil
-	case s.body.function == nil:
+	case s.function == nil:
 		choices = s.states[node].out
 	default:
 		choices = s.states[node].outputArg(input)
@@ -109,7 +109,7 @@ func (st *state) outputArg(input string) []endpoint {
 
 // endpoints is like endpoint, but an input in a function that gives no index stands for a whole list.
 func (s *scope) endpoints(input string, into []endpoint) ([]endpoint, error) {
-	if s.body.function != nil {
+	if s.function != nil {
 		_, rest, _ := strings.Cut(input, ":")
 		if list, isArg := s.args[input]; isArg {
 			return append(into, list...), nil
