@@ -3,6 +3,7 @@ package compile
 import (
 	"math"
 	"strings"
+	"sync"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
@@ -58,8 +59,9 @@ func fuseEpilogues(r *rewriter, block []*ir.Node) []*ir.Node {
 			c.ops++
 		}
 	}
+	inexact := sync.OnceValue(func() map[*ir.Value]bool { return r.inexactValues(block) })
 	return each(func(r *rewriter, n *ir.Node) []*ir.Node {
-		if c := tails[n]; c != nil && (c.head != nil || c.ops > 1) {
+		if c := tails[n]; c != nil && (c.head != nil || c.ops > 1 && inexact()[n.Out[0]]) {
 			return r.fused(c)
 		}
 		return nil

@@ -18,8 +18,8 @@ func hoistProjections(r *rewriter, block []*ir.Node) []*ir.Node {
 	rewritten := make([]*ir.Node, 0, len(block))
 	for _, loop := range block {
 		if loop.Passes > 1 {
-			inside := map[*ir.Node]bool{loop: true}
-			for _, n := range loop.Body {
+			inside := map[*ir.Node]bool{}
+			for n := range loop.All() { // The body reads what an inner loop's last pass left.
 				inside[n] = true
 			}
 			for i, n := range loop.Body {

@@ -11,6 +11,10 @@ import (
 // dead stands for a value that no run computes: its branch is never taken, or a step before it always fails.
 var dead = &ir.Value{ID: -1}
 
+// mostCopies is how often, on average, a graph's values are copied before its loops stop making assumptions. Each level
+// of nesting multiplies the rounds of the loops inside it.
+const mostCopies = 32
+
 // inferrer copies a graph, and works out on the way the shapes, the constants and the branches that are certain.
 type inferrer struct {
 	Options
@@ -18,10 +22,15 @@ type inferrer struct {
 	graph   *ir.Graph
 	copies  []*ir.Value // By the ID of the original.
 	infos   []ops.Info
+
+	mostValues int // From so many on, loops assume nothing.
 }
 
 func infer(g *ir.Graph, inputs []ops.Info, freezer *Freezer, o Options) *ir.Graph {
 	c := &inferrer{Options: o, freezer: freezer, graph: new(ir.Graph), copies: make([]*ir.Value, g.NumValues)}
+	for n := range g.All() {
+		c.mostValues += mostCopies * len(n.Out)
+	}
 	for i, v := range g.Inputs {
 		c.copies[v.ID] = c.graph.NewValue(inputs[i])
 		c.graph.Inputs = append(c.graph.Inputs, c.copies[v.ID])
@@ -179,7 +188,9 @@ func (c *inferrer) loop(old, n *ir.Node) bool {
 	n.Passes = old.Passes
 	for i, start := range n.In {
 		info := start.Info
-		info.Const = nil
+		if info.Const = nil; c.graph.NumValues > c.mostValues {
+			info = ir.Unknown(info.DType)
+		}
 		c.copies[old.Out[i].ID] = c.graph.AddOutput(n, info)
 	}
 	for settled := false; !settled; {
