@@ -51,6 +51,9 @@ func (f *Files) Open(name string) (fs.File, error) {
 		folders = append([]string{filepath.FromSlash(f.home)}, folders...)
 	} else if clean := path.Clean(name); f.model != nil && fs.ValidPath(clean) &&
 		(f.home == "." || strings.HasPrefix(clean+"/", f.home+"/")) {
+		if !staysInside(f.model, f.home, strings.TrimPrefix(clean+"/", f.home+"/")) {
+			return nil, status.Errorf(status.PermissionDenied, "the model may not read %q, a link out of its folder", name)
+		}
 		return f.model.Open(clean)
 	}
 	root, inside, err := enter(folders, name, "read")

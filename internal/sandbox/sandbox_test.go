@@ -112,3 +112,26 @@ func TestRenameAndRemove(t *testing.T) {
 		t.Error("a granted folder itself was removed")
 	}
 }
+
+func TestNoLinkLeadsOutOfAFileSystemsModel(t *testing.T) {
+	host(t)
+	for link, target := range map[string]string{
+		"model/near": "file", "model/round": "./near", "model/loop": "loop", "model/far": "../private/file",
+	} {
+		want(t, status.OK, os.Symlink(target, link))
+	}
+	absolute, err := filepath.Abs("private/file")
+	want(t, status.OK, err)
+	want(t, status.OK, os.Symlink(absolute, "model/absolute"))
+	for name, code := range map[string]status.Code{
+		"model/near": status.OK, "model/round": status.OK, "model/none": status.NotFound,
+		"model/far": status.PermissionDenied, "model/out/file": status.PermissionDenied,
+		"model/absolute": status.PermissionDenied, "model/loop": status.PermissionDenied,
+	} {
+		if _, err := fs.ReadFile(sandbox.New(os.DirFS("."), "model", nil), name); status.CodeOf(err) != code {
+			t.Errorf("%s: got %v, want %v", name, err, code)
+		}
+	}
+	_, err = fs.ReadFile(sandbox.New(os.DirFS("model"), ".", nil), "far")
+	want(t, status.PermissionDenied, err)
+}
