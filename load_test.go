@@ -1,6 +1,7 @@
 package tenon_test
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/tenon-ml/tenon"
+	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/graphtest"
 	"github.com/tenon-ml/tenon/status"
@@ -213,4 +215,24 @@ func TestModelReadsOnlyItsOwnFolderAndWritesNothing(t *testing.T) {
 	if got := string(must(os.ReadFile(secret))); got != "new" || len(must(os.ReadDir(outside))) != 1 {
 		t.Errorf("the folder holds %v, and the file %q", must(os.ReadDir(outside)), got)
 	}
+}
+
+func TestWeightsAreNeverMixedWithThoseOfALaterExport(t *testing.T) {
+	files := inMemory("keras3_exported")
+	model := must(tenon.LoadFS(t.Context(), files, "keras3_exported", tenon.WithSignatures()))
+	const prefix = "keras3_exported/variables/variables"
+	var data, index bytes.Buffer
+	old, retrained := must(bundle.Open(files, prefix)), bundle.NewWriter(&data)
+	for _, key := range old.Keys() {
+		value := must(old.Read(key))
+		if value.DType() == dense.Float32 {
+			value.Zero()
+		}
+		must(0, retrained.Add(key, value))
+	}
+	must(0, retrained.Finish(&index))
+	files[bundle.IndexName(prefix)] = &fstest.MapFile{Data: index.Bytes()}
+	files[bundle.ShardName(prefix, 0, 1)] = &fstest.MapFile{Data: data.Bytes()}
+	_, err := model.Signature("")
+	wantError(t, err, status.FailedPrecondition, "since the model was loaded")
 }

@@ -16,6 +16,7 @@ type index struct {
 	header  *pb.BundleHeaderProto
 	keys    []string
 	entries map[string]*pb.BundleEntryProto
+	digest  uint64
 }
 
 func readIndex(fsys fs.FS, prefix string) (*index, error) {
@@ -57,6 +58,8 @@ func parseIndex(file []byte) (*index, error) {
 				r.key, e.GetSize(), e.GetOffset(), e.GetShardId(), x.header.GetNumShards())
 		}
 		x.keys, x.entries[r.key] = append(x.keys, r.key), e
+		const prime = 0x9e3779b97f4a7c15
+		x.digest = (x.digest + uint64(e.GetCrc32C()) + 1) * prime
 	}
 	return x, nil
 }

@@ -53,6 +53,9 @@ func (r *Reader) Close() error {
 	return err
 }
 
+// Digest almost always differs between bundles that hold different values.
+func (r *Reader) Digest() uint64 { return r.index.digest }
+
 // Keys returns the keys of all tensors in sorted order.
 func (r *Reader) Keys() []string { return slices.DeleteFunc(slices.Clone(r.index.keys), isSliceKey) }
 

@@ -29,7 +29,8 @@ type Restorer struct {
 	tables    map[resource.Name]Table
 
 	mu       sync.Mutex
-	verified bool // The checkpoint's files have been seen to be there.
+	verified bool   // The checkpoint's files have been seen to be there.
+	digest   uint64 // Of the checkpoint as it was then.
 	restored map[any]bool
 }
 
@@ -84,7 +85,11 @@ func (r *Restorer) Restore(targets []Target, team *pool.Team, fill func(table, k
 		return err
 	}
 	defer reader.Close() //nolint:errcheck // It was only read.
-	r.verified = true
+	if r.verified && reader.Digest() != r.digest {
+		return status.Errorf(status.FailedPrecondition,
+			"the checkpoint %s has been replaced since the model was loaded; load the model again", r.prefix)
+	}
+	r.verified, r.digest = true, reader.Digest()
 	faults, done := make([]error, len(pending)), make([]bool, len(pending))
 	team.For(len(pending), func(_, i int) {
 		faults[i] = status.Annotate(r.restore(reader, pending[i], fill), "restoring %q", pending[i].Node.Name)
