@@ -133,6 +133,9 @@ func (t *table) fill(b binding, decimalComma bool) (*dense.Tensor, error) {
 				return nil, t.uneven(r)
 			}
 			switch {
+			case b.input.DType != dense.String && t.width == 1 && r.filled() == 0:
+				err = invalid("want %v, got a blank line, which in a table of one column is an empty cell; "+
+					"fill it in or remove it", b.input.DType)
 			case b.input.DType != dense.String:
 				err = setCell(out, i, r.cell(column), decimalComma)
 			case padded:

@@ -169,6 +169,10 @@ func (t *table) bindWhole() ([]binding, error) {
 	for i := range columns {
 		columns[i] = start + i
 	}
+	if headings := t.header.cells; len(columns) > 1 && len(headings) >= end && !t.header.hasValue() {
+		t.notef("input %q takes the columns in the file's order, whatever their headings: %s", input.Key,
+			quoteAll(headings[start:end]))
+	}
 	return []binding{{input, columns}}, nil
 }
 
