@@ -101,22 +101,26 @@ type Buffer struct {
 	bytes   []byte
 	strings []string
 	boxes   []any
+	peak    int // The most bytes that have been used since Forget.
 }
 
 // Size returns the bytes that b holds.
 func (b *Buffer) Size() int { return len(b.bytes) + (cap(b.strings)+cap(b.boxes))*String.width() }
 
+// Used returns how many of its bytes b has needed since Forget.
+func (b *Buffer) Used() int { return b.peak + (len(b.strings)+len(b.boxes))*String.width() }
+
 // Forget drops the strings and other objects that b's elements refer to.
 func (b *Buffer) Forget() {
 	clear(b.strings)
 	clear(b.boxes)
-	b.strings, b.boxes = b.strings[:0], b.boxes[:0]
+	b.strings, b.boxes, b.peak = b.strings[:0], b.boxes[:0], 0
 }
 
 func (b *Buffer) elements(dtype DType, n int) unsafe.Pointer {
 	switch size := dtype.Size() * n; {
 	case dtype.IsPlain():
-		if size > len(b.bytes) {
+		if b.peak = max(b.peak, size); size > len(b.bytes) {
 			b.bytes = AlignedBytes(max(size, len(b.bytes)+len(b.bytes)/4))
 		}
 		return unsafe.Pointer(unsafe.SliceData(b.bytes))

@@ -151,7 +151,10 @@ func (f *frame) release(w *workspace) {
 	for _, header := range f.loose {
 		header.Unplace()
 	}
+	used := f.arenaSize
 	for _, home := range w.homes[:f.homes] {
+		used += home.Used()
 		home.Forget()
 	}
+	w.weigh(used)
 }

@@ -16,6 +16,7 @@ type workspace struct {
 	team  *pool.Team
 	arena []byte
 	homes []*dense.Buffer
+	slack int // How many runs in a row have needed little of that memory.
 
 	edition *edition // What the frames belong to.
 	frames  recent[*frame]
@@ -36,6 +37,23 @@ func (w *workspace) frame(p *plan, digest uint64) *frame {
 	return f
 }
 
+// A workspace of this many bytes is dropped after so many runs in a row that need less than a quarter of it.
+const (
+	leastOversize = 16 << 20
+	mostSlack     = 256
+)
+
+// weigh compares what a run has used with what w holds.
+func (w *workspace) weigh(used int) {
+	held := len(w.arena)
+	for _, home := range w.homes {
+		held += home.Size()
+	}
+	if w.slack++; held < leastOversize || used >= held/4 {
+		w.slack = 0
+	}
+}
+
 func (w *workspace) stopped() error {
 	if !w.team.Stopped() {
 		return nil
@@ -47,6 +65,7 @@ func (w *workspace) stopped() error {
 type workspaces struct {
 	mu       sync.Mutex
 	idle     []*workspace
+	most     int
 	overflow sync.Pool
 }
 
@@ -67,9 +86,15 @@ func (s *workspaces) take() *workspace {
 func (s *workspaces) give(w *workspace) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.idle) < runtime.NumCPU() {
+	if s.most == 0 {
+		s.most = runtime.GOMAXPROCS(0)
+	}
+	switch {
+	case w.slack >= mostSlack:
+		s.idle = nil // The others are likely to date from the same large calls.
+	case len(s.idle) < s.most:
 		s.idle = append(s.idle, w)
-	} else {
+	default:
 		s.overflow.Put(w)
 	}
 }
