@@ -27,7 +27,8 @@ func (r *rewriter) convolutionOf(n *ir.Node) *convolution {
 	if n == nil || !isFloat32(n) {
 		return nil
 	}
-	if op := strings.TrimPrefix(n.Op, "Fused"); op != "Conv2D" && op != "DepthwiseConv2dNative" || n.In[1].Const == nil {
+	op := strings.TrimPrefix(n.Op, "Fused")
+	if op != "Conv2D" && op != "DepthwiseConv2dNative" || n.In[1].Const == nil {
 		return nil
 	}
 	f, fused := r.fusions[n]

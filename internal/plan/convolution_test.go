@@ -65,7 +65,8 @@ func TestPassesKeepTheResultsOfRandomConvolutionalNetworks(t *testing.T) {
 				fetches = append(fetches, y)
 			}
 		}
-		if b.compareWithout(imagePasses, x, normal(rng, n.shape...), append(fetches, alike[len(alike)-1])...); t.Failed() {
+		fetches = append(fetches, alike[len(alike)-1])
+		if b.compareWithout(imagePasses, x, normal(rng, n.shape...), fetches...); t.Failed() {
 			t.Fatalf("seed %d", seed)
 		}
 	}
@@ -136,7 +137,8 @@ func TestLargeBatchesRunInSlices(t *testing.T) {
 		narrow := b.Op("AddV2", b.Op("Conv2D", wide, n.weights(1, 1, 1, 16, 2), same), x)
 		block := b.Op("Conv2D", narrow, n.weights(1, 1, 1, 2, 8), same)
 		block = b.Op("DepthwiseConv2dNative", block, n.weights(1, 1, 2, 8, 1), same)
-		y := b.Op("MaxPool", b.Op("ConcatV2", block, narrow, 3, ops.Attrs{"N": 2}), strided(3), ops.Attrs{"ksize": []int{1, 2, 2, 1}})
+		joined := b.Op("ConcatV2", block, narrow, 3, ops.Attrs{"N": 2})
+		y := b.Op("MaxPool", joined, strided(3), ops.Attrs{"ksize": []int{1, 2, 2, 1}})
 		steps := b.compareWithout([]string{"slice-batch"}, x, normal(n.rng, n.shape...), y, narrow)
 		if !slices.Equal(steps, []string{"SlicedBatch"}) {
 			t.Errorf("the steps are %v", steps)

@@ -24,7 +24,8 @@ func pointwise(s conv.Shape, channels int) conv.Shape {
 func alone(t *testing.T, r *rand.Rand, s conv.Shape, in []float32, last bool) ([]float32, conv.Operands) {
 	t.Helper()
 	out, team := make([]float32, s.OutPixels()*s.OutChannels), pool.NewTeam(1)
-	o := conv.Operands{Filter: gemmtest.Random(t, r, s.FilterLen()), Epilogue: *gemmtest.Epilogue(t, r, len(out), s.OutChannels)}
+	o := conv.Operands{Filter: gemmtest.Random(t, r, s.FilterLen())}
+	o.Epilogue = *gemmtest.Epilogue(t, r, len(out), s.OutChannels)
 	if !last {
 		o.Epilogue.Residual, o.Epilogue.Activation = nil, gemmtest.Pick(r, nil, vec.Swish, vec.HardSwish)
 	}
@@ -42,7 +43,11 @@ func alone(t *testing.T, r *rand.Rand, s conv.Shape, in []float32, last bool) ([
 
 func TestBottleneck(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
-		for trial := range 40 {
+		for _, channels := range []int{128, 144, 128, 144} { // Large enough for several tasks on each thread.
+			first := square(isa, 1, 36, 1, 1, 48, channels, 1)
+			checkBottleneck(t, r, &first, square(isa, 1, 36, 3, 1, channels, channels, channels))
+		}
+		for trial := range 30 {
 			first := square(isa, 1+r.IntN(3), 1, 1, 1, 1+r.IntN(5), 8*(1+r.IntN(19)), 1)
 			middle := first
 			middle.InChannels, middle.Groups = first.OutChannels, first.OutChannels

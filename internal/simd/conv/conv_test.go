@@ -165,7 +165,8 @@ func TestSpectral(t *testing.T) {
 		list := []conv.Shape{square(isa, 3, 5, 3, 1, 576, 16, 1), square(isa, 1, 3, 3, 1, 2112, 16, 1)}
 		for range 6 {
 			s := square(isa, 1+r.IntN(2), 3, 3, 1, 32*(1+r.IntN(3)), 16*(1+r.IntN(3)), 1)
-			s.H, s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(5), r.IntN(3)), axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(5))
+			s.H = axis(3+r.IntN(9), 3, 1, 1, r.IntN(5), r.IntN(3))
+			s.W = axis(3+r.IntN(9), 3, 1, 1, r.IntN(3), r.IntN(5))
 			list = append(list, s)
 		}
 		for _, s := range list {

@@ -127,8 +127,8 @@ type lineJob struct {
 	epilogue   *gemm.Epilogue // An activation that is not InRegisters needs all the channels.
 }
 
-// compute writes some rows to the start of out, where the residual begins too. totals is nil, or has a pixel for each of
-// the rows, and gets their sums.
+// compute writes some rows to the start of out, where the residual begins too. totals is nil, or has a pixel for each
+// of the rows, and gets their sums.
 func (t *lineTables) compute(j *lineJob, out, totals []float32, rows gemm.Range) {
 	e, w, first, channels := j.epilogue, &t.W, j.channels.From, j.channels.Len()
 	length := w.Out * t.OutChannels

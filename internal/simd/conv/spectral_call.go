@@ -29,7 +29,8 @@ type spectralCall struct {
 func newSpectralCall(sums []float32, groups int) spectralCall {
 	return spectralCall{
 		sums: &sums[0], groups: groups, aheadStep: ceilDiv(4*9*spectralColumns, maxSide*groups),
-		constants: [...]float32{pointA, pointB, squareA, squareB}, points: [...]float32{pointA, -pointA, pointB, -pointB},
+		constants: [...]float32{pointA, pointB, squareA, squareB},
+		points:    [...]float32{pointA, -pointA, pointB, -pointB},
 	}
 }
 
