@@ -155,3 +155,24 @@ func TestFailureOfARuleNamesTheUsersLine(t *testing.T) {
 		t.Error("the cause is lost")
 	}
 }
+
+func TestTwoHandlesOfAVariableCountItOnce(t *testing.T) {
+	base := eager.NewScope(t.Context())
+	handle := func(s *eager.Scope) *eager.Handle {
+		return raw.VarHandleOp(s, tensor.Float32, nil, raw.WithSharedName("known twice"))
+	}
+	a, b := handle(base), handle(base)
+	raw.AssignVariableOp(base, a, 3.0)
+	everyWay(t, func(s *eager.Scope, in handles) handles {
+		s, tape := grad.Record(s)
+		inTrace := handle(s)
+		cube := func(s *eager.Scope) handles {
+			read := func(h *eager.Handle) *eager.Handle { return raw.ReadVariableOp(s, h, tensor.Float32) }
+			return handles{op.Mul(s, op.Mul(s, read(a), read(b)), read(inTrace))}
+		}
+		looped := repeat(s, in[0], func(s *eager.Scope, _ *eager.Handle, v handles) handles {
+			return must(s.If(op.Greater(s, in[0], 0), cube, cube))
+		}, 0.0)
+		return must(tape.Gradient(op.Add(s, looped[0], must(s.Case(in[0], cube))[0]), a))
+	}, 1, "float32 [] {54}")
+}

@@ -90,6 +90,9 @@ func (t *Trace) adopt(h *Handle) *Handle {
 			}
 			return h
 		case u.mirrored:
+			if h.Variable() != nil {
+				return Wrap(sym.info.Const.Tensor()) // No literal, since a function must capture it.
+			}
 			// Any other constant may come from a handle that a tape watches for a higher order.
 			inexact := sym.info.DType.IsFloat() || sym.info.DType.IsComplex()
 			if sym.info.Const != nil && sym.info.DType != dense.Variant && (sym.literal || !inexact) {

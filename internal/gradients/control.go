@@ -26,6 +26,20 @@ func positions(n int, keep func(i int) bool) []int {
 	return kept
 }
 
+// activeCaptures returns the positions of the captures that get gradients. Of the handles of one variable, the first
+// gets the whole of it.
+func activeCaptures(n *engine.Node, c *Call, useful set) []int {
+	seen := set{}
+	return positions(len(n.Captures), func(i int) bool {
+		h := n.Captures[i]
+		if !c.Wanted[i] || !useful.has(h) || seen.has(h) {
+			return false
+		}
+		seen.add(h)
+		return true
+	})
+}
+
 // through differentiates a block, and gives zeros for what is absent. It keeps its first error in fault.
 func through(s *eager.Scope, nodes []*engine.Node, targets []*engine.Handle, seeds []*eager.Handle,
 	sources []*engine.Handle, fault *error,
@@ -50,7 +64,7 @@ func branchGradient(n *engine.Node, c *Call) ([]*eager.Handle, error) {
 		useful.add(pick(block.Results, seeded)...)
 		useful.gather(block.Nodes)
 	}
-	active := positions(len(n.Captures), func(i int) bool { return c.Wanted[i] && useful.has(n.Captures[i]) })
+	active := activeCaptures(n, c, useful)
 	var fault error
 	var branches []engine.Body
 	for _, block := range n.Blocks {
@@ -102,7 +116,7 @@ func loopGradient(n *engine.Node, c *Call) ([]*eager.Handle, error) {
 		useful.gather(nodes)
 	}
 	variables := positions(len(params), func(i int) bool { return wanted.has(params[i]) && useful.has(params[i]) })
-	captures := positions(captured, func(i int) bool { return c.Wanted[i] && useful.has(n.Captures[i]) })
+	captures := activeCaptures(n, c, useful)
 	var start []*eager.Handle
 	var inputs []int
 	for _, i := range variables {
