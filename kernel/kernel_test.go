@@ -221,3 +221,18 @@ func TestRegisteringWhileOpsRun(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestEveryCallOfAKernelHasItsOwnContext(t *testing.T) {
+	type key struct{}
+	name := define(t, unary)
+	check(t, kernel.Register(name, nil, func(*kernel.Node) (kernel.Func, error) {
+		return func(ctx context.Context, _ tensors) (tensors, error) {
+			result, err := tensor.From(ctx.Value(key{}))
+			return tensors{result}, err
+		}, nil
+	}))
+	for i := range int32(3) {
+		s := eager.NewScope(context.WithValue(t.Context(), key{}, i))
+		wantData(t, s.Execute(nil, name, []eager.Operand{0})[0], i)
+	}
+}

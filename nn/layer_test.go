@@ -202,6 +202,7 @@ func TestBadInputsPoison(t *testing.T) {
 		"predictions' shape":      nn.MeanSquaredError(s, [][]float32{{1}, {2}}, []float32{1, 2}),
 		"a label for each row":    nn.CrossEntropy(s, x, x),
 		"positive delta":          nn.Huber(s, x, x, 0),
+		"its New function":        new(nn.Dense).Apply(s, x, nn.Training),
 		"two axes or more":        w.New("vector", nn.Orthogonal(), 3).Read(s),
 		"initialiser is nil":      w.New("nothing", nil, 3).Read(s),
 	} {

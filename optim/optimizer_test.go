@@ -155,6 +155,7 @@ func TestABadStepChangesNothing(t *testing.T) {
 	}
 	loss := optim.NewSGD(s, variables{a}, 0.1, optim.WithSchedule(optim.Cosine(0, 0))).Minimize(s, a.Read)
 	eagertest.Fails(t, loss.Err(), status.InvalidArgument, "positive number of steps")
+	eagertest.Fails(t, o.Minimize(s, nil).Err(), status.InvalidArgument, "loss function is nil")
 	eagertest.Close(t, op.Stack(s, 0, a, b), []float32{1, 1}, 0)
 	eagertest.Close(t, o.Steps(), int64(0), 0)
 }

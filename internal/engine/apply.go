@@ -165,7 +165,7 @@ func (s *Scope) run(o *Operation, inputs, results []*Handle) ([]*Handle, error) 
 func (s *Scope) runKernel(o *Operation, inputs, results []*Handle) ([]*Handle, error) {
 	b := o.take(inputs)
 	if b.tiny != nil && s.step == nil {
-		h, err := b.runTiny()
+		h, err := b.runTiny(s.ctx)
 		if o.give(b); err != nil {
 			return results, err
 		}

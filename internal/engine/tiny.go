@@ -9,8 +9,8 @@ import (
 	"github.com/tenon-ml/tenon/internal/pool"
 )
 
-// tinyState lets a pure op from a few numbers to one result of at most 16 bytes run without the pool and without
-// cancellation, and allocate its handle and its elements as one. Those would cost more than the op.
+// tinyState lets a pure op from a few numbers to one result of at most 16 bytes run without the pool, and
+// allocate its handle and its elements as one. Those would cost more than the op.
 type tinyState struct {
 	worker
 	home dense.Buffer
@@ -37,14 +37,14 @@ func (b *binding) noteIfTiny(k *ops.Kernel, c *Context) {
 		}
 	}
 	b.tiny = &tinyState{worker: worker{c.config.Env, pool.NewTeam(1)}}
-	b.tiny.env.Context = context.Background()
 }
 
-func (b *binding) runTiny() (_ *Handle, err error) {
+func (b *binding) runTiny(ctx context.Context) (_ *Handle, err error) {
 	defer ops.Recover(&err)
 	out := &b.outputs[0]
-	out.Home = &b.tiny.home
-	if err := b.step.Run(&b.tiny.env, b.tiny.team); err != nil {
+	out.Home, b.tiny.env.Context = &b.tiny.home, ctx // A custom kernel may use the context.
+	err = b.step.Run(&b.tiny.env, b.tiny.team)
+	if b.tiny.env.Context = nil; err != nil {
 		return nil, err
 	}
 	h := new(tinyHandle)
