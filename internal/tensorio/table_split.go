@@ -170,17 +170,20 @@ func (r *Reader) chooseDelimiter(text string) byte {
 	return best
 }
 
-// isColumnOfDecimals recognises one heading above such as "1,5", where one column is wanted.
+// isColumnOfDecimals recognises one heading, and any titles, above such as "1,5", where one column is wanted.
 func (r *Reader) isColumnOfDecimals(text string, sample int) bool {
 	input, found := r.sole()
 	rows, _ := splitRows(text, noDelimiter, sample)
-	if !found || !input.DType.IsFloat() || exampleSize(input.Shape) != 1 || len(rows) < 2 || rows[0].filled() == 0 ||
-		rows[0].hasValue() ||
-		strings.Contains(rows[0].cell(0), ",") {
+	first := slices.IndexFunc(rows, func(r row) bool { return r.filled() > 0 && parseSpelling(r.cell(0)).valid() })
+	if !found || !input.DType.IsFloat() || exampleSize(input.Shape) != 1 || first < 1 {
+		return false
+	}
+	above := slices.DeleteFunc(slices.Clone(rows[:first]), func(r row) bool { return r.filled() == 0 })
+	if len(above) == 0 || slices.ContainsFunc(above, row.hasValue) || strings.Contains(above[len(above)-1].cell(0), ",") {
 		return false
 	}
 	isOther := func(r row) bool { return r.filled() > 0 && !parseSpelling(r.cell(0)).valid() }
-	return !slices.ContainsFunc(rows[1:], isOther)
+	return !slices.ContainsFunc(rows[first:], isOther)
 }
 
 func (r *Reader) score(rows []row, width int, delimiter byte) float64 {
