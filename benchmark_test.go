@@ -58,7 +58,8 @@ func callsPerSecond(b *testing.B, model *tenon.Model, callers int) float64 {
 
 // BenchmarkConcurrentCallers sets eight callers with the default threads against two with one thread each.
 func BenchmarkConcurrentCallers(b *testing.B) {
-	shared, serial := must(tenon.Load(b.Context(), *modelPath)), must(tenon.Load(b.Context(), *modelPath, tenon.WithThreads(1)))
+	shared, serial := must(tenon.Load(b.Context(), *modelPath)), must(tenon.Load(b.Context(), *modelPath,
+		tenon.WithThreads(1)))
 	var eight, two float64
 	for b.Loop() {
 		eight, two = max(eight, callsPerSecond(b, shared, 8)), max(two, callsPerSecond(b, serial, 2))

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
@@ -27,12 +28,7 @@ func sure[T any](value T, err error) T {
 	return value
 }
 
-func wantFailure(t *testing.T, err error, code status.Code, text string) {
-	t.Helper()
-	if status.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want %v with %q", err, code, text)
-	}
-}
+var wantFailure = statustest.Want
 
 // readGroup returns the tensors of a checkpoint whose keys begin with a group, by the rest of their keys.
 func readGroup(t *testing.T, prefix, group string) tenon.Tensors {

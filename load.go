@@ -62,7 +62,8 @@ func load(ctx context.Context, fsys fs.FS, opts []Option, read func(tags []strin
 		}
 	}
 	if o.threads < 0 {
-		return nil, status.Errorf(status.InvalidArgument, "the number of threads is %d, and can't be negative", o.threads)
+		return nil, status.Errorf(status.InvalidArgument, "the number of threads is %d, and can't be negative",
+			o.threads)
 	}
 	if err := status.Annotate(ctx.Err(), "the load was stopped"); err != nil {
 		return nil, err

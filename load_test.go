@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/graphtest"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
@@ -37,17 +37,7 @@ func wantData[T tensor.Element](t *testing.T, got *tensor.Tensor, want ...T) {
 	}
 }
 
-func wantError(t *testing.T, err error, code status.Code, parts ...string) {
-	t.Helper()
-	if status.CodeOf(err) != code {
-		t.Errorf("got %v, want %v", err, code)
-	}
-	for _, part := range parts {
-		if !strings.Contains(status.Message(err), part) {
-			t.Errorf("%v doesn't say %s", err, part)
-		}
-	}
-}
+var wantError = statustest.Want
 
 // inMemory returns a copy of a fixture that a test may damage.
 func inMemory(name string) fstest.MapFS {
@@ -179,7 +169,8 @@ func TestMissingOpsAreListedAtLoad(t *testing.T) {
 	x := b.Input("x", dense.Float32)
 	b.Op("Neg", b.Op("Mystery", b.Op("SentencepieceOp", x)), graphtest.Named("y"))
 	_, err := tenon.LoadBytes(t.Context(), b.Bytes())
-	wantError(t, err, status.NotFound, "Mystery (not in TensorFlow", "SentencepieceOp (from the add-on TensorFlow Text)")
+	wantError(t, err, status.NotFound, "Mystery (not in TensorFlow",
+		"SentencepieceOp (from the add-on TensorFlow Text)")
 
 	b.Op("Abs", x, graphtest.Named("z"))
 	model := must(tenon.LoadBytes(t.Context(), b.Bytes()))
@@ -194,13 +185,15 @@ func TestModelReadsOnlyItsOwnFolderAndWritesNothing(t *testing.T) {
 	b.Op("ReadFile", path, graphtest.Named("read"))
 	b.Op("Identity", path, graphtest.Named("written"), graphtest.After{b.Op("WriteFile", path, dense.Scalar("new"))})
 	own, secret, link := filepath.Join(home, "own"), filepath.Join(outside, "secret"), filepath.Join(home, "link")
-	for name, data := range map[string][]byte{filepath.Join(home, "g.pb"): b.Bytes(), own: []byte("own"), secret: []byte("old")} {
+	for name, data := range map[string][]byte{filepath.Join(home, "g.pb"): b.Bytes(), own: []byte("own"),
+		secret: []byte("old")} {
 		must(0, os.WriteFile(name, data, 0o600))
 	}
 	must(0, os.Symlink(secret, link))
 	call := func(fetch, path string, opts ...tenon.Option) (*tensor.Tensor, error) {
 		model := must(tenon.Load(t.Context(), filepath.Join(home, "g.pb"), opts...))
-		out, err := must(model.Subgraph([]string{"path"}, []string{fetch})).Run(t.Context(), tenon.Tensors{"path": from(path)})
+		out, err := must(model.Subgraph([]string{"path"}, []string{fetch})).Run(t.Context(),
+			tenon.Tensors{"path": from(path)})
 		return out[fetch], err
 	}
 	wantData(t, must(call("read", own)), "own")

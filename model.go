@@ -94,7 +94,8 @@ func (m *Model) prepare(ctx context.Context, key string) (*Signature, error) {
 	case len(m.declared) == 0:
 		return nil, status.Errorf(status.NotFound, "the model has no signatures; name the tensors to feed and fetch")
 	case key == "":
-		return nil, status.Errorf(status.InvalidArgument, "the model has no default signature; choose one of %q", m.Signatures())
+		return nil, status.Errorf(status.InvalidArgument, "the model has no default signature; choose one of %q",
+			m.Signatures())
 	}
 	return nil, status.Errorf(status.NotFound, "the model has no signature %q; it has %q", key, m.Signatures())
 }
@@ -147,7 +148,8 @@ func (m *Model) restore(ctx context.Context, functions ...*plan.Function) error 
 	team.Begin(ctx.Done())
 	defer team.End()
 	err := m.checkpoint.Restore(targets, team, func(table, keys, values *dense.Tensor) error {
-		n, err := ops.NewNode("restore", "LookupTableImportV2", ops.Attrs{"Tin": keys.DType(), "Tout": values.DType()}.Encode())
+		n, err := ops.NewNode("restore", "LookupTableImportV2",
+			ops.Attrs{"Tin": keys.DType(), "Tout": values.DType()}.Encode())
 		if err != nil {
 			return err
 		}

@@ -136,7 +136,8 @@ func (e Endpoint) trace(s *engine.Scope, name string) (savedmodel.Export, error)
 		args := engine.Convert[eager.Handle](reordered(in, export.Inputs, keys))
 		results := engine.Convert[engine.Handle](e.Body((*eager.Scope)(s), args))
 		if len(results) != len(e.Outputs) {
-			miscount := ops.Invalidf("there are %d keys for outputs, and the body gave %d", len(e.Outputs), len(results))
+			miscount := ops.Invalidf("there are %d keys for outputs, and the body gave %d", len(e.Outputs),
+				len(results))
 			return []*engine.Handle{engine.Poisoned(cmp.Or(engine.FirstFault(results), miscount))}
 		}
 		return reordered(results, e.Outputs, export.Outputs)

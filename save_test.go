@@ -63,7 +63,8 @@ func TestTablesAreSavedWithoutTheirAssets(t *testing.T) {
 	mustSave(t, dir, sure(model.Signature("")).Endpoint())
 	inputs := tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}
 	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), inputs))
-	wantClose(t, out, tenon.Tensors{"seen": sure(tensor.From([]int64{7, 0})), "scale": sure(tensor.From([]float32{1, 0}))})
+	wantClose(t, out, tenon.Tensors{"seen": sure(tensor.From([]int64{7, 0})),
+		"scale": sure(tensor.From([]float32{1, 0}))})
 }
 
 func TestReleasedModelsLoad(t *testing.T) {
@@ -111,7 +112,8 @@ func TestSaveDestroysNothingButAModel(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantFailure(t, tenon.Save(t.Context(), dir, versioned(t, 2)), status.FailedPrecondition, filepath.Base(notes))
-		wantFailure(t, tenon.Save(t.Context(), notes, versioned(t, 2)), status.FailedPrecondition, "other than a folder")
+		wantFailure(t, tenon.Save(t.Context(), notes, versioned(t, 2)), status.FailedPrecondition,
+			"other than a folder")
 		if got := string(sure(os.ReadFile(notes))); got != "mine" {
 			t.Errorf("got %q", got)
 		}

@@ -22,11 +22,12 @@ func TestWrongInputsAreNamed(t *testing.T) {
 	for want, inputs := range map[string]tenon.Tensors{
 		`input "x": want float32 [?,2], got float32 [2]; add a batch dimension`:             {"x": from([]float32{1, 2})},
 		`input "x": want float32 [?,2], got float64 [1,2]; convert the elements to float32`: {"x": from([][]float64{{1, 2}})},
-		`input "x": want float32 [?,2], got float32 [1,3]`:                                  {"x": from([][]float32{{1, 2, 3}})},
-		`input "x": want float32 [?,2], got a nil tensor`:                                   {"x": nil},
-		`input "x": want float32 [?,2], got nothing`:                                        nil,
-		`input "y": there is no such input; the inputs are ["x"]`:                           {"y": good},
-		`input "z": there is no such input; the inputs are ["x"]`:                           {"x": good, "z": good},
+		`input "x": want float32 [?,2], got float32 [1,3]`: {"x": from([][]float32{{1,
+			2, 3}})},
+		`input "x": want float32 [?,2], got a nil tensor`:         {"x": nil},
+		`input "x": want float32 [?,2], got nothing`:              nil,
+		`input "y": there is no such input; the inputs are ["x"]`: {"y": good},
+		`input "z": there is no such input; the inputs are ["x"]`: {"x": good, "z": good},
 	} {
 		_, err := model.Run(t.Context(), inputs)
 		if want = `INVALID_ARGUMENT: signature "serving_default", ` + want; err == nil || err.Error() != want {

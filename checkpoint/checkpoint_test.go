@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/durable/durabletest"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/nn"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/optim"
@@ -33,13 +33,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func wantFailure(t *testing.T, err error, code status.Code, texts ...string) {
-	t.Helper()
-	if status.CodeOf(err) != code ||
-		slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(err.Error(), s) }) {
-		t.Errorf("got %v, want %v with %q", err, code, texts)
-	}
-}
+var wantFailure = statustest.Want
 
 // versioned returns two variables that are full of a number.
 func versioned(s *eager.Scope, version int) variables {

@@ -101,7 +101,8 @@ func encodeAttrs(def *pb.OpDef, attrs []Attr) (map[string]*pb.AttrValue, error) 
 		}
 		value := attr.wire()
 		if value == nil {
-			return nil, ops.Invalidf("attribute %q must be of kind %s, and is a %T", attr.Name, def.GetAttr()[i].GetType(), attr.Value)
+			return nil, ops.Invalidf("attribute %q must be of kind %s, and is a %T", attr.Name,
+				def.GetAttr()[i].GetType(), attr.Value)
 		}
 		encoded[attr.Name] = value
 	}

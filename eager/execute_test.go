@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
@@ -36,17 +37,7 @@ func want(t *testing.T, got fmt.Stringer, text string) {
 	}
 }
 
-func wantError(t *testing.T, err error, code status.Code, parts ...string) {
-	t.Helper()
-	if status.CodeOf(err) != code {
-		t.Errorf("got %v, want %v", err, code)
-	}
-	for _, part := range parts {
-		if !strings.Contains(status.Message(err), part) {
-			t.Errorf("%v doesn't say %s", err, part)
-		}
-	}
-}
+var wantError = statustest.Want
 
 func TestGoValuesFollowTheOtherOperands(t *testing.T) {
 	s := eager.NewScope(t.Context())
@@ -125,7 +116,8 @@ func TestVariables(t *testing.T) {
 
 func TestSeededStreamsBelongToTheContextAndSurviveItsCache(t *testing.T) {
 	draw := func(s *eager.Scope) string {
-		return do(s, "RandomUniform", []int{2}, eager.Attr{Name: "dtype", Value: tensor.Float32}, eager.Attr{Name: "seed", Value: 1}).String()
+		return do(s, "RandomUniform", []int{2}, eager.Attr{Name: "dtype", Value: tensor.Float32},
+			eager.Attr{Name: "seed", Value: 1}).String()
 	}
 	a, b := eager.NewContext(eager.Config{}).NewScope(t.Context()), eager.NewContext(eager.Config{}).NewScope(t.Context())
 	first := draw(a)

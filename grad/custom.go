@@ -27,7 +27,8 @@ func (f *Forward) Attr(name string) any {
 }
 
 // Rule returns the gradients of the inputs, in their dtypes and shapes, given those of the outputs. Either kind may be
-// nil, for absent, but at least one upstream gradient is there. Written from ops on s, a rule can be differentiated too.
+// nil, for absent, but at least one upstream gradient is there. Written from ops on s, a rule can be differentiated
+// too.
 type Rule func(s *eager.Scope, forward *Forward, upstream []*eager.Handle) []*eager.Handle
 
 // Register gives an op its gradient, for the whole program. An op that has one already is ALREADY_EXISTS.

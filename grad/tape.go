@@ -78,7 +78,8 @@ func flatten(sources []Source) ([]*eager.Handle, error) {
 		case []*eager.Variable:
 			handles = append(handles, engine.Convert[eager.Handle](source)...)
 		default:
-			return nil, ops.Invalidf("source %d is a %T, and must be a variable or a handle, or a slice of either", i, source)
+			return nil, ops.Invalidf("source %d is a %T, and must be a variable or a handle, or a slice of either",
+				i, source)
 		}
 	}
 	return handles, nil

@@ -3,11 +3,11 @@ package grad_test
 import (
 	"context"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/op/raw"
 	"github.com/tenon-ml/tenon/status"
@@ -29,12 +29,7 @@ func want(t *testing.T, got *eager.Handle, text string) {
 	}
 }
 
-func wantError(t *testing.T, err error, code status.Code, says string) {
-	t.Helper()
-	if status.CodeOf(err) != code || !strings.Contains(status.Message(err), says) {
-		t.Errorf("got %v, want %v with %q", err, code, says)
-	}
-}
+var wantError = statustest.Want
 
 func Example() {
 	s := eager.NewScope(context.Background())

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/kernel"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/status"
@@ -30,12 +30,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func wantFailure(t *testing.T, err error, code status.Code, text string) {
-	t.Helper()
-	if status.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want %v with %q", err, code, text)
-	}
-}
+var wantFailure = statustest.Want
 
 func wantData[T tensor.Element](t *testing.T, h *eager.Handle, want ...T) {
 	t.Helper()
@@ -192,7 +187,8 @@ func TestBadRegistrations(t *testing.T) {
 	wantFailure(t, kernel.Register("While", nil, build), status.AlreadyExists, "built in")
 	wantFailure(t, kernel.Register(name, nil, build), status.AlreadyExists, "already has")
 	wantFailure(t, kernel.Register(name, kernel.Types{"T": tensor.Int32}, build), status.AlreadyExists, "already has")
-	wantFailure(t, kernel.Register(name, kernel.Types{"T": tensor.Bool}, build), status.InvalidArgument, "can't be bool")
+	wantFailure(t, kernel.Register(name, kernel.Types{"T": tensor.Bool}, build), status.InvalidArgument,
+		"can't be bool")
 	wantFailure(t, kernel.Register(name, kernel.Types{"by": tensor.Bool}, build),
 		status.InvalidArgument, "no type attribute")
 	wantFailure(t, kernel.Register(name, nil, nil), status.InvalidArgument, "nil")

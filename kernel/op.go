@@ -85,7 +85,8 @@ func checkArgs(def *pb.OpDef) error {
 		case taken[arg.GetName()]:
 			return ops.Invalidf("the name %q is used twice", arg.GetName())
 		case arg.GetIsRef():
-			return status.Errorf(status.Unimplemented, "%q is a reference, which a kernel in Go can't use", arg.GetName())
+			return status.Errorf(status.Unimplemented, "%q is a reference, which a kernel in Go can't use",
+				arg.GetName())
 		}
 		taken[arg.GetName()] = true
 	}

@@ -87,7 +87,8 @@ func run(c *ops.Call, n *ops.Node, compute Func, promised []dense.Shape) error {
 		t, place := (*dense.Tensor)(public), c.Out[i]
 		switch {
 		case promised != nil && !promised[i].Compatible(t.Shape()):
-			return ops.Invalidf("output %d must have the shape %v, and the custom kernel gave %v", i, promised[i], t.Shape())
+			return ops.Invalidf("output %d must have the shape %v, and the custom kernel gave %v", i, promised[i],
+				t.Shape())
 		case promised == nil || !promised[i].Known():
 			if place, err = c.Alloc(i, t.Shape().Clone()...); err != nil {
 				return err

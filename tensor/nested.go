@@ -86,7 +86,8 @@ func (f *flattener) add(v reflect.Value, shape dense.Shape) error {
 		return nil
 	}
 	if v.Len() != shape[0] {
-		return status.Errorf(status.InvalidArgument, "the slice at %v has %d elements, and the first at its depth has %d",
+		return status.Errorf(status.InvalidArgument,
+			"the slice at %v has %d elements, and the first at its depth has %d",
 			f.position, v.Len(), shape[0])
 	}
 	if len(shape) == 1 && v.Type() == reflect.TypeFor[[]float32]() {

@@ -75,7 +75,8 @@ func TestFromRefuses(t *testing.T) {
 		"endless":                       endless{},
 		"slice at [1 0] has 1 elements": [][][]int{{{1, 2}}, {{3}}},
 	} {
-		if _, err := tensor.From(value); status.CodeOf(err) != status.InvalidArgument || !strings.Contains(err.Error(), says) {
+		if _, err := tensor.From(value); status.CodeOf(err) != status.InvalidArgument ||
+			!strings.Contains(err.Error(), says) {
 			t.Errorf("From(%v): got %v, want an error with %q", value, err, says)
 		}
 	}

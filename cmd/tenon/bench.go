@@ -64,7 +64,8 @@ integers are zero.`,
 	flags.BoolVar(&b.json, "json", false, "print one JSON object")
 	flags.StringVar(&b.cpuProfile, "cpuprofile", "", "write a profile of the timed runs to `FILE`, for go tool pprof")
 	flags.BoolVar(&b.profile, "profile", false, "print each step's time, GFLOP/s and bytes, and write a trace")
-	flags.StringVar(&b.trace, "trace", "tenon-trace.json", "the `FILE` for --profile's trace, which Perfetto opens; \"\" for none")
+	flags.StringVar(&b.trace, "trace", "tenon-trace.json",
+		"the `FILE` for --profile's trace, which Perfetto opens; \"\" for none")
 	for _, name := range [...]string{"runs", "warmup", "batch"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}

@@ -90,5 +90,6 @@ func TestProfileCountsTheWorkAndWritesATrace(t *testing.T) {
 			t.Errorf("event %d is %+v", i, event)
 		}
 	}
-	mustContain(t, succeed(t, "bench", digits, "--runs", "1", "--profile", "--trace", ""), "GFLOP/s", "Softmax", "median")
+	mustContain(t, succeed(t, "bench", digits, "--runs", "1", "--profile", "--trace", ""), "GFLOP/s", "Softmax",
+		"median")
 }

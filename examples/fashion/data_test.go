@@ -80,7 +80,8 @@ func TestReadImages(t *testing.T) {
 			t.Errorf("want an error with %q, got %v", c.complaint, err)
 		}
 	}
-	if _, err := readImages(t.TempDir(), "train"); err == nil || !strings.Contains(err.Error(), "dataset-fashion-mnist") {
+	if _, err := readImages(t.TempDir(), "train"); err == nil ||
+		!strings.Contains(err.Error(), "dataset-fashion-mnist") {
 		t.Errorf("want an error that names the package, got %v", err)
 	}
 }

@@ -88,7 +88,8 @@ func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 // The bytes are those that tf.io.TFRecordWriter writes for an Event with this wall time, step and scalar.
 func TestEventsAreTensorFlows(t *testing.T) {
 	const want = "1b000000000000001a0d9e13090000000000000c4010ac022a0d0a0b0a046c6f7373150000803e87f80808"
-	if got := hex.EncodeToString(record(time.Unix(3, 5e8), 300, eventSummary, scalarSummary("loss", 0.25))); got != want {
+	if got := hex.EncodeToString(record(time.Unix(3, 5e8), 300, eventSummary,
+		scalarSummary("loss", 0.25))); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -34,12 +35,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func wantError(t *testing.T, err error, code status.Code, text string) {
-	t.Helper()
-	if err == nil || status.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
-		t.Errorf("got the error %v, want %v with %q", err, code, text)
-	}
-}
+var wantError = statustest.Want
 
 func wantTensor(t *testing.T, r *Reader, key, spec string, want *dense.Tensor) {
 	t.Helper()

@@ -90,7 +90,8 @@ func (s *saving) removeOtherShards() {
 	entries, _ := os.ReadDir(folder) // As below.
 	for _, entry := range entries {
 		name := entry.Name()
-		if len(name) > len(base) && name[:len(base)] == base && isSuffix(name[len(base):]) && name != ShardName(base, 0, 1) {
+		if len(name) > len(base) && name[:len(base)] == base && isSuffix(name[len(base):]) &&
+			name != ShardName(base, 0, 1) {
 			_ = s.Remove(folder + name) // Nothing refers to it.
 		}
 	}

@@ -22,7 +22,8 @@ func CheckSize(dtype DType, shape Shape) error {
 	case !dtype.Valid():
 		return status.Errorf(status.Unimplemented, "tensors of %v are not supported", dtype)
 	case len(shape) > MaxRank:
-		return status.Errorf(status.InvalidArgument, "a tensor has %d dimensions, and the most is %d", len(shape), MaxRank)
+		return status.Errorf(status.InvalidArgument, "a tensor has %d dimensions, and the most is %d", len(shape),
+			MaxRank)
 	case !shape.Known():
 		return status.Errorf(status.InvalidArgument, "a tensor can't have the shape %v", shape)
 	case n == math.MaxInt:

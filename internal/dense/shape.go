@@ -25,6 +25,9 @@ var anyShape = Shape{anyRank}
 // AnyShape returns the shape of unknown rank. Its elements mean nothing: ask HasRank first.
 func AnyShape() Shape { return anyShape }
 
+// WithRows returns the shape of so many rows of the shape row.
+func WithRows(rows int, row Shape) Shape { return slices.Concat(Shape{rows}, row) }
+
 // OfRank returns a new shape whose sizes are all Unknown, or AnyShape if rank is Unknown or too large to exist.
 func OfRank(rank int) Shape {
 	if rank < 0 || rank > MaxRank {

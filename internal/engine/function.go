@@ -30,9 +30,6 @@ type Function struct {
 // NewFunction returns a function that has not been traced yet.
 func NewFunction(body Body) *Function { return &Function{body: body, turn: make(chan struct{}, 1)} }
 
-// Body returns the function's code.
-func (f *Function) Body() Body { return f.body }
-
 type compiled struct {
 	context *Context
 	in      []parameter

@@ -140,7 +140,8 @@ func apply(n *engine.Node, c *Call) (results []*eager.Handle, err error) {
 			rule = lookup(n.Type)
 		}
 		if rule == nil {
-			return nil, status.Errorf(status.NotFound, "the op has no gradient; register one, or stop the gradient before it")
+			return nil, status.Errorf(status.NotFound,
+				"the op has no gradient; register one, or stop the gradient before it")
 		}
 		results = rule(c)
 	}

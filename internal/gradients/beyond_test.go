@@ -27,7 +27,8 @@ func wobble(s *eager.Scope, phase float64) *eager.Handle {
 func (f curve) slope(t *testing.T) curve {
 	return func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		recorded, tape := watching(s, []*eager.Handle{x})
-		found, err := tape.Gradient([]*eager.Handle{f.number(recorded, x)}, make([]*eager.Handle, 1), []*eager.Handle{x})
+		found, err := tape.Gradient([]*eager.Handle{f.number(recorded, x)}, make([]*eager.Handle, 1),
+			[]*eager.Handle{x})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,17 +95,20 @@ var curves = map[string]curve{
 		return loss
 	},
 	"MaxPoolWithArgmax": func(s *eager.Scope, x *eager.Handle) *eager.Handle {
-		y, _ := raw.MaxPoolWithArgmax(s, raw.Reshape(s, x, []int{1, 4, 3, 1}), []int{1, 2, 2, 1}, []int{1, 1, 1, 1}, "SAME")
+		y, _ := raw.MaxPoolWithArgmax(s, raw.Reshape(s, x, []int{1, 4, 3, 1}), []int{1, 2, 2, 1},
+			[]int{1, 1, 1, 1}, "SAME")
 		return y
 	},
 	"BatchNormWithGlobalNormalization": func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		rows := raw.Unpack(s, x, 4)
 		return s.Execute(nil, "BatchNormWithGlobalNormalization",
 			[]eager.Operand{raw.Reshape(s, x, []int{1, 2, 2, 3}), rows[0], raw.Exp(s, rows[1]), rows[2], rows[3]},
-			eager.Attr{Name: "variance_epsilon", Value: 0.5}, eager.Attr{Name: "scale_after_normalization", Value: true})[0]
+			eager.Attr{Name: "variance_epsilon", Value: 0.5}, eager.Attr{Name: "scale_after_normalization",
+				Value: true})[0]
 	},
 	"cropped and padded transform": func(s *eager.Scope, x *eager.Handle) *eager.Handle {
-		spectrum := raw.RFFT3D(s, raw.Reshape(s, x, []int{2, 2, 3}), []int{2, 2, 2}, raw.WithTcomplex(tensor.Complex128))
+		spectrum := raw.RFFT3D(s, raw.Reshape(s, x, []int{2, 2, 3}), []int{2, 2, 2},
+			raw.WithTcomplex(tensor.Complex128))
 		return raw.IRFFT(s, raw.Square(s, spectrum), []int{1}, raw.WithTreal(tensor.Float64))
 	},
 	"complex determinant": func(s *eager.Scope, x *eager.Handle) *eager.Handle {
@@ -130,7 +134,8 @@ var curves = map[string]curve{
 	},
 	"sparse softmax of a sum": func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		rows := raw.Unpack(s, x, 4)
-		return raw.SparseSoftmax(s, someCells, raw.SparseDenseCwiseAdd(s, someCells, rows[0], gridSize, rows[1]), gridSize)
+		return raw.SparseSoftmax(s, someCells, raw.SparseDenseCwiseAdd(s, someCells, rows[0], gridSize, rows[1]),
+			gridSize)
 	},
 	"item read twice": func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		return raw.TensorListGather(s, raw.TensorListFromTensor(s, x, -1), []int{2, 0, 2}, -1, tensor.Float64)
@@ -163,12 +168,14 @@ func TestTensorArrays(t *testing.T) {
 	curve(func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		array, flow := fresh(s, 5)
 		flow = raw.TensorArrayScatterV3(s, array, []int{3, 0, 1, 2}, x, flow)
-		flow = raw.TensorArrayWriteV3(s, array, 4, raw.Sin(s, raw.TensorArrayReadV3(s, array, 3, flow, tensor.Float64)), flow)
+		flow = raw.TensorArrayWriteV3(s, array, 4, raw.Sin(s,
+			raw.TensorArrayReadV3(s, array, 3, flow, tensor.Float64)), flow)
 		return raw.TensorArrayGatherV3(s, array, []int{4, 3, 1}, flow, tensor.Float64)
 	}).check(t)
 	curve(func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		array, flow := fresh(s, 2)
-		whole, _ := raw.TensorArrayConcatV3(s, array, raw.TensorArraySplitV3(s, array, x, []int{1, 3}, flow), tensor.Float64)
+		whole, _ := raw.TensorArrayConcatV3(s, array, raw.TensorArraySplitV3(s, array, x, []int{1, 3}, flow),
+			tensor.Float64)
 		return whole
 	}).check(t)
 

@@ -69,7 +69,8 @@ func eigenRule(c *Call) []*eager.Handle {
 		turn = m.sub(turn, m.scaleColumns(m.hMul(v, v), m.realPart(raw.MatrixDiagPart(s, turn)))) // Lengths stay 1.
 		middle = m.add(middle, raw.Mul(s, conjugate(s, m.inverseGaps(c.Out[0])), turn))
 	}
-	return []*eager.Handle{raw.Cast(s, raw.MatrixSolve(s, v, m.mulH(middle, v), raw.WithAdjoint(true)), c.In[0].DType())}
+	return []*eager.Handle{raw.Cast(s, raw.MatrixSolve(s, v, m.mulH(middle, v), raw.WithAdjoint(true)),
+		c.In[0].DType())}
 }
 
 // singularSide is the left or the right singular vectors, with their gradient, which may be absent.

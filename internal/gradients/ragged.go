@@ -36,7 +36,8 @@ func raggedGatherRule(c *Call) []*eager.Handle {
 		bounds = raw.GatherV2(s, splits, bounds, 0)
 	}
 	rows := flattened(s, c.In[values+1])
-	_, taken := raw.RaggedRange(s, raw.GatherV2(s, bounds, rows, 0), raw.GatherV2(s, bounds, raw.AddV2(s, rows, 1), 0), 1)
+	_, taken := raw.RaggedRange(s, raw.GatherV2(s, bounds, rows, 0),
+		raw.GatherV2(s, bounds, raw.AddV2(s, rows, 1), 0), 1)
 	parts := Slices{Indices: taken, Values: c.Up[len(c.Up)-1], Rows: sizeOf(s, c.In[values], 0)}
 	return onlyFor(values, Sparse(s, parts, staticSize(c.In[values], 0)))
 }

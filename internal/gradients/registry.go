@@ -1,11 +1,10 @@
-// Package gradients holds the gradient rule of each op, and applies them backwards over what a tape or a trace has kept.
+// Package gradients holds the gradient rule of each op, and applies them backwards over what a tape or a trace has
+// kept.
 //
 // A rule is written from ordinary ops, so it serves eager code and traces alike, and can itself be differentiated.
 package gradients
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -81,11 +80,4 @@ func lookup(op string) Rule {
 	rulesMu.RLock()
 	defer rulesMu.RUnlock()
 	return rules()[op]
-}
-
-// Ops returns the ops that have rules, sorted.
-func Ops() []string {
-	rulesMu.RLock()
-	defer rulesMu.RUnlock()
-	return slices.Sorted(maps.Keys(rules()))
 }

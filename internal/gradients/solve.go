@@ -46,7 +46,8 @@ func systemGradient(c *Call, rhs *eager.Handle) *eager.Handle {
 
 func triangularSolveRule(c *Call) []*eager.Handle {
 	s, lower := c.S, c.Node.Bool("lower")
-	rhs := raw.MatrixTriangularSolve(s, c.In[0], c.Up[0], raw.WithLower(lower), raw.WithAdjoint(!c.Node.Bool("adjoint")))
+	rhs := raw.MatrixTriangularSolve(s, c.In[0], c.Up[0], raw.WithLower(lower),
+		raw.WithAdjoint(!c.Node.Bool("adjoint")))
 	below, above := 0, -1
 	if lower {
 		below, above = -1, 0
@@ -100,7 +101,8 @@ func leastSquaresRule(c *Call) []*eager.Handle {
 func squareRootRule(c *Call) []*eager.Handle {
 	s, m, root := c.S, matrices{c.S}, c.Out[0]
 	kronecker := func(a, b *eager.Handle) *eager.Handle {
-		return raw.Mul(s, raw.ExpandDims(s, raw.ExpandDims(s, a, -2), -1), raw.ExpandDims(s, raw.ExpandDims(s, b, -2), -4))
+		return raw.Mul(s, raw.ExpandDims(s, raw.ExpandDims(s, a, -2), -1),
+			raw.ExpandDims(s, raw.ExpandDims(s, b, -2), -4))
 	}
 	identity := m.diagonal(raw.OnesLike(s, root))
 	system := m.add(kronecker(m.adjoint(root), identity), kronecker(identity, conjugate(s, root)))

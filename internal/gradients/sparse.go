@@ -50,7 +50,8 @@ func addSparseTensors(t table) {
 	t.add("SparseSoftmax", func(c *Call) []*eager.Handle {
 		s, indices, shape, y := c.S, c.In[0], c.In[2], c.Out[0]
 		totals := raw.SparseReduceSum(s, indices, raw.Mul(s, c.Up[0], y), shape, -1, raw.WithKeepDims(true))
-		return []*eager.Handle{nil, raw.Mul(s, raw.SparseDenseCwiseAdd(s, indices, c.Up[0], shape, raw.Neg(s, totals)), y)}
+		return []*eager.Handle{nil, raw.Mul(s, raw.SparseDenseCwiseAdd(s, indices, c.Up[0], shape,
+			raw.Neg(s, totals)), y)}
 	})
 	t.add("SparseDenseCwiseAdd SparseDenseCwiseMul SparseDenseCwiseDiv", sparseDenseRule)
 	t.add("SparseTensorDenseMatMul", sparseProductRule)
@@ -111,7 +112,8 @@ func sparseProductRule(c *Call) []*eager.Handle {
 			if adjointA {
 				first, second = second, first
 			}
-			return raw.Sum(s, raw.Mul(s, raw.GatherV2(s, first, at[0], 0), conjugate(s, raw.GatherV2(s, second, at[1], 0))), 1)
+			return raw.Sum(s, raw.Mul(s, raw.GatherV2(s, first, at[0], 0),
+				conjugate(s, raw.GatherV2(s, second, at[1], 0))), 1)
 		},
 		nil,
 		func() *eager.Handle {

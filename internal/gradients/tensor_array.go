@@ -31,7 +31,8 @@ func addTensorArrays(t table) {
 			if c.Node.Has("T") {
 				attrs = append(attrs, eager.Attr{Name: "dtype", Value: engine.PublicAttr(c.Node, "T")})
 			}
-			return c.S.Execute(nil, "TensorArray"+action+version, append([]eager.Operand{array}, operands...), attrs...)[0]
+			return c.S.Execute(nil, "TensorArray"+action+version, append([]eager.Operand{array}, operands...),
+				attrs...)[0]
 		}
 		for read, write := range map[string]string{"Read": "Write", "Gather": "Scatter"} {
 			t.add("TensorArray"+read+version, func(c *Call) []*eager.Handle {

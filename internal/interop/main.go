@@ -49,7 +49,8 @@ func saveAll(s *eager.Scope, dir string) error {
 	variables := map[string]*eager.Variable{}
 	for key, value := range map[string]eager.Operand{
 		"layer/kernel": [][]float32{{1, 2, 3}, {4, 5, 6}}, "steps": int64(1) << 40, "words": []string{"", "tenon"},
-		"flags": []bool{true, false}, "half": []tensor.F16{tensor.NewF16(0.5)}, "complex": complex(1, -2), "empty": []int32{},
+		"flags": []bool{true, false}, "half": []tensor.F16{tensor.NewF16(0.5)}, "complex": complex(1,
+			-2), "empty": []int32{},
 	} {
 		variables[key] = eager.NewVariable(s, key, value)
 	}

@@ -43,7 +43,8 @@ func trained(s *eager.Scope) []example {
 	adam := optim.NewAdam(s, w.Trainable(), 0.01)
 	for range 3 {
 		adam.Minimize(s, func(s *eager.Scope) *eager.Handle {
-			return nn.CrossEntropy(s, op.Add(s, vision.Apply(s, images, nn.Training), text.Apply(s, words, nn.Training)), labels)
+			return nn.CrossEntropy(s, op.Add(s, vision.Apply(s, images, nn.Training),
+				text.Apply(s, words, nn.Training)), labels)
 		})
 	}
 	imageSpec := tenon.Spec{Key: "image", DType: tensor.Float32, Shape: tensor.Shape{-1, -1, -1, 1}}
@@ -95,7 +96,8 @@ func tables(s *eager.Scope) []example {
 	var made handles
 	add := func(kind string, operands []eager.Operand, values eager.Operand, fill string, attrs ...eager.Attr) {
 		made = s.Execute(made, kind, operands, append(attrs, eager.Attr{Name: "shared_name", Value: kind},
-			eager.Attr{Name: "key_dtype", Value: tensor.String}, eager.Attr{Name: "value_dtype", Value: tensor.Int64})...)
+			eager.Attr{Name: "key_dtype", Value: tensor.String}, eager.Attr{Name: "value_dtype",
+				Value: tensor.Int64})...)
 		s.Execute(nil, fill, []eager.Operand{made[len(made)-1], words, values})
 	}
 	add("HashTableV2", nil, numbers, "LookupTableImportV2")

@@ -43,7 +43,8 @@ func BenchmarkConvolutionTraining(b *testing.B) {
 		op                            string
 		side, size, stride, in, count int
 	}{
-		{"Conv2D", 28, 5, 1, 1, 32}, {"Conv2D", 14, 5, 1, 32, 64}, {"Conv2D", 28, 3, 1, 1, 16}, {"Conv2D", 32, 3, 1, 3, 32},
+		{"Conv2D", 28, 5, 1, 1, 32}, {"Conv2D", 14, 5, 1, 32, 64}, {"Conv2D", 28, 3, 1, 1, 16}, {"Conv2D", 32, 3,
+			1, 3, 32},
 		{"Conv2D", 14, 3, 1, 16, 32}, {"Conv2D", 14, 3, 1, 32, 64}, {"Conv2D", 14, 3, 2, 32, 64},
 		{"Conv2D", 7, 3, 1, 256, 256}, {"Conv2D", 14, 1, 1, 64, 384},
 		{"DepthwiseConv2dNative", 28, 3, 1, 32, 1}, {"DepthwiseConv2dNative", 28, 3, 2, 96, 1},

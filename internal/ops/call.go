@@ -53,6 +53,28 @@ func (c *Call) Alloc(i int, shape ...int) (*dense.Tensor, error) {
 	return out.Tensor, out.Tensor.Allocate(out.DType, shape, out.Home)
 }
 
+// SetInts makes output i, of either index type, a vector of values.
+func SetInts[T int | int64](c *Call, i int, values []T) error {
+	out, err := c.Alloc(i, len(values))
+	if err != nil {
+		return err
+	}
+	if out.DType() == dense.Int64 {
+		to := dense.Data[int64](out)
+		for k, value := range values {
+			to[k] = int64(value)
+		}
+		return nil
+	}
+	to := dense.Data[int32](out)
+	for k, value := range values {
+		if to[k] = int32(value); T(to[k]) != value {
+			return Invalidf("%d does not fit the int32 of output %d", value, i)
+		}
+	}
+	return nil
+}
+
 // Set makes t output i. A Heap tensor may be shared, and must not be written afterwards; any other is copied.
 func (c *Call) Set(i int, t *dense.Tensor) error {
 	out := &c.outputs[i]

@@ -121,7 +121,8 @@ func (n *Node) check(def *pb.OpDef_AttrDef) {
 		n.Invalidf("attribute %q must be of kind %s, and is %s", def.GetName(), def.GetType(), kind)
 	}
 	if def.GetHasMinimum() && size < def.GetMinimum() {
-		n.Invalidf("attribute %q has the value or length %d, below its minimum of %d", def.GetName(), size, def.GetMinimum())
+		n.Invalidf("attribute %q has the value or length %d, below its minimum of %d", def.GetName(), size,
+			def.GetMinimum())
 	}
 	types, texts, allowed := list.GetType(), list.GetS(), def.GetAllowedValues().GetList()
 	switch kind {

@@ -16,7 +16,8 @@ func panicSite() string {
 	for more := true; more && len(sites) < wanted; {
 		var frame runtime.Frame
 		if frame, more = frames.Next(); !strings.HasPrefix(frame.Function, "runtime.") {
-			sites = append(sites, fmt.Sprintf("%s/%s:%d", path.Base(path.Dir(frame.File)), path.Base(frame.File), frame.Line))
+			sites = append(sites, fmt.Sprintf("%s/%s:%d", path.Base(path.Dir(frame.File)), path.Base(frame.File),
+				frame.Line))
 		}
 	}
 	return strings.Join(sites, " < ")

@@ -72,6 +72,14 @@ func (s *Shapes) Ranks(ranks ...int) error {
 	return nil
 }
 
+// Need returns an error unless input i can have the wanted shape.
+func (s *Shapes) Need(i int, want ...int) error {
+	if !s.In(i).Compatible(want) {
+		return Invalidf("%s must have the shape %v, and has %v", s.Name(i), dense.Shape(want), s.In(i))
+	}
+	return nil
+}
+
 // Value returns input i, or nil if it is not known yet. It is never nil while Binding, and the rule then runs again
 // whenever the value changes, so ask only for small operands. Keep no reference to it.
 func (s *Shapes) Value(i int) *dense.Tensor {

@@ -38,7 +38,8 @@ type Step struct {
 // It takes over the three slices.
 func NewStep(k *Kernel, in []Info, operands []*dense.Tensor, outputs []Output) *Step {
 	s := &Step{kernel: k, placed: true}
-	s.call = Call{In: operands, Out: make([]*dense.Tensor, len(outputs)), outputs: outputs, made: make([]bool, len(outputs))}
+	s.call = Call{In: operands, Out: make([]*dense.Tensor, len(outputs)), outputs: outputs,
+		made: make([]bool, len(outputs))}
 	s.shapes = Shapes{in: in, operands: operands, uses: make([]use, len(in), len(in)+1)}
 	for i, out := range outputs {
 		s.call.Out[i] = out.Tensor

@@ -33,7 +33,8 @@ type built struct {
 
 func (b *builder) newFrame(prefix string, call *ops.Node, defs []*pb.NodeDef) (*frame, error) {
 	if b.nodes += len(defs) + 1; b.nodes > maxNodes {
-		return nil, status.Errorf(status.ResourceExhausted, "with its calls inlined, the graph has over %d nodes", maxNodes)
+		return nil, status.Errorf(status.ResourceExhausted, "with its calls inlined, the graph has over %d nodes",
+			maxNodes)
 	}
 	f := &frame{
 		builder: b, prefix: prefix, call: call, defs: defs,
@@ -165,8 +166,9 @@ func (f *frame) build(fetches, targets []string) ([]edge, error) {
 	roots := producers(slices.Concat(targets, fetches))
 	order, cyclic := ir.PostOrder(&roots, func(node int) []int {
 		if isFrameOp(f.defs[node].GetOp()) {
-			fault = f.blame(node, status.Errorf(status.Unimplemented, "TensorFlow 1's control flow can be run, but not "+
-				"recorded, traced or saved; export the model with TensorFlow 2, or after enable_control_flow_v2()"))
+			fault = f.blame(node, status.Errorf(status.Unimplemented,
+				"TensorFlow 1's control flow can be run, but not "+
+					"recorded, traced or saved; export the model with TensorFlow 2, or after enable_control_flow_v2()"))
 			return nil
 		}
 		return producers(f.defs[node].GetInput())

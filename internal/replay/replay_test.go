@@ -138,7 +138,8 @@ func TestGraphs(t *testing.T) {
 		for _, traced := range []bool{false, true} {
 			b := graphtest.New()
 			y := c.build(b, b.Input("x", dense.Float32))
-			p, err := replay.OfGraph(t.Context(), configOf(b), b.Graph, []replay.Feed{{Name: "x", DType: dense.Float32}},
+			p, err := replay.OfGraph(t.Context(), configOf(b), b.Graph,
+				[]replay.Feed{{Name: "x", DType: dense.Float32}},
 				[]string{y.Name}, map[string]error{"asset:0": status.Errorf(status.Aborted, "withheld")})
 			var got string
 			if err == nil {

@@ -52,7 +52,8 @@ func (f *Files) Open(name string) (fs.File, error) {
 	} else if clean := path.Clean(name); f.model != nil && fs.ValidPath(clean) &&
 		(f.home == "." || strings.HasPrefix(clean+"/", f.home+"/")) {
 		if !staysInside(f.model, f.home, strings.TrimPrefix(clean+"/", f.home+"/")) {
-			return nil, status.Errorf(status.PermissionDenied, "the model may not read %q, a link out of its folder", name)
+			return nil, status.Errorf(status.PermissionDenied,
+				"the model may not read %q, a link out of its folder", name)
 		}
 		return f.model.Open(clean)
 	}

@@ -141,7 +141,8 @@ func (d *drafter) addSignature(e Export) error {
 	f.Def.ArgAttr = map[uint32]*pb.FunctionDef_ArgAttrs{}
 	for i, key := range e.Inputs {
 		info := f.In[i]
-		inputs = append(inputs, d.addNode(e.Key+"_"+key, "Placeholder", ops.Attrs{"dtype": info.DType, "shape": info.Shape}))
+		inputs = append(inputs, d.addNode(e.Key+"_"+key, "Placeholder",
+			ops.Attrs{"dtype": info.DType, "shape": info.Shape}))
 		def.Inputs[key] = tensorInfo(inputs[i]+":0", info)
 		f.Def.ArgAttr[uint32(i)] = &pb.FunctionDef_ArgAttrs{
 			Attr: ops.Attrs{"_output_shapes": []dense.Shape{info.Shape}, "_user_specified_name": key}.Encode(),
@@ -161,7 +162,8 @@ func (d *drafter) addSignature(e Export) error {
 	}
 	d.meta.SignatureDef[e.Key] = def
 	d.meta.GraphDef.Library.Function = append(d.meta.GraphDef.Library.Function, f.Library...)
-	d.addFunctionObject(d.signatures, e.Key, f.Def, bound, e.Inputs, specDict(e.Inputs, f.In), specDict(e.Outputs, f.Out))
+	d.addFunctionObject(d.signatures, e.Key, f.Def, bound, e.Inputs, specDict(e.Inputs, f.In),
+		specDict(e.Outputs, f.Out))
 	return nil
 }
 
@@ -180,7 +182,8 @@ func (d *drafter) addSaver() {
 			prefix, d.addNode("save/keys", "Const", constantAttrs(dense.Vector(keys...))),
 			d.addNode("save/slices", "Const", constantAttrs(dense.Vector(make([]string, len(keys))...))),
 		}
-		saves = []string{"^" + d.addNode("save/write", "SaveV2", ops.Attrs{"dtypes": dtypes}, slices.Concat(head, reads)...)}
+		saves = []string{"^" + d.addNode("save/write", "SaveV2", ops.Attrs{"dtypes": dtypes},
+			slices.Concat(head, reads)...)}
 		restore := d.addNode("save/restore", "RestoreV2", ops.Attrs{"dtypes": dtypes}, head...)
 		for i, v := range d.stored {
 			value := fmt.Sprintf("%s:%d", restore, i)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -45,14 +46,7 @@ func copied(t testing.TB, files fstest.MapFS, name, dir string) fstest.MapFS {
 	return must(files, err)(t)
 }
 
-func wantError(t *testing.T, err error, code status.Code, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if err == nil || status.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
-			t.Errorf("got the error %v, want %v with %q", err, code, text)
-		}
-	}
-}
+var wantError = statustest.Want
 
 func wantEqual[T any](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -50,7 +50,8 @@ func (d *Draft) Write(disk durable.Disk, dir string) error {
 
 func checkReplaceable(dir string) error {
 	graphs := []string{"saved_model.pb", "saved_model.pbtxt"}
-	others := []string{"variables", "assets", "assets.extra", "debug", "fingerprint.pb", "keras_metadata.pb", ".DS_Store"}
+	others := []string{"variables", "assets", "assets.extra", "debug", "fingerprint.pb", "keras_metadata.pb",
+		".DS_Store"}
 	switch info, err := os.Lstat(dir); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil

@@ -22,7 +22,8 @@ import (
 
 var (
 	python        = flag.String("python", "", "a Python with TensorFlow, for BenchmarkStep to take turns with")
-	libtensorflow = flag.String("libtensorflow", "", "the folder with libtensorflow's include and lib, for BenchmarkAdd")
+	libtensorflow = flag.String("libtensorflow", "",
+		"the folder with libtensorflow's include and lib, for BenchmarkAdd")
 )
 
 const root = "../.."
@@ -101,7 +102,8 @@ func BenchmarkStep(b *testing.B) {
 				for _, size := range c.sizes {
 					command.Args = append(command.Args, strconv.Itoa(size))
 				}
-				command.Env = append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=3", fmt.Sprint("TF_ENABLE_ONEDNN_OPTS=", oneDNN))
+				command.Env = append(os.Environ(), "TF_CPP_MIN_LOG_LEVEL=3",
+					fmt.Sprint("TF_ENABLE_ONEDNN_OPTS=", oneDNN))
 				peers = append(peers, start(b, command))
 			}
 			s, random := eager.NewScope(b.Context()), rand.New(rand.NewPCG(1, 2))

@@ -42,7 +42,8 @@ func TestLossesFollowTensorFlow(t *testing.T) {
 				step := way(model.step(s, w))
 				for i, want := range losses {
 					turn := i % inputs.Shape()[0]
-					got := train(t, s, step, []eager.Operand{op.Gather(s, inputs, turn, 0), op.Gather(s, labels, turn, 0)})
+					got := train(t, s, step, []eager.Operand{op.Gather(s, inputs, turn, 0),
+						op.Gather(s, labels, turn, 0)})
 					if !(math.Abs(float64(got-want)) <= 1e-4*float64(want)) {
 						t.Fatalf("step %d has the loss %v, and in TensorFlow %v", i, got, want)
 					}

@@ -24,7 +24,8 @@ func DecodeShape(p *pb.TensorShapeProto) (dense.Shape, error) {
 	shape := make(dense.Shape, len(dims))
 	for i, dim := range dims {
 		if dim.GetSize() < dense.Unknown || dim.GetSize() > math.MaxInt {
-			return nil, status.Errorf(status.InvalidArgument, "dimension %d of a shape has the size %d", i, dim.GetSize())
+			return nil, status.Errorf(status.InvalidArgument, "dimension %d of a shape has the size %d", i,
+				dim.GetSize())
 		}
 		shape[i] = int(dim.GetSize())
 	}

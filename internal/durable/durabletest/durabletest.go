@@ -47,7 +47,8 @@ func Sweep(t *testing.T, save func(d durable.Disk, dir string, version int) erro
 				err := save(disk, dir, version)
 				got := load(dir)
 				if got != version && (err == nil || got != have) || err != nil && (when < 0 || !reached()) {
-					t.Fatalf("fault at %d (crash: %v): saving %d over %d gave %v, and left %d", when, crash, version, have, err, got)
+					t.Fatalf("fault at %d (crash: %v): saving %d over %d gave %v, and left %d", when, crash, version,
+						have, err, got)
 				}
 				if have = got; i == 0 {
 					more = reached()

@@ -49,17 +49,6 @@ func listedShapes(c *ops.Call) (x, y, both dense.Shape, err error) {
 	return pad(x), pad(y), both, nil
 }
 
-func setInts(c *ops.Call, output int, values []int) error {
-	out, err := c.Alloc(output, len(values))
-	if err != nil {
-		return err
-	}
-	for i, value := range values {
-		out.SetInt(i, value)
-	}
-	return nil
-}
-
 func broadcastArgs(*ops.Node) ops.Kernel {
 	return ops.Kernel{
 		Shape: func(s *ops.Shapes) error {
@@ -78,7 +67,7 @@ func broadcastArgs(*ops.Node) ops.Kernel {
 			if err != nil {
 				return err
 			}
-			return setInts(c, 0, both)
+			return ops.SetInts(c, 0, both)
 		},
 	}
 }
@@ -105,7 +94,7 @@ func broadcastGradientArgs(*ops.Node) ops.Kernel {
 						axes = append(axes, axis)
 					}
 				}
-				if err := setInts(c, output, axes); err != nil {
+				if err := ops.SetInts(c, output, axes); err != nil {
 					return err
 				}
 			}

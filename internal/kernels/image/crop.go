@@ -23,12 +23,12 @@ func countBoxes(s *ops.Shapes, i int) (int, error) {
 	if boxes.Len() == 0 && owners.Len() == 0 {
 		return 0, nil
 	}
-	if err := needShape(s, i, dense.Unknown, 4); err != nil {
+	if err := s.Need(i, dense.Unknown, 4); err != nil {
 		return 0, err
 	}
 	boxes, _ = s.Dims(i, 2)
 	owners, _ = s.Dims(i+1, 1)
-	return max(boxes[0], owners[0]), needShape(s, i+1, boxes[0])
+	return max(boxes[0], owners[0]), s.Need(i+1, boxes[0])
 }
 
 func newCropping(n *ops.Node) cropping { return cropping{nearest: n.String("method") == "nearest"} }

@@ -42,7 +42,7 @@ func checkCropGradient(s *ops.Shapes, i int, original dense.Shape) (int, error) 
 	if _, err := pictures(s, 0); err != nil {
 		return 0, err
 	}
-	return count, needShape(s, 0, count, dense.Unknown, dense.Unknown, original[3])
+	return count, s.Need(0, count, dense.Unknown, dense.Unknown, original[3])
 }
 
 func cropGradImage(n *ops.Node) ops.Kernel {
@@ -50,7 +50,7 @@ func cropGradImage(n *ops.Node) ops.Kernel {
 	return ops.Kernel{
 		AnyRank: true,
 		Shape: func(s *ops.Shapes) error {
-			if err := needShape(s, 3, 4); err != nil {
+			if err := s.Need(3, 4); err != nil {
 				return err
 			}
 			original, err := s.ShapeFrom(3)

@@ -61,9 +61,9 @@ func decodePicture(n *ops.Node) ops.Kernel {
 	d.jpeg.Channels = d.channels
 	return ops.Kernel{AnyRank: true, Run: d.run, Shape: func(s *ops.Shapes) error {
 		if s.Set(0, shape); s.NumIn() > 1 {
-			return cmp.Or(needShape(s, 0), needShape(s, 1, 4))
+			return cmp.Or(s.Need(0), s.Need(1, 4))
 		}
-		return needShape(s, 0)
+		return s.Need(0)
 	}}
 }
 
@@ -155,7 +155,7 @@ func extractJpegShape(*ops.Node) ops.Kernel {
 		AnyRank: true,
 		Shape: func(s *ops.Shapes) error {
 			s.SetDims(0, 3)
-			return needShape(s, 0)
+			return s.Need(0)
 		},
 		Run: func(c *ops.Call) error {
 			shape, err := jpeg.Measure(contents(c.In[0]))

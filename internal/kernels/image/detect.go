@@ -16,7 +16,7 @@ func combinedSuppression(n *ops.Node) ops.Kernel {
 		Shape: func(s *ops.Shapes) error {
 			scores, err := s.Dims(1, 3)
 			if err == nil && !s.In(0).Compatible(dense.Shape{scores[0], scores[1], 1, 4}) {
-				err = needShape(s, 0, scores[0], scores[1], scores[2], 4)
+				err = s.Need(0, scores[0], scores[1], scores[2], 4)
 			}
 			if err := cmp.Or(err, needScalars(s, 2)); err != nil {
 				return err

@@ -41,7 +41,7 @@ func sampleDistortedBox(n *ops.Node) ops.Kernel {
 		s.SetDims(1, 3)
 		s.SetDims(2, 1, 1, 4)
 		for i, shape := range []dense.Shape{{3}, {dense.Unknown, dense.Unknown, 4}, {}, {2}}[:s.NumIn()] {
-			if err := needShape(s, i, shape...); err != nil {
+			if err := s.Need(i, shape...); err != nil {
 				return err
 			}
 		}

@@ -16,7 +16,7 @@ var boxColours = [...]float32{
 func drawBoxes(*ops.Node) ops.Kernel {
 	return ops.Kernel{AnyRank: true, Run: outlineBoxes, Shape: func(s *ops.Shapes) error {
 		in, err := s.Dims(0, 4)
-		if err := cmp.Or(err, needShape(s, 1, in[0], dense.Unknown, 4)); err != nil {
+		if err := cmp.Or(err, s.Need(1, in[0], dense.Unknown, 4)); err != nil {
 			return err
 		}
 		if s.Set(0, in); in[3] == 0 || in[3] == 2 || in[3] > 4 {

@@ -55,7 +55,7 @@ func encodeJpeg(n *ops.Node) ops.Kernel {
 		AnyRank: true,
 		Shape: func(s *ops.Shapes) error {
 			s.SetDims(0)
-			return cmp.Or(needShape(s, 0, dense.Unknown, dense.Unknown, channels), needScalars(s, 1))
+			return cmp.Or(s.Need(0, dense.Unknown, dense.Unknown, channels), needScalars(s, 1))
 		},
 		Run: func(c *ops.Call) error {
 			settings := given

@@ -30,7 +30,7 @@ func extractGlimpse(n *ops.Node) ops.Kernel {
 	}
 	return ops.Kernel{AnyRank: true, State: state, Run: g.run, Shape: func(s *ops.Shapes) error {
 		in, err := s.Dims(0, 4)
-		if err := cmp.Or(err, needShape(s, 1, 2), needShape(s, 2, in[0], 2)); err != nil {
+		if err := cmp.Or(err, s.Need(1, 2), s.Need(2, in[0], 2)); err != nil {
 			return err
 		}
 		size, err := s.ShapeFrom(1)

@@ -48,18 +48,10 @@ const scalarCost = 8
 
 func floats(t *dense.Tensor) []float32 { return dense.Data[float32](t) }
 
-// needShape returns an error unless input i can have the wanted shape.
-func needShape(s *ops.Shapes, i int, want ...int) error {
-	if !s.In(i).Compatible(want) {
-		return ops.Invalidf("%s must have the shape %v, and has %v", s.Name(i), dense.Shape(want), s.In(i))
-	}
-	return nil
-}
-
 // needScalars returns an error unless every input from first on can be a scalar.
 func needScalars(s *ops.Shapes, first int) error {
 	for i := first; i < s.NumIn(); i++ {
-		if err := needShape(s, i); err != nil {
+		if err := s.Need(i); err != nil {
 			return err
 		}
 	}

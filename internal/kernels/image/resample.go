@@ -34,7 +34,7 @@ func backward(methodOf func(n *ops.Node) method) ops.Builder {
 				return err
 			}
 			s.Set(0, original)
-			err = needShape(s, 0, original[0], dense.Unknown, dense.Unknown, original[3])
+			err = s.Need(0, original[0], dense.Unknown, dense.Unknown, original[3])
 			if err != nil || !s.Binding() || original.Len() == 0 {
 				return err
 			}

@@ -86,7 +86,7 @@ func scaleMethod(n *ops.Node) method {
 	w, antialias := windowOf(n), n.Bool("antialias")
 	return func(s *ops.Shapes, g geometry) (p separable, err error) {
 		for i := 2; i <= 3; i++ {
-			if err := needShape(s, i, 2); err != nil {
+			if err := s.Need(i, 2); err != nil {
 				return p, err
 			}
 		}

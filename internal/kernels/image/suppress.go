@@ -50,7 +50,7 @@ func nonMaxSuppression(n *ops.Node) ops.Kernel {
 		if byMatrix {
 			columns = scores[0]
 		}
-		if err := cmp.Or(err, needShape(s, 0, scores[0], columns), needScalars(s, 2)); err != nil {
+		if err := cmp.Or(err, s.Need(0, scores[0], columns), needScalars(s, 2)); err != nil {
 			return err
 		}
 		length := dense.Unknown

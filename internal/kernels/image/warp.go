@@ -42,7 +42,7 @@ func projectiveTransform(n *ops.Node) ops.Kernel {
 			return err
 		}
 		if !s.In(1).Compatible(dense.Shape{1, 8}) {
-			if err := needShape(s, 1, in[0], 8); err != nil {
+			if err := s.Need(1, in[0], 8); err != nil {
 				return err
 			}
 		}

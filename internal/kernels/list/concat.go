@@ -100,5 +100,5 @@ func concatItems(c *ops.Call, lengths []int, rest dense.Shape, item func(i int) 
 		}
 		at += size * rest.Len()
 	}
-	return setInts(c, 1, lengths)
+	return ops.SetInts(c, 1, lengths)
 }

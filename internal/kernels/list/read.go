@@ -26,21 +26,12 @@ func setInt(c *ops.Call, i, value int) error {
 	return err
 }
 
-// setInts makes output i an integer vector.
-func setInts(c *ops.Call, i int, values []int) error {
-	out, err := c.Alloc(i, len(values))
-	for k := 0; k < len(values) && err == nil; k++ {
-		out.SetInt(k, values[k])
-	}
-	return err
-}
-
 func elementShape(*ops.Node) ops.Kernel {
 	return reader(dense.Invalid, func(*ops.Shapes) {}, func(c *ops.Call, l *variant.List) error {
 		if !l.Shape().HasRank() {
 			return setInt(c, 0, dense.Unknown)
 		}
-		return setInts(c, 0, l.Shape())
+		return ops.SetInts(c, 0, l.Shape())
 	})
 }
 

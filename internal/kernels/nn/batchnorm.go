@@ -83,7 +83,7 @@ func (b normalizer) rule(s *ops.Shapes) error {
 		return err
 	}
 	if b.side {
-		if err := needShape(s, normSide, s.In(normX)); err != nil {
+		if err := s.Need(normSide, s.In(normX)...); err != nil {
 			return err
 		}
 	}

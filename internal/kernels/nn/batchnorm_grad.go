@@ -22,7 +22,7 @@ func batchNormGrad(n *ops.Node) ops.Kernel {
 		if err != nil {
 			return err
 		}
-		if err := needShape(s, gradX, s.In(gradDy)); err != nil {
+		if err := s.Need(gradX, s.In(gradDy)...); err != nil {
 			return err
 		}
 		if err := needShapes(s, dense.Shape{ch.count}, gradScale, gradMean, gradVariance); err != nil {

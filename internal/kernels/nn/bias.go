@@ -24,7 +24,7 @@ func biasAdd(n *ops.Node) ops.Kernel {
 		if s.Binding() {
 			s.Bind(plan(ch))
 		}
-		return needShape(s, 1, dense.Shape{ch.count})
+		return s.Need(1, ch.count)
 	}}
 }
 

@@ -29,7 +29,7 @@ func ctcLoss(n *ops.Node) ops.Kernel {
 		}
 		s.SetDims(0, dims[1])
 		s.Set(1, dims)
-		return needShape(s, 1, dense.Shape{values[0], 2})
+		return s.Need(1, values[0], 2)
 	}}
 }
 

@@ -82,7 +82,7 @@ func dilationGrad(n *ops.Node) ops.Kernel {
 		if err != nil {
 			return err
 		}
-		return finish(s, plan, g, s.In(operand), needShape(s, gradient, out))
+		return finish(s, plan, g, s.In(operand), s.Need(gradient, out...))
 	}}
 }
 

@@ -95,7 +95,7 @@ func sparseCrossEntropy(n *ops.Node) ops.Kernel {
 		if s.Set(1, features); s.Binding() {
 			s.Bind(e.classIndices(features[0], features[1]))
 		}
-		return needShape(s, 1, features[:1])
+		return s.Need(1, features[:1]...)
 	}}
 }
 

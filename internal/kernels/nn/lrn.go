@@ -21,7 +21,7 @@ func localResponse(n *ops.Node) ops.Kernel {
 	return ops.Kernel{AnyRank: true, Shape: func(s *ops.Shapes) error {
 		x, err := s.Dims(0, 4)
 		for i := 1; i < s.NumIn() && err == nil; i++ {
-			err = needShape(s, i, x)
+			err = s.Need(i, x...)
 		}
 		if s.Set(0, x); err != nil || !s.Binding() {
 			return err

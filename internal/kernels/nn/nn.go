@@ -44,18 +44,10 @@ const scalarCost = 8
 
 func floats(t *dense.Tensor) []float32 { return dense.Data[float32](t) }
 
-// needShape returns an error unless input i can have the wanted shape.
-func needShape(s *ops.Shapes, i int, want dense.Shape) error {
-	if !s.In(i).Compatible(want) {
-		return ops.Invalidf("%s must have the shape %v, and has %v", s.Name(i), want, s.In(i))
-	}
-	return nil
-}
-
 // needShapes is needShape for several inputs.
 func needShapes(s *ops.Shapes, want dense.Shape, inputs ...int) error {
 	for _, i := range inputs {
-		if err := needShape(s, i, want); err != nil {
+		if err := s.Need(i, want...); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,8 @@ func (a axis) runs() []run {
 	var runs []run
 	for o := range a.out {
 		at, _, taps := a.inside(o)
-		if last := len(runs) - 1; last >= 0 && runs[last].taps == taps && runs[last].at+runs[last].outputs*a.stride == at {
+		if last := len(runs) - 1; last >= 0 && runs[last].taps == taps &&
+			runs[last].at+runs[last].outputs*a.stride == at {
 			runs[last].outputs++
 		} else {
 			runs = append(runs, run{o, 1, at, taps})

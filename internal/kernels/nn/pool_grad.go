@@ -33,10 +33,10 @@ func (d maxPoolDerivative) shapes(s *ops.Shapes, gradient, pooled int) (grid, er
 		from, to = to, from
 	}
 	s.Set(0, to)
-	if err := needShape(s, pooled, out); err != nil {
+	if err := s.Need(pooled, out...); err != nil {
 		return g, err
 	}
-	return g, needShape(s, gradient, from)
+	return g, s.Need(gradient, from...)
 }
 
 func maxPoolGrad(n *ops.Node) ops.Kernel {
@@ -112,7 +112,7 @@ func maxPool3DGrad(g grid) ops.Runner {
 func avgPoolGrad(n *ops.Node) ops.Kernel {
 	w, plan := readWindow(n), ops.Floats[gridRunner](n, n.Out[0], avgPoolGradFloat32, avgPoolGradOf[float64])
 	return ops.Kernel{AnyRank: true, Shape: func(s *ops.Shapes) error {
-		if err := needShape(s, 0, dense.Shape{w.rank}); err != nil {
+		if err := s.Need(0, w.rank); err != nil {
 			return err
 		}
 		image, err := s.ShapeFrom(0)
@@ -126,7 +126,7 @@ func avgPoolGrad(n *ops.Node) ops.Kernel {
 		if err != nil {
 			return err
 		}
-		return finish(s, plan, g, image, needShape(s, 1, out))
+		return finish(s, plan, g, image, s.Need(1, out...))
 	}}
 }
 

@@ -124,7 +124,8 @@ func (q *queue) dequeue(ctx context.Context, n int, fewer bool, take func(items 
 		case fewer && have > 0:
 			n = have
 		default:
-			return false, status.Errorf(status.OutOfRange, "queue %q is closed, and has %d of the %d items that are wanted",
+			return false, status.Errorf(status.OutOfRange,
+				"queue %q is closed, and has %d of the %d items that are wanted",
 				q.name, have, n)
 		}
 		if err := take(q.items[:n]); err != nil {

@@ -67,7 +67,8 @@ func (f fixture) get(op, want string, operands ...eager.Operand) {
 }
 
 func (f fixture) close(abort bool) {
-	f.s.Execute(nil, "QueueCloseV2", []eager.Operand{f.handle}, eager.Attr{Name: "cancel_pending_enqueues", Value: abort})
+	f.s.Execute(nil, "QueueCloseV2", []eager.Operand{f.handle},
+		eager.Attr{Name: "cancel_pending_enqueues", Value: abort})
 }
 
 func TestOrderAndClosing(t *testing.T) {

@@ -22,7 +22,7 @@ func sorted(n *ops.Node) ops.Kernel {
 				return err
 			}
 		}
-		shape := withRows(segments, s.In(0)[1:])
+		shape := dense.WithRows(segments, s.In(0)[1:])
 		s.Set(0, shape)
 		if s.Binding() {
 			r := &sortedRun{method: m, sparse: sparse, segments: segments, shape: shape, width: shape[1:].Len()}
@@ -32,8 +32,6 @@ func sorted(n *ops.Node) ops.Kernel {
 		return nil
 	}}
 }
-
-func withRows(rows int, row dense.Shape) dense.Shape { return append(dense.Shape{rows}, row...) }
 
 // checkEntries checks that there is a segment id for each row of the data, or if sparse for each index.
 func checkEntries(s *ops.Shapes, sparse bool) error {
@@ -90,7 +88,7 @@ func (r *sortedRun) run(c *ops.Call) (err error) {
 	}
 	if r.out = c.Out[0]; r.segments == dense.Unknown {
 		if rows != r.shape[0] {
-			r.shape = withRows(rows, r.shape[1:])
+			r.shape = dense.WithRows(rows, r.shape[1:])
 		}
 		if r.out, err = c.Alloc(0, r.shape...); err != nil {
 			return err

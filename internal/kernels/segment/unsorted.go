@@ -20,7 +20,7 @@ func unsorted(n *ops.Node) ops.Kernel {
 			return err
 		}
 		row := data[len(ids):]
-		s.Set(0, withRows(segments, row))
+		s.Set(0, dense.WithRows(segments, row))
 		if s.Binding() {
 			s.Bind(m.scatter(segments, ids.Len(), row.Len()))
 		}
@@ -65,7 +65,7 @@ func sparseGradient(n *ops.Node) ops.Kernel {
 				rows = dense.Unknown
 				s.SetDims(1, rows)
 			}
-			s.Set(0, withRows(rows, s.In(0)[1:]))
+			s.Set(0, dense.WithRows(rows, s.In(0)[1:]))
 			return err
 		},
 		Run: func(c *ops.Call) (err error) {
@@ -110,7 +110,7 @@ func compactRows(c *ops.Call, indices []int64, row dense.Shape) (*dense.Tensor, 
 		at, _ := slices.BinarySearch(distinct, index)
 		rows[i] = int64(at)
 	}
-	out, err := c.Alloc(0, withRows(len(distinct), row)...)
+	out, err := c.Alloc(0, dense.WithRows(len(distinct), row)...)
 	return out, rows, err
 }
 

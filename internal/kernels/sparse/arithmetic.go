@@ -151,7 +151,7 @@ func add(n *ops.Node) ops.Kernel {
 			if _, err := u.emit(c, 0, 1, picks); err != nil {
 				return err
 			}
-			return setInts(c, 2, u.shape)
+			return ops.SetInts(c, 2, u.shape)
 		},
 	}
 }

@@ -192,7 +192,7 @@ func countSparse(n *ops.Node) ops.Kernel {
 			if _, err := t.emit(c, 0, 1, sequence(t.cells)); err != nil {
 				return err
 			}
-			return setInts(c, 2, t.shape)
+			return ops.SetInts(c, 2, t.shape)
 		},
 	}
 }

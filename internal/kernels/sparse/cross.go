@@ -138,7 +138,7 @@ func (x crossing) emitCells(c *ops.Call) error {
 		return err
 	}
 	fillFromLeft(indices, x.splits)
-	return setInts(c, 2, []int{len(x.splits) - 1, widest(x.splits)})
+	return ops.SetInts(c, 2, []int{len(x.splits) - 1, widest(x.splits)})
 }
 
 // features are the inputs of a cross, by kind.
@@ -238,7 +238,7 @@ func raggedCross(n *ops.Node) ops.Kernel {
 			if err != nil {
 				return err
 			}
-			return setInts(c, 1, x.splits)
+			return ops.SetInts(c, 1, x.splits)
 		},
 	}
 }

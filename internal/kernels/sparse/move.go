@@ -66,28 +66,6 @@ func allocInt64s(c *ops.Call, i int, shape ...int) ([]int64, error) {
 	return dense.Data[int64](out), nil
 }
 
-// setInts makes output i, of either index type, a vector of values.
-func setInts[T int | int64](c *ops.Call, i int, values []T) error {
-	out, err := c.Alloc(i, len(values))
-	if err != nil {
-		return err
-	}
-	if out.DType() == dense.Int64 {
-		to := dense.Data[int64](out)
-		for k, value := range values {
-			to[k] = int64(value)
-		}
-		return nil
-	}
-	to := dense.Data[int32](out)
-	for k, value := range values {
-		if to[k] = int32(value); T(to[k]) != value {
-			return ops.Invalidf("%d does not fit the int32 of output %d", value, i)
-		}
-	}
-	return nil
-}
-
 // counters returns n zeros, or an error if a size that came from an operand is negative or too large.
 func counters(n int) ([]int, error) {
 	if err := dense.CheckSize(dense.Int64, dense.Shape{n}); err != nil {

@@ -75,11 +75,6 @@ func (r ragged) rows() int {
 // inner is the shape of one value.
 func (r ragged) inner() dense.Shape { return r.values.Shape()[1:] }
 
-// withRows is the shape of a number of values of the shape inner.
-func withRows(rows int, inner dense.Shape) dense.Shape {
-	return slices.Concat(dense.Shape{rows}, inner)
-}
-
 func widest[T int | int64](splits []T) int {
 	var width T
 	for row := 1; row < len(splits); row++ {
@@ -120,7 +115,7 @@ func newSplits(outer dense.Shape, levels int) ([][]int64, error) {
 
 func setSplits(c *ops.Call, splits [][]int64) error {
 	for level := range splits {
-		if err := setInts(c, level, splits[level]); err != nil {
+		if err := ops.SetInts(c, level, splits[level]); err != nil {
 			return err
 		}
 	}
@@ -148,7 +143,7 @@ func runRaggedToSparse(c *ops.Call) error {
 	indices, rank := dense.Data[int64](c.Out[0]), len(shape)
 	if c.Out[1].CopyFrom(r.values); rank == 2 {
 		fillFromLeft(indices, r.splits[0])
-		return setInts(c, 2, shape)
+		return ops.SetInts(c, 2, shape)
 	}
 	// Going outwards, firsts has the first cell of each of a level's values, and then of each of its rows.
 	width := int64(r.inner().Len())
@@ -170,7 +165,7 @@ func runRaggedToSparse(c *ops.Call) error {
 			indices[cell*rank+len(r.splits)+1+d] = int64(cell / stride % r.inner()[d])
 		}
 	}
-	return setInts(c, 2, shape)
+	return ops.SetInts(c, 2, shape)
 }
 
 // fillFromLeft writes the indices of a sparse matrix whose rows have no gaps.

@@ -17,7 +17,7 @@ func raggedGather(n *ops.Node) ops.Kernel {
 			for level := range outLevels {
 				s.SetDims(level, dense.Unknown)
 			}
-			s.Set(outLevels, withRows(dense.Unknown, values[1:]))
+			s.Set(outLevels, dense.WithRows(dense.Unknown, values[1:]))
 			return nil
 		},
 		Run: func(c *ops.Call) error {
@@ -46,7 +46,7 @@ func (r ragged) gather(c *ops.Call, indices *dense.Tensor) error {
 	if indices.Rank() == 0 { // The one row is the whole result.
 		splits = splits[1:]
 	}
-	out, err := c.Alloc(len(splits), withRows(total, r.inner())...)
+	out, err := c.Alloc(len(splits), dense.WithRows(total, r.inner())...)
 	if err != nil {
 		return err
 	}

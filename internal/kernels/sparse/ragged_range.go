@@ -43,7 +43,7 @@ func runRange[T dense.Index | dense.Float](c *ops.Call) error {
 			return ops.Invalidf("there is no range from %v to %v in steps of %v", start, limit, delta)
 		}
 	}
-	if err := setInts(c, 0, splits); err != nil {
+	if err := ops.SetInts(c, 0, splits); err != nil {
 		return err
 	}
 	out, err := c.Alloc(1, splits[len(splits)-1])

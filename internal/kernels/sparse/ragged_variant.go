@@ -45,7 +45,7 @@ func (r ragged) boxRows(lo, hi int) *variant.Ragged {
 		splits[level] = []int64{0}
 	}
 	start, end := r.appendRows(splits, lo, hi)
-	values := r.values.Section(start*r.inner().Len(), withRows(end-start, r.inner()))
+	values := r.values.Section(start*r.inner().Len(), dense.WithRows(end-start, r.inner()))
 	return &variant.Ragged{Splits: splits, Values: &values}
 }
 
@@ -86,7 +86,7 @@ func raggedFromVariant(n *ops.Node) ops.Kernel {
 					return ops.Invalidf("element %d is not a tensor of %v with a ragged rank of %d", i, dtype, own)
 				}
 				if rows[i] = (ragged{row.Splits, row.Values}); plain {
-					rows[i].values = row.Values.Reshaped(withRows(1, row.Values.Shape()))
+					rows[i].values = row.Values.Reshaped(dense.WithRows(1, row.Values.Shape()))
 				}
 			}
 			if len(outer) == 0 {
@@ -120,7 +120,7 @@ func stackRagged(c *ops.Call, outer dense.Shape, rows []ragged, levels int) erro
 			row.appendRows(splits[len(outer):], 0, row.rows())
 		}
 	}
-	out, err := c.Alloc(levels, withRows(total, inner)...)
+	out, err := c.Alloc(levels, dense.WithRows(total, inner)...)
 	if err != nil {
 		return err
 	}

@@ -164,5 +164,5 @@ func stack(c *ops.Call, outer dense.Shape, rows []coo) error {
 		}
 		at += row.cells
 	}
-	return setInts(c, 2, shape)
+	return ops.SetInts(c, 2, shape)
 }

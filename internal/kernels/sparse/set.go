@@ -167,7 +167,7 @@ func emitSets(c *ops.Call, outer dense.Shape, members []member, values *dense.Te
 	if err := setTaken(c, 1, values, picks); err != nil {
 		return err
 	}
-	return setInts(c, 2, append(outer.Clone(), widest))
+	return ops.SetInts(c, 2, append(outer.Clone(), widest))
 }
 
 func setSize(n *ops.Node) ops.Kernel {

@@ -12,7 +12,7 @@ import (
 func create(kind kind) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
 		declared := declare(n, kind)
-		k := ops.Kernel{State: ops.Handle, AnyRank: true, Shape: scalar}
+		k := ops.Kernel{State: ops.Handle, AnyRank: true, Shape: ops.Scalars}
 		anonymous := strings.HasPrefix(n.Op(), "Anonymous") || n.String("shared_name") == resource.Anonymous
 		var name resource.Name
 		if anonymous {

@@ -43,11 +43,6 @@ func onTable(run func(c *ops.Call, t *table) error) ops.Runner {
 	}
 }
 
-func scalar(s *ops.Shapes) error {
-	s.SetDims(0)
-	return nil
-}
-
 func size(*ops.Node) ops.Kernel {
 	run := onTable(func(c *ops.Call, t *table) error {
 		dense.Data[int64](c.Out[0])[0] = 0
@@ -57,7 +52,7 @@ func size(*ops.Node) ops.Kernel {
 		}
 		return nil
 	})
-	return ops.Kernel{State: ops.ReadOnly, AnyRank: true, Shape: scalar, Run: run}
+	return ops.Kernel{State: ops.ReadOnly, AnyRank: true, Shape: ops.Scalars, Run: run}
 }
 
 func export(n *ops.Node) ops.Kernel {

@@ -27,7 +27,8 @@ type Harness struct {
 
 // New returns a harness for the ops that the functions register.
 func New(t testing.TB, families ...func(*ops.Registry)) *Harness {
-	h := &Harness{t: t, Team: pool.NewTeam(0), Env: &ops.Env{Context: context.Background(), Resources: new(resource.Manager)}}
+	h := &Harness{t: t, Team: pool.NewTeam(0), Env: &ops.Env{Context: context.Background(),
+		Resources: new(resource.Manager)}}
 	for _, register := range families {
 		register(&h.registry)
 	}

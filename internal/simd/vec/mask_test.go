@@ -39,7 +39,8 @@ func TestCompareAndSelect(t *testing.T) {
 						want, bit = x, 1
 					}
 					if mask[i] != bit || math.Float32bits(got[i]) != math.Float32bits(want) {
-						t.Fatalf("comparison %d of %g and %g, at %d of %d: got %d and %g", op, x, b[i], i, n, mask[i], got[i])
+						t.Fatalf("comparison %d of %g and %g, at %d of %d: got %d and %g", op, x, b[i], i, n,
+							mask[i], got[i])
 					}
 				}
 			}

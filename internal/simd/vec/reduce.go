@@ -66,9 +66,6 @@ func MinRows(dst, src []float32, cols int) { reduceRows(reduceMin, dst, src, src
 // DotRows sets dst[r] to the [Dot] of the rows r of two len(dst)×cols matrices.
 func DotRows(dst, a, b []float32, cols int) { reduceRows(reduceDot, dst, a, b, cols) }
 
-// SumSquaresRows sets dst[r] to the [SumSquares] of row r of a len(dst)×cols matrix.
-func SumSquaresRows(dst, src []float32, cols int) { reduceRows(reduceDot, dst, src, src, cols) }
-
 // reduceSpan is the most elements summed in single precision. Longer sums join such parts in double precision.
 const reduceSpan = 1 << 13
 
