@@ -18,6 +18,7 @@ var rows = [][]string{
 	{"op", "internal/eagertest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
+	{"cluster", "internal/worker"},
 	{"cmd", "examples", "internal/interop", "internal/training"},
 }
 
