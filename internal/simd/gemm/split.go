@@ -1,5 +1,7 @@
 package gemm
 
+import "github.com/tenon-ml/tenon/internal/simd"
+
 // Split cuts a batch of products into tasks for a team. Neighbouring tasks, which one member tends to take, share the
 // larger of the two operands, so that each core reads only its part of it.
 type Split struct {
@@ -12,10 +14,11 @@ type Split struct {
 }
 
 const (
-	// Work is counted in multiplications. A task of minTaskWork takes about a microsecond or two.
-	minTaskWork  = 96 << 10
-	goodTaskWork = 2 << 20
-	maxTaskWork  = 32 << 20 // Bounds the wait for the last task, and for a cancellation.
+	// Work is counted in multiplications. A task of minTaskVectors whole vectors of them takes about three
+	// microseconds, which pays for moving its operands to another core.
+	minTaskVectors = 16 << 10
+	goodTaskWork   = 2 << 20
+	maxTaskWork    = 32 << 20 // Bounds the wait for the last task, and for a cancellation.
 	// streamRows is the number of rows whose multiplications take as long as fetching the weights.
 	streamRows = 4
 	// With keptRows for each thread, modest weights are read by all of them, so that the rows stay with the core that
@@ -25,6 +28,7 @@ const (
 
 // Shares returns the number of tasks to make of some work, counted in multiplications, for a number of threads.
 func Shares(work, threads int) int {
+	minTaskWork := minTaskVectors * geometries[simd.Active()].lanes
 	if work < threads*minTaskWork {
 		return max(work/minTaskWork, 1)
 	}
