@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/tensor"
@@ -121,7 +122,7 @@ func (a Attr) wire() *pb.AttrValue {
 	case tensor.DType:
 		return ops.Attr(dense.DType(v))
 	case tensor.Shape:
-		return ops.Attr(internalShape(v))
+		return ops.Attr(engine.InternalShape(v))
 	case []tensor.DType:
 		dtypes := make([]dense.DType, len(v))
 		for i, dtype := range v {
@@ -131,7 +132,7 @@ func (a Attr) wire() *pb.AttrValue {
 	case []tensor.Shape:
 		shapes := make([]dense.Shape, len(v))
 		for i, shape := range v {
-			shapes[i] = internalShape(shape)
+			shapes[i] = engine.InternalShape(shape)
 		}
 		return ops.Attr(shapes)
 	case *tensor.Tensor:
@@ -140,11 +141,4 @@ func (a Attr) wire() *pb.AttrValue {
 		}
 	}
 	return nil
-}
-
-func internalShape(shape tensor.Shape) dense.Shape {
-	if shape == nil {
-		return dense.AnyShape()
-	}
-	return dense.Shape(shape)
 }

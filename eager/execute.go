@@ -163,7 +163,7 @@ func (s *Scope) operation(op string, inputs []*engine.Handle, lengths []int, att
 		return nil, err
 	}
 	if !cacheable {
-		return engine.NewOperation(n)
+		return engine.NewPortableOperation(n)
 	}
 	return context.Remember(string(key), n)
 }

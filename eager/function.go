@@ -3,6 +3,7 @@ package eager
 import (
 	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/replay"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -37,7 +38,7 @@ type Function engine.Function
 // tensors with [Scope.If] and [Scope.While]. A trace takes the handles that it finds outside by value, and variables
 // by reference. Stateful ops keep their order. A handle of the trace is poisoned outside it. A function that
 // would call itself without end while it is traced is UNIMPLEMENTED.
-func Trace(body Body) *Function { return (*Function)(engine.NewFunction(body.core())) }
+func Trace(body Body) *Function { return (*Function)(engine.NewFunction(body.core(), replay.Stepwise)) }
 
 // Call runs the function. In another trace or on a tape, it calls the body with s, so that they see its ops.
 // Otherwise it waits for pending arguments, to learn their shapes.

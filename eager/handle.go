@@ -9,8 +9,8 @@ import (
 	"github.com/tenon-ml/tenon/tensor"
 )
 
-// Handle is the result of an op. It refers to a value that is here, pending on an executor or part of a trace, or it
-// is poisoned, and carries an error instead. It never changes, and is safe for concurrent use.
+// Handle is the result of an op. It refers to a value that is on a device, pending on an executor or part of a trace,
+// or it is poisoned, and carries an error instead. It never changes, and is safe for concurrent use.
 type Handle engine.Handle
 
 func (h *Handle) core() *engine.Handle { return (*engine.Handle)(h) }
@@ -55,6 +55,12 @@ func (h *Handle) String() string {
 	}
 	if t, err := h.Value(); err == nil {
 		return t.String()
+	}
+	if summary, ok := h.core().Native().(fmt.Stringer); ok {
+		return summary.String()
+	}
+	if !h.core().Symbolic() {
+		return fmt.Sprintf("%v %v on %s", h.DType(), h.Shape(), h.Device())
 	}
 	return fmt.Sprintf("%v %v (traced)", h.DType(), h.Shape())
 }

@@ -23,7 +23,8 @@ import (
 // Where an op takes a list of tensors, give a []*Handle or a []Operand.
 type Operand = any
 
-// Handle returns an operand as a handle: a variable's current value, or a copy of a tensor or a Go value.
+// Handle returns an operand as a handle: a variable's current value, or a copy of a tensor or a Go value on s's
+// device.
 func (s *Scope) Handle(x Operand) *Handle { return s.HandleAs(x, 0) }
 
 // HandleAs is like [Scope.Handle], and converts a Go value to a dtype, unless that is 0. It casts nothing else.
@@ -34,7 +35,7 @@ func (s *Scope) HandleAs(x Operand, dtype tensor.DType) *Handle {
 		if err != nil {
 			return Poison(err)
 		}
-		h = engine.Wrap(t)
+		h = s.core().Constant(t)
 	}
 	return (*Handle)(h)
 }
@@ -56,7 +57,7 @@ func (s *Scope) typed(x Operand, asResource bool) *engine.Handle {
 		if x.DType() == 0 {
 			return Wrap(x).core()
 		}
-		return engine.Wrap((*dense.Tensor)(x).Clone())
+		return s.core().Constant((*dense.Tensor)(x).Clone())
 	}
 	return nil
 }

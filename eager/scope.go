@@ -12,8 +12,8 @@ import (
 	"github.com/tenon-ml/tenon/internal/sandbox"
 )
 
-// Context owns named resources, the streams of seeded random ops, and a cache of kernels. Most programs need only
-// the one behind [NewScope]. It is safe for concurrent use. Make one with [NewContext].
+// Context owns devices, named resources, the streams of seeded random ops, and a cache of kernels. Most programs need
+// only the one behind [NewScope]. It is safe for concurrent use. Make one with [NewContext].
 type Context engine.Context
 
 // Config is how a [Context] runs its ops. The zero value is the default.
@@ -24,17 +24,25 @@ type Config struct {
 	FileAccess []string
 	// Without names optimisations to switch off, as for tenon.WithoutOptimizations.
 	Without []string
-	// Logger takes what print ops print. Without one they are silent.
+	// Logger takes what print ops print, and warnings. Without one they are silent.
 	Logger *slog.Logger
+	// CPUs is the number of CPU devices, which share the cores and have their own resources. Zero means one.
+	CPUs int
+	// SoftPlacement runs an op that asks for an absent device on a CPU. Without it, the op is INVALID_ARGUMENT.
+	SoftPlacement bool
 }
 
 // NewContext returns a context that shares nothing with others.
 func NewContext(config Config) *Context {
 	env := ops.Env{Files: sandbox.New(nil, "", config.FileAccess)}
+	devices := engine.Devices{CPUs: config.CPUs}
 	if config.Logger != nil {
+		devices.Warn = func(text string) { config.Logger.Warn(text) }
 		env.Print = func(text string) { config.Logger.Info(text) }
 	}
-	return (*Context)(engine.NewContext(plan.Config{Env: env, Threads: config.Threads, Off: slices.Clone(config.Without)}))
+	c := engine.NewContextWith(plan.Config{Env: env, Threads: config.Threads, Off: slices.Clone(config.Without)}, devices)
+	c.SetSoftPlacement(config.SoftPlacement)
+	return (*Context)(c)
 }
 
 // NewScope returns a scope whose ops run as they are called, and fail once ctx has ended.
@@ -47,9 +55,10 @@ var defaultContext = sync.OnceValue(func() *Context { return NewContext(Config{}
 // NewScope returns a scope of the program's default [Context].
 func NewScope(ctx context.Context) *Scope { return defaultContext().NewScope(ctx) }
 
-// Scope says how ops are carried out: under which context, by which executor, on which tapes, and whether they run or
-// are traced. It never changes; its methods derive others. It is safe for concurrent use, except in a trace.
-// It comes from [NewScope] or [Context.NewScope]: as with a [context.Context], a nil one must not be passed.
+// Scope says how ops are carried out: under which context, on which device, by which executor, on which tapes, and
+// whether they run or are traced. It never changes; its methods derive others. It is safe for concurrent use, except
+// in a trace. It comes from [NewScope] or [Context.NewScope]: as with a [context.Context], a nil one must not be
+// passed.
 type Scope engine.Scope
 
 func (s *Scope) core() *engine.Scope { return (*engine.Scope)(s) }

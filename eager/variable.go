@@ -7,7 +7,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/resource"
-	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -16,21 +15,16 @@ import (
 type Variable engine.Variable
 
 // NewVariable returns a variable with the dtype, the shape and the value of initial. The name is for messages and
-// checkpoints. If initial is poisoned, so is every use of the variable.
+// checkpoints. If initial is poisoned, so is every use of the variable. It lives on the device that s names, or else
+// where initial is.
 //
 // Make variables before a trace that uses them, since its Go code runs only when it is traced.
 func NewVariable(s *Scope, name string, initial Operand) *Variable {
-	t, err := s.Handle(initial).core().Tensor()
-	if s.Tracing() {
-		err = status.Errorf(status.FailedPrecondition, "a variable can't be made in a trace; make it beforehand")
+	v, err := s.core().NewVariable(name, s.Handle(initial).core())
+	if err != nil {
+		return (*Variable)(engine.Poisoned(engine.Blame("variable "+name, err)))
 	}
-	if err == nil {
-		r := resource.NewVariable(name, t.DType(), t.Shape())
-		if err = r.Assign(t); err == nil {
-			return (*Variable)(engine.VariableOf(r))
-		}
-	}
-	return (*Variable)(engine.Poisoned(engine.Blame("variable "+name, err)))
+	return (*Variable)(v)
 }
 
 func (v *Variable) handle() *engine.Handle {

@@ -59,6 +59,7 @@ func newOptimizer(s *eager.Scope, variables []*eager.Variable, c settings, m met
 	o.steps = o.keep(s, "steps", int64(0))
 	for _, v := range variables {
 		var slots []*eager.Variable
+		s := s.On(v.Device())
 		for _, name := range m.slots {
 			slots = append(slots, o.keep(s, name+"/"+v.Name(), op.ZerosLike(s, v)))
 		}

@@ -14,6 +14,8 @@ type Node struct {
 	Type            string
 	Op              *Operation // Nil for a loop or for branches.
 	Inputs, Outputs []*Handle
+	// Device is where it ran, or in a trace what it asks for. It is "" if nothing spoke of devices.
+	Device string
 	// Rule, if not nil, takes the place of the op's gradient rule.
 	Rule any
 
@@ -29,26 +31,26 @@ type Node struct {
 
 // Apply carries out an operation, and appends a handle for each of its outputs to results.
 func (s *Scope) Apply(o *Operation, inputs, results []*Handle) []*Handle {
-	if s.trace != nil || s.executor != nil || len(s.recorders) > 0 || !o.accepts(inputs) {
+	if s.trace != nil || s.executor != nil || s.on != nil || len(s.recorders) > 0 || !o.accepts(inputs) {
 		return append(results, s.ApplyWithRule(o, append([]*Handle(nil), inputs...), nil)...)
 	}
-	results, err := s.run(o, inputs, results)
+	results, err := s.run(s.context.cpus[0], o, inputs, results)
 	if err != nil {
 		return append(results, s.Poison(len(o.Node.Out), Blame(o.Node.Op(), err))...)
 	}
 	return results
 }
 
-// accepts reports whether the inputs are here and of the right dtypes.
+// accepts reports whether the inputs are here, on the first CPU, and of the right dtypes.
 func (o *Operation) accepts(inputs []*Handle) bool {
-	if len(inputs) != len(o.Node.In) {
+	if len(inputs) != len(o.Node.In) || o.kernel == nil {
 		return false
 	}
 	for i, h := range inputs {
 		if h.DType() != o.Node.In[i] {
 			return false
 		}
-		if st := h.state; st != nil && !st.literal && (st.step == nil || st.step.ended.Load()) {
+		if st := h.state; st != nil && !st.literal && (st.step == nil || st.place != nil || st.step.ended.Load()) {
 			return false
 		}
 	}
@@ -67,9 +69,7 @@ func (s *Scope) ApplyWithRule(o *Operation, inputs []*Handle, rule any) []*Handl
 	case s.trace != nil:
 		err = s.trace.add(n, s)
 	default:
-		n.Outputs, err = s.dispatch(n.Type, inputs, o.Node.Out, func(inputs []*Handle) ([]*Handle, error) {
-			return s.run(o, inputs, nil)
-		})
+		err = s.execute(n)
 	}
 	if err != nil {
 		return s.Poison(len(o.Node.Out), Blame(n.Type, err))
@@ -120,14 +120,18 @@ func (s *Scope) Poison(n int, err error) []*Handle {
 	return slices.Repeat([]*Handle{Poisoned(err)}, n)
 }
 
-// dispatch has the scope's executor call work with the inputs once they are here.
-func (s *Scope) dispatch(what string, inputs []*Handle, out []dense.DType, work func([]*Handle) ([]*Handle, error)) (
-	[]*Handle, error,
-) {
+// dispatch has the scope's executor call work with the inputs once they are here, and retains them until it has.
+// The results are expected on p.
+func (s *Scope) dispatch(what string, p *place, inputs []*Handle, out []dense.DType,
+	work func([]*Handle) ([]*Handle, error),
+) ([]*Handle, error) {
+	if err := RetainAll(inputs); err != nil {
+		return nil, err
+	}
 	task := func() ([]*Handle, error) {
 		here := make([]*Handle, len(inputs))
 		for i, h := range inputs {
-			if h.Pending() {
+			if h.state != nil && h.state.pending != nil {
 				select {
 				case <-h.state.pending.done:
 				case <-s.done:
@@ -142,27 +146,32 @@ func (s *Scope) dispatch(what string, inputs []*Handle, out []dense.DType, work 
 		return work(here)
 	}
 	if s.executor == nil {
+		defer ReleaseAll(inputs)
 		return task()
 	}
-	return s.executor.submit(s, what, inputs, out, task)
+	results, err := s.executor.submit(s, what, p, inputs, out, task)
+	if err != nil {
+		ReleaseAll(inputs)
+	}
+	return results, err
 }
 
-// run runs a kernel on inputs that it accepts.
-func (s *Scope) run(o *Operation, inputs, results []*Handle) ([]*Handle, error) {
+// run runs a kernel on a CPU, with inputs that are here.
+func (s *Scope) run(p *place, o *Operation, inputs, results []*Handle) ([]*Handle, error) {
 	if err := s.stopped(); err != nil {
 		return results, err
 	}
 	if s.step == nil && !slices.ContainsFunc(inputs, func(h *Handle) bool { return h.step() != nil }) {
-		return s.runKernel(o, inputs, results)
+		return s.runKernel(p, o, inputs, results)
 	}
 	defer letGo(s.step, inputs)
 	if err := hold(s.step, inputs); err != nil {
 		return results, err
 	}
-	return s.runKernel(o, inputs, results)
+	return s.runKernel(p, o, inputs, results)
 }
 
-func (s *Scope) runKernel(o *Operation, inputs, results []*Handle) ([]*Handle, error) {
+func (s *Scope) runKernel(p *place, o *Operation, inputs, results []*Handle) ([]*Handle, error) {
 	b := o.take(inputs)
 	if b.tiny != nil && s.step == nil {
 		h, err := b.runTiny(s.ctx)
@@ -174,10 +183,12 @@ func (s *Scope) runKernel(o *Operation, inputs, results []*Handle) ([]*Handle, e
 	if s.step != nil && !o.kernel.View {
 		s.step.lend(b.outputs)
 	}
-	err := s.runStep(b.step)
+	err := s.runStep(p, b.step)
 	for i := 0; i < len(b.outputs) && err == nil; i++ {
 		h := &Handle{tensor: *b.outputs[i].Tensor}
 		switch {
+		case h.tensor.Owner() == dense.Foreign:
+			h.tensor = *h.tensor.Clone() // A view would delay the deallocator.
 		case h.tensor.Owner() != dense.Arena:
 		case o.kernel.View && !s.step.within(inputs[0].step()):
 			h.tensor = *h.tensor.Clone() // The result is to outlive its operand.
@@ -198,9 +209,9 @@ func (s *Scope) runKernel(o *Operation, inputs, results []*Handle) ([]*Handle, e
 	return results, err
 }
 
-func (s *Scope) runStep(step *ops.Step) (err error) {
+func (s *Scope) runStep(p *place, step *ops.Step) (err error) {
 	w := s.context.workers.Get().(*worker)
-	w.env.Context = s.ctx
+	w.env.Context, w.env.Resources, w.env.Device = s.ctx, p.resources, p.label.Load().text
 	w.team.Begin(s.done)
 	defer func() {
 		w.team.End()
@@ -239,7 +250,7 @@ func InferOperation(op string, attrs ops.Attrs, inputs []*Handle) (*Operation, e
 	if err != nil {
 		return nil, err
 	}
-	return NewOperation(n)
+	return NewPortableOperation(n)
 }
 
 func dtypesOf(handles []*Handle) []dense.DType {

@@ -35,7 +35,7 @@ func (s *Scope) branch(selector *Handle, branches []Body, prepare func(i int, t 
 		return nil, ops.Invalidf("there are no branches")
 	}
 	if prepare == nil && (s.trace == nil || selector.Known() != nil) {
-		t, err := selector.Tensor()
+		t, err := selector.Lend(s.ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func relax(infos []ops.Info, handles []*Handle) (changed bool) {
 }
 
 func (s *Scope) addBlocks(nodeType string, blocks []*Trace, operands []*Handle, out []ops.Info) []*Handle {
-	n := &Node{Type: nodeType, Blocks: blocks, Captures: captures(blocks...)}
+	n := &Node{Type: nodeType, Device: s.Requested(), Blocks: blocks, Captures: captures(blocks...)}
 	n.Inputs = slices.Concat(n.Captures, operands)
 	s.trace.append(n, slices.ContainsFunc(blocks, (*Trace).hasEffects))
 	for _, info := range out {
@@ -135,7 +135,7 @@ func (s *Scope) loop(cond, body Body, variables []*Handle, prepare func(body *Tr
 		if err := cmp.Or(s.stopped(), checkTest(test)); err != nil {
 			return nil, err
 		}
-		if t, err := test[0].Tensor(); err != nil || t.Int(0) == 0 {
+		if t, err := test[0].Lend(s.ctx); err != nil || t.Int(0) == 0 {
 			return variables, err
 		}
 		next := slices.Clone(body(s, slices.Clone(variables)))

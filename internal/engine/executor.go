@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -25,6 +26,7 @@ type task struct {
 	work    func() ([]*Handle, error)
 	done    chan struct{}
 	results []*Handle
+	held    []*Handle // The inputs and the pending outputs, to which it has references.
 }
 
 // NewExecutor returns an executor that blocks submitters while limit ops are unfinished, or never if that is 0.
@@ -36,9 +38,9 @@ func NewExecutor(limit int) *Executor {
 	return e
 }
 
-func (e *Executor) submit(s *Scope, what string, inputs []*Handle, out []dense.DType, work func() ([]*Handle, error)) (
-	[]*Handle, error,
-) {
+func (e *Executor) submit(s *Scope, what string, p *place, inputs []*Handle, out []dense.DType,
+	work func() ([]*Handle, error),
+) ([]*Handle, error) {
 	if e.slots != nil {
 		select {
 		case e.slots <- struct{}{}:
@@ -49,6 +51,13 @@ func (e *Executor) submit(s *Scope, what string, inputs []*Handle, out []dense.D
 	t := &task{
 		scope: s, what: what, site: here(), work: work, done: make(chan struct{}), results: make([]*Handle, len(out)),
 	}
+	handles := make([]*Handle, len(out))
+	for i, dtype := range out {
+		result := &pending{done: t.done, results: t.results, index: i, step: s.step}
+		result.users.Store(2)
+		handles[i] = newHandle(dtype, &state{pending: result, place: p.unlessFirst()})
+	}
+	t.held = slices.Concat(inputs, handles)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.err != nil {
@@ -64,10 +73,6 @@ func (e *Executor) submit(s *Scope, what string, inputs []*Handle, out []dense.D
 			st.await(e, t.done)
 		}
 	}
-	handles := make([]*Handle, len(out))
-	for i, dtype := range out {
-		handles[i] = newHandle(dtype, &state{pending: &pending{t.done, t.results, i, s.step}})
-	}
 	return handles, nil
 }
 
@@ -80,7 +85,9 @@ func (e *Executor) release() {
 func (e *Executor) serve(t *task) {
 	for t != nil {
 		results, err := t.work()
-		copy(t.results, results)
+		if err == nil {
+			copy(t.results, results)
+		}
 		t = e.finish(t.site.blame(t.what, err))
 	}
 }
@@ -88,15 +95,21 @@ func (e *Executor) serve(t *task) {
 // finish ends the running task, and after an error all the others too. It returns the next one, or nil.
 func (e *Executor) finish(err error) *task {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	ended := e.queue[:1]
 	if err != nil {
 		e.err, ended = err, e.queue
 	}
+	e.mu.Unlock()
 	for _, t := range ended {
 		for i := 0; i < len(t.results) && err != nil; i++ {
 			t.results[i] = Poisoned(err)
 		}
+		ReleaseAll(t.held) // Without the lock, since a deallocator may call back.
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	ended = e.queue[:len(ended)]
+	for _, t := range ended {
 		if len(t.results) == 0 {
 			t.scope.Fail(err)
 		}

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/internal/ir"
-	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
-	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -20,21 +18,25 @@ import (
 // Function is a body that is traced and compiled for each set of dtypes and shapes that it is called with.
 // It is safe for concurrent use.
 type Function struct {
-	body Body
-	turn chan struct{} // Holds a token while the body is traced.
+	body    Body
+	stepper Stepper
+	turn    chan struct{} // Holds a token while the body is traced.
 
 	mu       sync.Mutex
 	compiled []*compiled // The last used is last.
 }
 
 // NewFunction returns a function that has not been traced yet.
-func NewFunction(body Body) *Function { return &Function{body: body, turn: make(chan struct{}, 1)} }
+func NewFunction(body Body, stepper Stepper) *Function {
+	return &Function{body: body, stepper: stepper, turn: make(chan struct{}, 1)}
+}
+
+// traces numbers the functions that have been traced, since a device may keep those of a process side by side.
+var traces atomic.Uint64
 
 type compiled struct {
-	context *Context
-	in      []parameter
-	out     []dense.DType
-	plan    *plan.Function
+	*Callable
+	in []parameter
 }
 
 type parameter struct {
@@ -51,7 +53,7 @@ const (
 
 // Call runs the function compiled. In a trace, or under a recorder, it runs the body itself, whose ops they then see.
 func (f *Function) Call(s *Scope, args []*Handle) ([]*Handle, error) {
-	const what = "the function called"
+	const what = called
 	if f == nil || f.body == nil {
 		return nil, Blame(what, ops.Invalidf("it is nil; make one with Trace"))
 	}
@@ -67,19 +69,29 @@ func (f *Function) Call(s *Scope, args []*Handle) ([]*Handle, error) {
 	if err != nil {
 		return nil, Blame(what, err)
 	}
-	return s.RunPlan(what, c.plan.Run, args, c.out)
+	results, err := c.call(s, args)
+	return results, Blame(what, err)
 }
 
 // Runner is the form of plan.Function.Run.
 type Runner = func(ctx context.Context, inputs, results []*dense.Tensor) error
 
-// RunPlan has s's executor run something compiled. Neither a trace nor a recorder sees it.
+// RunPlan has s's executor run something compiled, on the first CPU. Neither a trace nor a recorder sees it.
 func (s *Scope) RunPlan(what string, run Runner, args []*Handle, out []dense.DType) ([]*Handle, error) {
 	args = slices.Clone(args)
 	if err := s.Admit(args); err != nil {
 		return nil, Blame(what, err)
 	}
-	results, err := s.dispatch(what, args, out, func(args []*Handle) ([]*Handle, error) {
+	results, err := s.runPlan(what, s.context.cpus[0], run, args, out)
+	return results, Blame(what, err)
+}
+
+func (s *Scope) runPlan(what string, p *place, run Runner, args []*Handle, out []dense.DType) ([]*Handle, error) {
+	return s.dispatch(what, p, args, out, func(args []*Handle) ([]*Handle, error) {
+		args, err := s.onHost(args, p)
+		if err != nil {
+			return nil, err
+		}
 		defer letGo(nil, args)
 		if err := hold(nil, args); err != nil {
 			return nil, err
@@ -93,11 +105,10 @@ func (s *Scope) RunPlan(what string, run Runner, args []*Handle, out []dense.DTy
 		}
 		results := make([]*Handle, len(out))
 		for i, t := range tensors[len(args):] {
-			results[i] = Wrap(t)
+			results[i] = &Handle{*t, p.state}
 		}
 		return results, nil
 	})
-	return results, Blame(what, err)
 }
 
 // inline runs the body in s, and fails as the compiled function would.
@@ -164,18 +175,18 @@ func (f *Function) cached(s *Scope, args []*Handle) *compiled {
 }
 
 func (f *Function) add(s *Scope, args []*Handle) (*compiled, error) {
-	concrete, err := s.Concretize("traced", infosOf(args), givenVariables(f.body, args), true)
+	name := fmt.Sprintf("traced%d", traces.Add(1))
+	concrete, err := s.concretize(name, infosOf(args), givenVariables(f.body, args), true, func(h *Handle) bool {
+		return isBoxed(h) || h.resident() != nil || h.Parts() != nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := &compiled{context: s.context}
+	c := new(compiled)
 	for _, h := range args {
 		c.in = append(c.in, parameter{h.DType(), h.Shape(), h.Variable()})
 	}
-	for _, info := range concrete.Out {
-		c.out = append(c.out, info.DType)
-	}
-	if c.plan, err = concrete.compile(s, c.out); err != nil {
+	if c.Callable, err = concrete.callable(s, f.stepper); err != nil {
 		return nil, err
 	}
 	f.mu.Lock()
@@ -189,46 +200,26 @@ func (f *Function) add(s *Scope, args []*Handle) (*compiled, error) {
 
 // Call compiles c and runs it once, on arguments that fit its parameters, whose shapes may be partly unknown.
 func (c *Concrete) Call(s *Scope, args []*Handle) ([]*Handle, error) {
-	out := make([]dense.DType, len(c.Out))
-	for i, info := range c.Out {
-		out[i] = info.DType
-	}
-	compiled, err := c.compile(s, out)
+	f, err := c.callable(s, nil)
 	if err != nil {
 		return nil, err
 	}
-	return s.RunPlan("the function called", compiled.Run, args, out)
+	args = slices.Clone(args)
+	if err := s.Admit(args); err != nil {
+		return nil, Blame(called, err)
+	}
+	results, err := f.compiledOn(s, s.context.cpus[0], args)
+	return results, Blame(called, err)
 }
 
-// compile imports a graph of one call, in which the captures are constants.
-func (c *Concrete) compile(s *Scope, out []dense.DType) (*plan.Function, error) {
-	signature := c.Def.GetSignature()
-	call := &pb.NodeDef{Name: "trace", Op: signature.GetName()}
-	def := &pb.GraphDef{Node: []*pb.NodeDef{call}}
-	request := ir.Request{Targets: []string{call.GetName()}, Fixed: map[string]*dense.Tensor{}}
-	for i, arg := range signature.GetInputArg() {
-		attrs := ops.Attrs{"dtype": dense.DType(arg.GetType())}.Encode()
-		def.Node = append(def.Node, &pb.NodeDef{Name: arg.GetName(), Op: "Placeholder", Attr: attrs})
-		if call.Input = append(call.Input, arg.GetName()); i < len(c.In) {
-			request.Feeds = append(request.Feeds, arg.GetName())
-		} else {
-			request.Fixed[arg.GetName()] = c.Captures[i-len(c.In)]
-		}
-	}
-	for i := range out {
-		request.Fetches = append(request.Fetches, fmt.Sprintf("%s:%d", call.GetName(), i))
-	}
-	source, err := ir.NewSource(def, ir.LibraryOf(c.Library), kernels.Registry())
-	if err != nil {
-		return nil, err
-	}
-	source.Off = s.context.config.Off
-	g, err := source.Import(request)
+// callable returns c as a function of s's context, which retains the captures.
+func (c *Concrete) callable(s *Scope, stepper Stepper) (*Callable, error) {
+	f, err := s.context.NewCallable(&pb.NameAttrList{Name: c.Def.GetSignature().GetName()}, c.Library, stepper)
 	if err == nil {
-		err = g.Fault()
+		err = RetainAll(c.captured)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return plan.NewFunction(s.ctx, g, s.context.config)
+	return f.capturing(c.captured), nil
 }

@@ -1,23 +1,31 @@
 package engine
 
 import (
+	"context"
 	"unsafe"
 
+	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
 
-// Handle refers to a value that is here, pending, symbolic or deferred, or to the error that took its place.
-// It never changes, as far as its users can tell.
+// Handle refers to a value that is here, on a device, packed, pending, symbolic or deferred, or to the error that took
+// its place. It never changes, as far as its users can tell.
 type Handle struct {
 	tensor dense.Tensor // Only the dtype is set unless the value is here.
-	state  *state       // Nil for a value that is here for good.
+	state  *state       // Nil for a value that is on the first CPU for good.
 }
 
-// state has one of its parts set.
+// state has at most one of the parts after the first two.
 type state struct {
+	place *place // Nil for the first CPU.
+	lease *lease
+
+	resident *resident
+	staged   *staged
+	parts    []*Handle
 	err      error
 	step     *step // The value is here until this has ended.
 	pending  *pending
@@ -31,6 +39,7 @@ type pending struct {
 	results []*Handle // Set, for all the outputs of the op, before done is closed.
 	index   int
 	step    *step // That of the op, if any.
+	users   count // They share one reference to the result.
 }
 
 type symbol struct {
@@ -76,6 +85,8 @@ func (h *Handle) Fault() error {
 	case h.state.step != nil && h.state.step.ended.Load():
 		return status.Errorf(status.FailedPrecondition,
 			"a handle is used after the step that made it has ended; take its value inside the step")
+	case h.state.lease != nil && h.state.lease.users.Load() == 0:
+		return errReleased()
 	case h.state.deferred != nil:
 		return FirstFault(h.state.deferred.Parts)
 	}
@@ -94,7 +105,7 @@ func (h *Handle) Err() error {
 			}
 		}
 	}
-	return h.settled().Fault()
+	return h.Wait(context.Background())
 }
 
 func errEscaped() error {
@@ -121,8 +132,15 @@ func (h *Handle) symbol() *symbol {
 // Symbolic reports whether h is part of a trace.
 func (h *Handle) Symbolic() bool { return h.symbol() != nil }
 
-// Pending reports whether h is the result of an op on an executor, so that asking for its shape may wait.
-func (h *Handle) Pending() bool { return h != nil && h.state != nil && h.state.pending != nil }
+// Pending reports whether h is the result of an op on an executor, or on a device that works in the background, so that
+// asking for its shape may wait.
+func (h *Handle) Pending() bool {
+	if r := h.resident(); r != nil {
+		_, pending := r.value.(device.Pending)
+		return pending
+	}
+	return h != nil && h.state != nil && h.state.pending != nil
+}
 
 // Producer returns the node that made a symbolic handle, or nil.
 func (h *Handle) Producer() *Node {
@@ -141,20 +159,35 @@ func (h *Handle) Shape() dense.Shape {
 		return h.state.symbol.info.Shape
 	case h.Deferred() != nil:
 		return h.state.deferred.Shape
+	case h.Parts() != nil:
+		return sharedShape(h.Parts())
+	case h.resident() != nil:
+		shape, _ := h.AskShape()
+		return shape
 	}
 	return h.tensor.Shape()
 }
 
 // Tensor waits for the value, and lends it: it must not be written, and be kept only through Keep. A symbolic handle
 // has one if its trace knows it to be a constant.
-func (h *Handle) Tensor() (*dense.Tensor, error) {
+func (h *Handle) Tensor() (*dense.Tensor, error) { return h.Lend(context.Background()) }
+
+// Lend is like Tensor, and gives up when ctx ends. It copies a value on a device to the host.
+func (h *Handle) Lend(ctx context.Context) (*dense.Tensor, error) {
 	h = h.Whole()
-	if err := h.Err(); err != nil {
+	if err := h.arrive(ctx); err != nil {
 		return nil, err
 	}
+	h = h.settled()
 	switch s := h.symbol(); {
+	case h.resident() != nil:
+		return h.copyOut(ctx)
+	case h.Parts() != nil:
+		return nil, h.errPacked()
 	case s == nil:
-		return &h.settled().tensor, nil
+		return &h.tensor, nil
+	case s.trace.root().closed:
+		return nil, errEscaped()
 	case s.info.Const != nil:
 		return s.info.Const.Tensor(), nil
 	}
@@ -164,21 +197,38 @@ func (h *Handle) Tensor() (*dense.Tensor, error) {
 
 // Copy is like Tensor, and returns a copy for the caller to keep.
 func (h *Handle) Copy() (*dense.Tensor, error) {
-	held := []*Handle{h.Whole().settled()}
+	return h.take(context.Background(), (*dense.Tensor).Clone)
+}
+
+// Keep is like Lend, and returns a Heap tensor that the caller may keep but not write.
+func (h *Handle) Keep(ctx context.Context) (*dense.Tensor, error) {
+	return h.take(ctx, (*dense.Tensor).Keep)
+}
+
+func (h *Handle) take(ctx context.Context, keep func(*dense.Tensor) *dense.Tensor) (*dense.Tensor, error) {
+	h = h.Whole()
+	if err := h.arrive(ctx); err != nil {
+		return nil, err
+	}
+	held := []*Handle{h.settled()}
 	defer letGo(nil, held)
 	if err := hold(nil, held); err != nil {
 		return nil, err
 	}
-	t, err := held[0].Tensor()
-	if err != nil {
+	if err := RetainAll(held); err != nil {
 		return nil, err
 	}
-	return t.Clone(), nil
+	defer ReleaseAll(held)
+	t, err := held[0].Lend(ctx)
+	if err != nil || held[0].resident() != nil { // That is a copy already.
+		return t, err
+	}
+	return keep(t), nil
 }
 
 // Known returns the value if it can be had without running or waiting for anything, and otherwise nil.
 func (h *Handle) Known() *dense.Tensor {
-	if h.Fault() != nil || h.state != nil && (h.state.pending != nil || h.state.deferred != nil) {
+	if h.Fault() != nil || h.state != nil && (h.state.pending != nil || h.state.deferred != nil || h.state.resident != nil) {
 		return nil
 	}
 	t, _ := h.Tensor()
@@ -190,8 +240,12 @@ func (h *Handle) Variable() *resource.Variable {
 	if h.DType() != dense.Resource {
 		return nil
 	}
-	t, err := h.Tensor()
-	if err != nil {
+	h = h.settled()
+	t := h.Known()
+	if r := h.resident(); r != nil && r.proxy {
+		t = &h.tensor
+	}
+	if t == nil {
 		return nil
 	}
 	v, _ := t.Boxed().(*resource.Variable)
@@ -203,7 +257,10 @@ func (h *Handle) info() ops.Info {
 	if s := h.symbol(); s != nil {
 		return s.info
 	}
-	return ops.ConstInfo(dense.Share(&h.settled().tensor))
+	if h = h.settled(); h.Parts() != nil || h.resident() != nil && !h.resident().proxy {
+		return ops.Info{DType: h.DType(), Shape: h.Shape()}
+	}
+	return ops.ConstInfo(dense.Share(&h.tensor))
 }
 
 // FirstFault returns the first error that one of the handles is known to stand for.

@@ -9,16 +9,19 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/status"
 )
 
 // Operation is an op with its attributes settled and its kernel built. It is safe for concurrent use.
 type Operation struct {
 	Node   *ops.Node
-	kernel *ops.Kernel
+	kernel *ops.Kernel // Nil if only other devices may have one.
+	lack   error       // Why not.
 
 	latest atomic.Pointer[binding] // Spares most calls the lock.
 	mu     sync.Mutex
 	idle   []*binding // The others. The last used is last.
+	twins  map[*place]*Operation
 }
 
 // NewOperation builds the kernel of a node.
@@ -30,7 +33,39 @@ func NewOperation(n *ops.Node) (*Operation, error) {
 	return &Operation{Node: n, kernel: k}, nil
 }
 
-// Kernel returns what the operation runs.
+// NewPortableOperation is like NewOperation, but an op that has no kernel here fails only if it is placed on a CPU.
+func NewPortableOperation(n *ops.Node) (*Operation, error) {
+	o, err := NewOperation(n)
+	if code := status.CodeOf(err); code == status.Unimplemented || code == status.NotFound {
+		return &Operation{Node: n, lack: err}, nil
+	}
+	return o, err
+}
+
+// seeded reports whether the kernel's state shows in its results, as that of a random op with a seed does.
+func (o *Operation) seeded() bool {
+	n := o.Node
+	return o.kernel != nil && o.kernel.State != ops.Pure && n.Has("seed2") && (n.Int("seed") != 0 || n.Int("seed2") != 0)
+}
+
+// twinOn returns the operation that a CPU runs. Each has its own stream of seeded random numbers.
+func (o *Operation) twinOn(p *place) (_ *Operation, err error) {
+	if p.state == nil || !o.seeded() {
+		return o, nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.twins == nil {
+		o.twins = map[*place]*Operation{}
+	}
+	if o.twins[p] == nil {
+		n := *o.Node
+		o.twins[p], err = NewOperation(&n)
+	}
+	return o.twins[p], err
+}
+
+// Kernel returns what the operation runs on a CPU, or nil.
 func (o *Operation) Kernel() *ops.Kernel { return o.kernel }
 
 // binding is a kernel's step for operands of certain shapes.
@@ -151,9 +186,9 @@ func (c *Context) Cached(key []byte) *Operation {
 func (c *Context) Remember(key string, n *ops.Node) (*Operation, error) {
 	const room = 4096
 	n.Off = c.config.Off
-	o, err := NewOperation(n)
-	if err != nil {
-		return nil, err
+	o, err := NewPortableOperation(n)
+	if err != nil || o.kernel == nil { // A kernel may be registered later.
+		return o, err
 	}
 	cache := &c.operations
 	cache.mu.Lock()
@@ -173,7 +208,7 @@ func (c *Context) Remember(key string, n *ops.Node) (*Operation, error) {
 func (cache *operationCache) forget() {
 	kept := map[string]*Operation{}
 	for key, o := range cache.byKey {
-		if n := o.Node; o.kernel.State != ops.Pure && n.Has("seed2") && (n.Int("seed") != 0 || n.Int("seed2") != 0) {
+		if o.seeded() {
 			kept[key] = o
 		}
 	}

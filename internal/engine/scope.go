@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/pool"
@@ -18,9 +19,16 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
-// Context owns resources and a cache of kernels. It is safe for concurrent use.
+// Context owns devices, resources and a cache of kernels. It is safe for concurrent use.
 type Context struct {
-	config plan.Config
+	config  plan.Config
+	devices Devices
+
+	cpus     []*place
+	places   atomic.Pointer[[]*place] // The CPUs, and then the devices that were added.
+	placesMu sync.Mutex               // Guards changes of places, and closed.
+	closed   bool
+	soft     atomic.Bool
 
 	workers    sync.Pool // Of *worker.
 	recyclers  sync.Pool // Of *recycler.
@@ -33,20 +41,32 @@ type worker struct {
 	team *pool.Team
 }
 
-// NewContext returns a context. If the configuration has no resources, it gets its own.
-func NewContext(config plan.Config) *Context {
+// Devices says what devices a context starts with.
+type Devices struct {
+	CPUs int // At least one is made.
+	// Warn takes what device.Warn has to say, and may be nil.
+	Warn func(text string)
+}
+
+// NewContext returns a context with one CPU.
+func NewContext(config plan.Config) *Context { return NewContextWith(config, Devices{}) }
+
+// NewContextWith returns a context. The first CPU has the configuration's resources, if there are any, and every other
+// its own.
+func NewContextWith(config plan.Config, devices Devices) *Context {
 	if config.Env.Resources == nil {
 		config.Env.Resources = new(resource.Manager)
 	}
-	c := &Context{config: config}
+	c := &Context{config: config, devices: devices}
+	c.addCPUs(devices.CPUs)
 	c.operations.seed = maphash.MakeSeed()
 	c.workers.New = func() any { return &worker{config.Env, pool.NewTeam(config.Threads)} }
 	c.recyclers.New = func() any { return new(recycler) }
 	return c
 }
 
-// Config returns what the context's ops and functions run in.
-func (c *Context) Config() plan.Config { return c.config }
+// Config returns what ops and functions on the first CPU run in.
+func (c *Context) Config() plan.Config { return c.cpus[0].config() }
 
 // Recorder is told of ops as they run or are traced. A tape is one.
 type Recorder interface {
@@ -63,6 +83,9 @@ type Scope struct {
 	ctx       context.Context
 	done      <-chan struct{}
 	executor  *Executor // Nil to run each op in its call.
+	on        *wish     // Nil if it names no device.
+	policy    device.CopyPolicy
+	relay     *relay
 	trace     *Trace
 	recorders []Recorder
 	step      *step

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,31 +21,58 @@ type Concrete struct {
 	// Captures are the resources and variants that it uses. All other values from outside are constants in it.
 	Captures []*dense.Tensor
 	In, Out  []ops.Info
+
+	captured []*Handle
 }
 
 // Concretize traces body on parameters of the given dtypes and shapes. The names of the functions begin with name.
 // Nodes are named after the calls that made them if withSites is set.
-func (s *Scope) Concretize(name string, params []ops.Info, body Body, withSites bool) (c *Concrete, err error) {
-	t := s.Eagerly().newTrace(params)
+func (s *Scope) Concretize(name string, params []ops.Info, body Body, withSites bool) (*Concrete, error) {
+	c, err := s.concretize(name, params, body, withSites, isBoxed)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range c.captured {
+		t, err := h.Keep(s.ctx)
+		if v := h.Variable(); v != nil {
+			t, err = dense.Box(dense.Resource, v), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		c.Captures = append(c.Captures, t)
+	}
+	return c, nil
+}
+
+func isBoxed(h *Handle) bool { return h.DType().Storage() == dense.Variant }
+
+// concretize makes inputs of the handles from outside that are chosen, and constants of the others.
+func (s *Scope) concretize(name string, params []ops.Info, body Body, withSites bool, chosen func(*Handle) bool) (
+	c *Concrete, err error,
+) {
+	t := s.Eagerly().On("").newTrace(params)
 	defer func() { t.closed = true }()
 	if err := t.fill(body); err != nil {
 		return nil, err
 	}
 	defer ops.Recover(&err)
 	c = &Concrete{In: infosOf(t.Params), Out: infosOf(t.Results)}
-	boxed := slices.DeleteFunc(captures(t), func(h *Handle) bool { return h.DType().Storage() != dense.Variant })
-	for _, h := range boxed {
-		c.Captures = append(c.Captures, h.settled().tensor.Keep())
+	inputs := slices.DeleteFunc(captures(t), func(h *Handle) bool { return !chosen(h.settled()) })
+	for _, h := range inputs {
+		c.captured = append(c.captured, h.settled())
 	}
-	w := &libraryWriter{Concrete: c, name: name, withSites: withSites}
-	c.Def = w.function(t, slices.Concat(t.Params, boxed), t.Results)
-	return c, nil
+	w := &libraryWriter{Concrete: c, ctx: s.ctx, name: name, withSites: withSites}
+	c.Def = w.function(t, slices.Concat(t.Params, inputs), t.Results)
+	return c, w.err
 }
 
 type libraryWriter struct {
 	*Concrete
 	name      string
 	withSites bool
+	ctx       context.Context
+	err       error // The first constant that could not be read.
 }
 
 type functionWriter struct {
@@ -74,7 +103,10 @@ func (w *libraryWriter) function(t *Trace, args, results []*Handle) *pb.Function
 	}
 	for i, h := range results {
 		name := fmt.Sprintf("result%d", i)
-		f.add(name+"_value", "Identity", ops.Attrs{"T": h.DType()}.Encode(), h)
+		identity := f.add(name+"_value", "Identity", ops.Attrs{"T": h.DType()}.Encode(), h)
+		if n := h.Producer(); n != nil {
+			identity.Device = n.Device
+		}
 		f.def.Ret[name] = name + "_value:output:0"
 		signature.OutputArg = append(signature.OutputArg, &pb.OpDef_ArgDef{Name: name, Type: pb.DataType(h.DType())})
 	}
@@ -110,7 +142,12 @@ func (f *functionWriter) add(name, op string, attrs map[string]*pb.AttrValue, in
 	def := &pb.NodeDef{Name: name, Op: op, Attr: attrs}
 	for _, h := range inputs {
 		if f.names[h] == "" {
-			value, constant := &h.settled().tensor, fmt.Sprintf("Const_%d_", len(f.names))
+			value, err := h.Lend(f.ctx)
+			if err != nil {
+				f.err = cmp.Or(f.err, err)
+				continue
+			}
+			constant := fmt.Sprintf("Const_%d_", len(f.names))
 			f.add(constant, "Const", ops.Attrs{"value": value, "dtype": value.DType()}.Encode())
 			f.names[h] = constant + ":output:0"
 		}
@@ -130,7 +167,7 @@ func (f *functionWriter) node(n *Node, name string) {
 	default:
 		def = f.branches(n, name)
 	}
-	if n.effects {
+	if def.Device = n.Device; n.effects {
 		if f.lastEffect != "" {
 			def.Input = append(def.Input, "^"+f.lastEffect)
 		}

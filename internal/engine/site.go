@@ -53,7 +53,7 @@ func tracesInProgress() (count int) {
 	frames := runtime.CallersFrames(counters[:n])
 	for more := true; more; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.Function == module+"/internal/engine.(*Scope).Concretize" {
+		if frame, more = frames.Next(); frame.Function == module+"/internal/engine.(*Scope).concretize" {
 			count++
 		}
 	}

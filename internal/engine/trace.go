@@ -35,7 +35,7 @@ type Trace struct {
 // newTrace starts a trace inside s's, if s has one.
 func (s *Scope) newTrace(params []ops.Info) *Trace {
 	t := &Trace{parent: s.trace, saved: map[*Handle]*Handle{}}
-	t.scope = &Scope{context: s.context, ctx: s.ctx, done: s.done, trace: t, fault: new(atomic.Pointer[error])}
+	t.scope = &Scope{context: s.context, ctx: s.ctx, done: s.done, on: s.on, trace: t, fault: new(atomic.Pointer[error])}
 	for _, info := range params {
 		t.addParam(info)
 	}
@@ -90,8 +90,8 @@ func (t *Trace) adopt(h *Handle) *Handle {
 			}
 			return h
 		case u.mirrored:
-			if h.Variable() != nil {
-				return Wrap(sym.info.Const.Tensor()) // No literal, since a function must capture it.
+			if v := h.Variable(); v != nil {
+				return handleOf(v) // No literal, since a function must capture it.
 			}
 			// Any other constant may come from a handle that a tape watches for a higher order.
 			inexact := sym.info.DType.IsFloat() || sym.info.DType.IsComplex()
@@ -116,12 +116,12 @@ func (t *Trace) add(n *Node, s *Scope) error {
 	for i, h := range n.Inputs {
 		infos[i] = h.info()
 	}
-	out, _, err := n.Op.kernel.Infer(infos)
+	out, err := s.infer(n.Op, infos)
 	if err != nil {
 		return err
 	}
-	s.fold(n.Op.kernel, infos, out)
-	t.append(n, n.Op.kernel.State != ops.Pure)
+	n.Device = s.Requested()
+	t.append(n, n.Op.kernel == nil || n.Op.kernel.State != ops.Pure)
 	literal := !slices.ContainsFunc(n.Inputs, func(h *Handle) bool {
 		return h.state != literalState && !(h.Symbolic() && h.symbol().literal)
 	})
@@ -129,6 +129,25 @@ func (t *Trace) add(n *Node, s *Scope) error {
 		n.addOutput(info).symbol().literal = literal
 	}
 	return nil
+}
+
+// infer says nothing of the shapes of an op that only the device which s names may have a kernel for.
+func (s *Scope) infer(o *Operation, in []ops.Info) (out []ops.Info, err error) {
+	switch {
+	case s.on != nil && s.on.err != nil:
+		return nil, s.on.err
+	case o.kernel == nil && s.on == nil:
+		return nil, o.lack
+	case o.kernel == nil:
+		for _, dtype := range o.Node.Out {
+			out = append(out, ops.Info{DType: dtype, Shape: dense.AnyShape()})
+		}
+		return out, nil
+	}
+	if out, _, err = o.kernel.Infer(in); err == nil && (s.on == nil || o.kernel.State == ops.Pure) {
+		s.fold(o.kernel, in, out)
+	}
+	return out, err
 }
 
 func (t *Trace) append(n *Node, effects bool) {

@@ -71,7 +71,7 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 	wanted, kept := setOf(sources), setOf(sources)
 	wanted.spread(nodes)
 	sums := map[any]*summand{}
-	arrive := func(h *engine.Handle, g *eager.Handle) {
+	arrive := func(s *eager.Scope, h *engine.Handle, g *eager.Handle) {
 		if g != nil && wanted.has(h) {
 			if sums[key(h)] == nil {
 				sums[key(h)] = new(summand)
@@ -80,7 +80,7 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 		}
 	}
 	for i, h := range targets {
-		arrive(h, seeds[i])
+		arrive(s, h, seeds[i])
 	}
 	for at, n := range slices.Backward(nodes) {
 		if release {
@@ -93,12 +93,15 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 		if !slices.Contains(c.Wanted, true) {
 			continue
 		}
+		if n.Device != "" {
+			c.S = s.On("").On(n.Device)
+		}
 		reached := false
 		for i, h := range n.Outputs {
 			if h.DType() == dense.Resource { // An op that passes a variable's handle on leaves its gradient alone.
 				continue
 			}
-			if c.Up[i] = sums[h].total(s); !kept[h] {
+			if c.Up[i] = sums[h].total(c.S); !kept[h] {
 				delete(sums, h)
 				delete(wanted, h)
 			}
@@ -113,7 +116,7 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 			return nil, status.Annotate(err, "the gradient of %s", n.Type)
 		}
 		for i, g := range results {
-			arrive(inputs[i], g)
+			arrive(c.S, inputs[i], g)
 		}
 	}
 	results := make([]*eager.Handle, len(sources))

@@ -11,10 +11,10 @@ const module = "github.com/tenon-ml/tenon"
 
 // rows lists the layers from the bottom. A name covers the packages under it, unless a longer one does.
 var rows = [][]string{
-	{"status", "tensor", "internal"},
+	{"status", "tensor", "device", "internal"},
 	{"internal/kernels", "internal/wrapgen"},
 	{"internal/compile", "internal/plan"},
-	{"internal/engine", "internal/replay", "eager", "kernel"},
+	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel"},
 	{"op", "internal/eagertest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},

@@ -17,6 +17,8 @@ type Env struct {
 	Context   context.Context
 	Resources *resource.Manager
 	Files     Files
+	// Device is the full name of the device that the op runs on, or "" outside a context that has devices.
+	Device string
 	// Print takes the text of print ops, and is nil if that is to be dropped.
 	Print func(text string)
 }

@@ -35,6 +35,7 @@ type builder struct {
 	literals  map[*pb.TensorProto]*engine.Handle
 	resources map[any]edge
 	aliases   map[slot]slot // From the loop variables that never change, to their values.
+	device    string        // What the node being built, with the calls around it, asks for.
 	depth     int
 	nodes     int
 }
@@ -62,6 +63,7 @@ func (b *builder) addParam(dtype dense.DType) edge {
 
 // add appends a step, and gives it outputs of some dtypes.
 func (b *builder) add(st *step, out ...dense.DType) []edge {
+	st.device = b.device
 	b.block.steps = append(b.block.steps, st)
 	edges := make([]edge, len(out))
 	for i, dtype := range out {
@@ -83,7 +85,11 @@ func slotsOf(edges []edge) []slot {
 func (b *builder) addKernel(n *ops.Node, in []edge) ([]edge, error) {
 	n.Off = b.Off
 	st := &step{name: n.Name, op: n.Op(), in: slotsOf(in)}
-	if st.operation, st.err = engine.NewOperation(n); st.err != nil {
+	build := engine.NewOperation
+	if b.Placed {
+		build = engine.NewPortableOperation
+	}
+	if st.operation, st.err = build(n); st.err != nil {
 		st.kind, st.effect = failure, n.Def.GetIsStateful()
 		return b.add(st, n.Out...), nil
 	}
@@ -94,8 +100,8 @@ func (b *builder) addKernel(n *ops.Node, in []edge) ([]edge, error) {
 		}
 	}
 	var out []edge
-	if k := st.operation.Kernel(); k.State != ops.Handle || len(operands) < len(in) {
-		st.effect = k.State == ops.Effect
+	if k := st.operation.Kernel(); b.Placed || k.State != ops.Handle || len(operands) < len(in) {
+		st.effect = k == nil && n.Def.GetIsStateful() || k != nil && k.State == ops.Effect
 		out = b.add(st, n.Out...)
 	} else {
 		results, err := ops.Eval(k, &b.Env, pool.NewTeam(1), operands...)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
@@ -220,6 +221,15 @@ func (f *frame) buildNode(def *pb.NodeDef, b *built) error {
 	if err != nil {
 		return err
 	}
+	if outer := f.device; f.Placed && def.GetDevice() != "" {
+		inner, err := device.ParseName(def.GetDevice())
+		if err != nil {
+			return err
+		}
+		around, _ := device.ParseName(outer)
+		f.device = around.Merge(inner).String()
+		defer func() { f.device = outer }()
+	}
 	signature, isOp := catalog.Lookup(def.GetOp())
 	if !isOp {
 		var function *pb.FunctionDef
@@ -238,6 +248,9 @@ func (f *frame) buildNode(def *pb.NodeDef, b *built) error {
 }
 
 func (f *frame) buildOp(n *ops.Node, in []edge) ([]edge, error) {
+	if n.Op() == "Identity" && f.device != "" && n.In[0] != dense.Resource {
+		return f.addKernel(n, in) // It is a copy.
+	}
 	switch n.Op() {
 	case "NoOp", "ControlTrigger", "Identity", "IdentityN", "RefIdentity", "Snapshot", "PlaceholderWithDefault":
 		return in, nil

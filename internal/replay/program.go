@@ -24,6 +24,9 @@ type Config struct {
 	Env ops.Env
 	// Off names the optimisations that kernels are to leave out.
 	Off []string
+	// Placed sends each node to the device that it names, where it also finds the resource that it names. Otherwise
+	// those names are ignored.
+	Placed bool
 }
 
 // Program is a computation whose operations have been built. It is safe for concurrent use.
@@ -59,6 +62,7 @@ const (
 type step struct {
 	kind      kind
 	name, op  string
+	device    string
 	in, out   []slot
 	operation *engine.Operation
 	blocks    []*block
@@ -116,6 +120,17 @@ func OfFunction(ctx context.Context, config Config, function *pb.NameAttrList) (
 		return nil, unmarked(err)
 	}
 	return b.finish(results)
+}
+
+// Stepwise is an engine.Stepper.
+func Stepwise(ctx context.Context, c *engine.Context, library ir.Library, function *pb.NameAttrList) (
+	engine.Steps, error,
+) {
+	p, err := OfFunction(ctx, Config{Library: library, Off: c.Config().Off, Placed: true}, function)
+	if err != nil {
+		return nil, err
+	}
+	return p.Run, nil
 }
 
 // Run applies the program to s. It stops at the first op that is known to have failed, and returns its error.

@@ -38,6 +38,9 @@ func (v values) run(s *engine.Scope, b *block) ([]*engine.Handle, error) {
 
 func (v values) apply(s *engine.Scope, st *step) ([]*engine.Handle, error) {
 	in := v.get(st.in)
+	if st.device != "" {
+		s = s.On(st.device)
+	}
 	switch st.kind {
 	case compute:
 		return s.Apply(st.operation, in, nil), nil

@@ -17,6 +17,7 @@ type Variable struct {
 	dtype dense.DType
 	shape dense.Shape
 	loose bool // It is a reference variable, whose declared shape binds only a validated first value.
+	home  Home // Set if the value is on a device.
 
 	label   atomic.Pointer[string] // Takes the place of name.
 	serial  uint64
@@ -76,6 +77,9 @@ func (v *Variable) Initialized() bool {
 
 // Snapshot returns the current value and its version.
 func (v *Variable) Snapshot() (*dense.Constant, uint64, error) {
+	if v.home != nil {
+		return v.fetch()
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.reclaim(); v.private != nil {
@@ -111,6 +115,9 @@ func (v *Variable) Overwrite(t *dense.Tensor) error { return v.assign(t, true) }
 func (v *Variable) assign(t *dense.Tensor, validate bool) error {
 	if err := v.Expect(t.DType()); err != nil {
 		return err
+	}
+	if v.home != nil {
+		return v.home.Write(t)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -153,6 +160,9 @@ func (v *Variable) set(private *dense.Tensor, shared *dense.Constant) {
 func (v *Variable) Adopt(t *dense.Tensor) error {
 	if err := v.Expect(t.DType()); err != nil {
 		return err
+	}
+	if v.home != nil {
+		return v.home.Write(t)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()

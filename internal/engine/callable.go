@@ -1,0 +1,265 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tenon-ml/tenon/device"
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/kernels"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/plan"
+	"github.com/tenon-ml/tenon/internal/request"
+	"github.com/tenon-ml/tenon/status"
+)
+
+const called = "the function called"
+
+// Stepper returns code that applies a function's nodes to a scope one by one, each on the device that it names.
+// replay.Stepwise is one.
+type Stepper func(ctx context.Context, c *Context, library ir.Library, function *pb.NameAttrList) (Steps, error)
+
+// Steps is what a Stepper returns.
+type Steps = func(s *Scope, inputs []*Handle) ([]*Handle, error)
+
+// Callable is a FunctionDef that can be called on any device of a context. It is safe for concurrent use.
+type Callable struct {
+	context  *Context
+	node     *ops.Node // The signature, with the attributes of the call.
+	library  []*pb.FunctionDef
+	function *request.Function
+	devices  []string  // Those that its nodes name.
+	captures []*Handle // Its last inputs.
+	stepper  Stepper
+	opened   func() *Callable // The same function, whose callers pass the captures.
+
+	mu    sync.Mutex
+	plans map[*label]*plan.Function
+	steps Steps
+}
+
+// NewCallable returns the function of a name, with values for its attributes. The library holds it and those that it
+// calls, and must not change.
+func (c *Context) NewCallable(function *pb.NameAttrList, library []*pb.FunctionDef, stepper Stepper) (
+	*Callable, error,
+) {
+	def, _ := ir.LibraryOf(library)(function.GetName())
+	if def == nil {
+		return nil, status.Errorf(status.NotFound, "there is no function %q", function.GetName())
+	}
+	node, err := ops.NewNodeOf(function.GetName(), def.GetSignature(), function.GetAttr())
+	if err != nil {
+		return nil, status.Annotate(err, "function %q", function.GetName())
+	}
+	f := &Callable{
+		context: c, node: node, library: library, function: request.NewFunction(node.Op(), library), stepper: stepper,
+	}
+	f.opened = func() *Callable { return f }
+	for _, def := range library {
+		for _, n := range def.GetNodeDef() {
+			if name := n.GetDevice(); name != "" && !slices.Contains(f.devices, name) {
+				f.devices = append(f.devices, name)
+			}
+		}
+	}
+	return f, nil
+}
+
+// capturing returns f with its last inputs given.
+func (f *Callable) capturing(captures []*Handle) *Callable {
+	if len(captures) == 0 {
+		return f
+	}
+	return &Callable{
+		context: f.context, node: f.node, library: f.library, function: f.function, devices: f.devices,
+		captures: captures, stepper: f.stepper, opened: f.opened,
+	}
+}
+
+// Node returns the function's signature, with its attributes settled.
+func (f *Callable) Node() *ops.Node { return f.node }
+
+// Call runs the function: compiled if all of it is on CPUs, whole on a device that takes it, and otherwise, as in a
+// trace or under a recorder, op by op.
+func (f *Callable) Call(s *Scope, args []*Handle) ([]*Handle, error) {
+	args = slices.Clone(args)
+	err := s.Admit(args)
+	if err == nil {
+		err = checkTypes(f.node.In[:len(f.node.In)-len(f.captures)], args)
+	}
+	if err != nil {
+		return nil, Blame(called, err)
+	}
+	results, err := f.call(s, args)
+	return results, Blame(called, err)
+}
+
+func (f *Callable) call(s *Scope, args []*Handle) ([]*Handle, error) {
+	if s.trace != nil || s.Recording() {
+		return f.stepwise(s, args)
+	}
+	if s.on == nil && len(f.devices) == 0 && atHome(args) && atHome(f.captures) {
+		return f.compiledOn(s, s.context.cpus[0], args)
+	}
+	s = s.WithCopyPolicy(device.Silent)
+	inputs, op := slices.Concat(args, f.captures), f.describe(s, nil)
+	p, err := s.candidate(op, inputs)
+	if err != nil {
+		return nil, err
+	}
+	if _, takes := p.device.(device.Caller); takes && !p.remote() &&
+		!slices.ContainsFunc(inputs, func(h *Handle) bool { return isResource(h) && !s.reaches(p, op, h) }) {
+		return f.whole(s, p, inputs)
+	}
+	needs, err := f.needs(s, p, inputs)
+	if err != nil {
+		return nil, err
+	}
+	packed := slices.ContainsFunc(inputs, func(h *Handle) bool { return h.Parts() != nil })
+	if remote := coordinator(needs); remote != nil && !packed {
+		return f.whole(s, remote, inputs)
+	}
+	if !p.local() || slices.ContainsFunc(needs, func(p *place) bool { return !p.local() }) {
+		return f.stepwise(s.at(p), args)
+	}
+	if named, _ := f.namedPlaces(s); slices.ContainsFunc(named, func(q *place) bool { return q != p }) {
+		return f.spread(s, p, args)
+	}
+	return f.compiledOn(s, p, args)
+}
+
+func (f *Callable) describe(s *Scope, sentTo *place) *device.Op {
+	return (*device.Op)(request.NewOp(f.node, f.function, s.Requested(), origin{callable: f, sentTo: sentTo}))
+}
+
+func (f *Callable) namedPlaces(s *Scope) (places []*place, err error) {
+	for _, name := range f.devices {
+		p, err := s.On(name).named()
+		if err != nil {
+			return nil, err
+		}
+		places = append(places, cmp.Or(p, s.context.cpus[0]))
+	}
+	return places, nil
+}
+
+// needs returns the devices that a call can't do without: p if it was chosen, and those of its nodes and resources.
+func (f *Callable) needs(s *Scope, p *place, inputs []*Handle) ([]*place, error) {
+	needs, err := f.namedPlaces(s)
+	if s.on != nil || !p.local() {
+		needs = slices.Insert(needs, 0, p)
+	}
+	for _, h := range inputs {
+		if isResource(h) {
+			needs = append(needs, s.context.placeOf(h))
+		}
+	}
+	return needs, err
+}
+
+// coordinator returns the first of some devices that is remote and reaches the others, or nil.
+func coordinator(places []*place) *place {
+	for _, p := range places {
+		remote, ok := p.device.(device.Remote)
+		beyond := func(q *place) bool { return q != p && (q.gone() != nil || !remote.Reaches(q.label.Load().text)) }
+		if ok && !slices.ContainsFunc(places, beyond) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (f *Callable) whole(s *Scope, p *place, inputs []*Handle) ([]*Handle, error) {
+	return s.dispatch(called, p, inputs, f.node.Out, func(inputs []*Handle) ([]*Handle, error) {
+		return s.delegate(p, f.describe(s, p), inputs)
+	})
+}
+
+// spread runs a function whose nodes are on several CPUs. Those that name none are on p.
+func (f *Callable) spread(s *Scope, p *place, args []*Handle) ([]*Handle, error) {
+	return f.stepwise(s.at(p), args)
+}
+
+func (f *Callable) stepwise(s *Scope, args []*Handle) (_ []*Handle, err error) {
+	f.mu.Lock()
+	if f.steps == nil {
+		function := &pb.NameAttrList{Name: f.node.Op(), Attr: f.node.Attrs()}
+		f.steps, err = f.stepper(s.ctx, f.context, ir.LibraryOf(f.library), function)
+	}
+	steps := f.steps
+	if f.mu.Unlock(); err != nil {
+		return nil, err
+	}
+	return steps(s, slices.Concat(args, f.captures))
+}
+
+func (f *Callable) compiledOn(s *Scope, p *place, args []*Handle) ([]*Handle, error) {
+	compiled, err := f.planOn(s, p)
+	if err != nil {
+		return nil, err
+	}
+	return s.runPlan(called, p, compiled.Run, args, f.node.Out)
+}
+
+func (f *Callable) planOn(s *Scope, p *place) (*plan.Function, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	key := p.label.Load()
+	if compiled := f.plans[key]; compiled != nil {
+		return compiled, nil
+	}
+	g, err := f.importCall(s, p)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := plan.NewFunction(s.ctx, g, p.config())
+	if err != nil {
+		return nil, err
+	}
+	if f.plans == nil {
+		f.plans = map[*label]*plan.Function{}
+	}
+	f.plans[key] = compiled
+	return compiled, nil
+}
+
+// importCall imports a graph of one call on a CPU, in which the captures are constants.
+func (f *Callable) importCall(s *Scope, p *place) (*ir.Graph, error) {
+	call := &pb.NodeDef{Name: "trace", Op: f.node.Op(), Attr: f.node.Attrs()}
+	def := &pb.GraphDef{Node: []*pb.NodeDef{call}}
+	wanted := ir.Request{Targets: []string{call.GetName()}, Fixed: map[string]*dense.Tensor{}}
+	fed := len(f.node.In) - len(f.captures)
+	for i, dtype := range f.node.In {
+		name := fmt.Sprintf("arg%d", i)
+		def.Node = append(def.Node, &pb.NodeDef{Name: name, Op: "Placeholder", Attr: ops.Attrs{"dtype": dtype}.Encode()})
+		if call.Input = append(call.Input, name); i < fed {
+			wanted.Feeds = append(wanted.Feeds, name)
+			continue
+		}
+		h, err := s.partOn(f.captures[i-fed], p)
+		if err == nil {
+			wanted.Fixed[name], err = h.Keep(s.ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for i := range f.node.Out {
+		wanted.Fetches = append(wanted.Fetches, fmt.Sprintf("%s:%d", call.GetName(), i))
+	}
+	source, err := ir.NewSource(def, ir.LibraryOf(f.library), kernels.Registry())
+	if err != nil {
+		return nil, err
+	}
+	source.Off = f.context.config.Off
+	g, err := source.Import(wanted)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.Fault()
+}
