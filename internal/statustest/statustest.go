@@ -2,6 +2,7 @@
 package statustest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -11,12 +12,12 @@ import (
 // Want fails the test unless err has the code, and its text holds each of the parts.
 func Want(t testing.TB, err error, code status.Code, parts ...string) {
 	t.Helper()
-	if err == nil || status.CodeOf(err) != code {
+	if status.CodeOf(err) != code {
 		t.Errorf("got %v, want %v with %q", err, code, parts)
 		return
 	}
 	for _, part := range parts {
-		if !strings.Contains(err.Error(), part) {
+		if !strings.Contains(fmt.Sprint(err), part) {
 			t.Errorf("%v doesn't say %q", err, part)
 		}
 	}
