@@ -20,6 +20,8 @@ type Request struct {
 	Feeds, Fetches []string                 // Tensors.
 	Targets        []string                 // Nodes that must run.
 	Fixed          map[string]*dense.Tensor // Tensors that are constants, unless they are fed.
+	// References are the feeds and fetches that are given as the handle of a variable of TensorFlow 1, not its value.
+	References map[string]bool
 }
 
 // endpoint is a value as an edge of the GraphDef carries it.
@@ -57,8 +59,12 @@ func (s *Source) Import(r Request) (g *Graph, err error) {
 		if _, twice := main.feeds[parsePort(name)]; twice {
 			return nil, ops.Invalidf("the tensor %q is fed twice", name)
 		}
-		g.Inputs = append(g.Inputs, g.NewValue(Unknown(info.DType)))
-		main.feeds[parsePort(name)] = endpoint{value: g.Inputs[len(g.Inputs)-1]}
+		var e endpoint
+		if r.References[name] {
+			e.ref, info.DType = info.DType, dense.Resource
+		}
+		e.value = g.NewValue(Unknown(info.DType))
+		g.Inputs, main.feeds[parsePort(name)] = append(g.Inputs, e.value), e
 	}
 	for name, t := range r.Fixed {
 		if _, fed := main.feeds[parsePort(name)]; !fed {
@@ -89,6 +95,9 @@ func (s *Source) Import(r Request) (g *Graph, err error) {
 			never := im.literal(nil, e.guard.flag, isFalse, name)
 			im.add(&Node{Kind: Fail, Name: name, Op: "Fetch", Guard: never.flag,
 				Err: ops.Invalidf("the tensor is in a branch that was not taken, and has no value")})
+		}
+		if r.References[name] {
+			e.ref = dense.Invalid
 		}
 		g.Outputs = append(g.Outputs, im.read(e, e.guard, name))
 	}

@@ -117,7 +117,7 @@ func (s *scope) importKnown(i int, in []endpoint, when *guard) (err error) {
 		"PlaceholderWithDefault", "Exit", "RefExit", "NextIteration", "RefNextIteration", "Enter", "RefEnter":
 		st.out = in
 	case "Const":
-		v, err := s.constant(s.nodes[i], op)
+		v, err := s.constant(op)
 		st.out = []endpoint{{value: v, guard: when}}
 		return err
 	case "Placeholder", "PlaceholderV2":

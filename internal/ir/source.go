@@ -38,9 +38,14 @@ type Source struct {
 	library  Library
 	registry *ops.Registry
 
+	*shared
+}
+
+// shared is what a source has in common with those that With makes of it.
+type shared struct {
 	mu        sync.Mutex
 	functions map[string]*body
-	constants map[*pb.NodeDef]*Value
+	constants map[*pb.TensorProto]*Value
 }
 
 // body is the nodes of the main graph or of a function.
@@ -76,8 +81,15 @@ func NewSource(def *pb.GraphDef, library Library, registry *ops.Registry) (*Sour
 	}
 	return &Source{
 		main: main, producer: def.GetVersions().GetProducer(), library: library, registry: registry,
-		functions: map[string]*body{}, constants: map[*pb.NodeDef]*Value{},
+		shared: &shared{functions: map[string]*body{}, constants: map[*pb.TensorProto]*Value{}},
 	}, nil
+}
+
+// With returns a source whose main graph has other nodes. It shares the functions and the constants of s.
+func (s *Source) With(nodes []*pb.NodeDef) (other *Source, err error) {
+	other = new(*s)
+	other.main, err = newBody(nil, nodes)
+	return other, err
 }
 
 // function returns nil and no error if the library lacks the name.
@@ -166,8 +178,9 @@ func (s *Source) describe(tensor string) (ops.Info, error) {
 }
 
 // constant decodes a Const node once.
-func (s *Source) constant(def *pb.NodeDef, n *ops.Node) (*Value, error) {
-	if v := s.constants[def]; v != nil {
+func (s *Source) constant(n *ops.Node) (*Value, error) {
+	encoded := n.Attr("value").GetTensor()
+	if v := s.constants[encoded]; v != nil && v.DType == n.Out[0] {
 		return v, nil
 	}
 	t := n.Tensor("value")
@@ -178,8 +191,6 @@ func (s *Source) constant(def *pb.NodeDef, n *ops.Node) (*Value, error) {
 		return nil, ops.Invalidf("the value is %v, and dtype says %v", t.DType(), n.Out[0])
 	}
 	v := Constant(dense.Adopt(t))
-	if def.GetAttr()["value"].GetTensor() != nil { // Otherwise each call of the function gives its own.
-		s.constants[def] = v
-	}
+	s.constants[encoded] = v
 	return v, nil
 }

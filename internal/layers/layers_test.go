@@ -13,7 +13,7 @@ const module = "github.com/tenon-ml/tenon"
 var rows = [][]string{
 	{"status", "tensor", "device", "internal"},
 	{"internal/kernels", "internal/wrapgen"},
-	{"internal/compile", "internal/plan"},
+	{"internal/compile", "internal/plan", "internal/dataflow"},
 	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel"},
 	{"op", "internal/eagertest"},
 	{"internal/gradients", "grad"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -15,6 +16,10 @@ type Trait uint8
 // HalfViaFloat32 computes float16 and bfloat16 in float32: the builder sees a node with float32 in their place,
 // and operands and results are converted. It doesn't suit ops on variables.
 const HalfViaFloat32 Trait = 1
+
+// Blocking marks an op that may wait for another op, or for another task. It must watch Env.Context meanwhile. Package
+// dataflow gives it a goroutine of its own, so that the rest of its graph goes on.
+const Blocking Trait = 2
 
 type entry struct {
 	build  Builder
@@ -56,6 +61,13 @@ func (r *Registry) find(op string) (entry, bool) {
 func (r *Registry) Has(op string) bool {
 	_, ok := r.find(op)
 	return ok
+}
+
+// Blocks reports whether an op is [Blocking]. Those whose signatures say that they communicate need not say so too.
+func (r *Registry) Blocks(op string) bool {
+	e, _ := r.find(op)
+	def, _ := catalog.Lookup(op)
+	return slices.Contains(e.traits, Blocking) || def.GetIsDistributedCommunication()
 }
 
 // Names returns the ops that have builders, sorted.

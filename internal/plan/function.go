@@ -20,6 +20,8 @@ type Config struct {
 	Env     ops.Env // Each run supplies the context.
 	Threads int     // Zero means GOMAXPROCS.
 	Off     []string
+	// Blocks says that a run mostly waits, and so must not keep others from using its core.
+	Blocks bool
 }
 
 // Function is a graph that is ready to run. It is safe for concurrent use.
@@ -74,12 +76,19 @@ func Observe(ctx context.Context, observe Observer) context.Context {
 	return context.WithValue(ctx, observerKey{}, observe)
 }
 
+// ObserverOf returns the observer of a context, or nil.
+func ObserverOf(ctx context.Context) Observer {
+	observe, _ := ctx.Value(observerKey{}).(Observer)
+	return observe
+}
+
 // Run fills results, which has an element for each output, with Heap tensors that nothing else refers to. The inputs
 // must have the graph's dtypes, and are only read, during the call.
 func (f *Function) Run(ctx context.Context, inputs, results []*dense.Tensor) (err error) {
 	w := f.workspaces.take()
 	if w == nil {
 		w = &workspace{env: f.config.Env, team: pool.NewTeam(f.config.Threads)}
+		w.team.Waits = f.config.Blocks
 	}
 	w.env.Context = ctx
 	w.team.Begin(ctx.Done())
@@ -93,8 +102,7 @@ func (f *Function) Run(ctx context.Context, inputs, results []*dense.Tensor) (er
 	if err != nil {
 		return err
 	}
-	observe, _ := ctx.Value(observerKey{}).(Observer)
-	return frame.run(w, inputs, results, observe)
+	return frame.run(w, inputs, results, ObserverOf(ctx))
 }
 
 func (f *Function) frame(w *workspace, inputs []*dense.Tensor) (*frame, error) {

@@ -21,6 +21,9 @@ type share struct {
 
 // Team is one run's use of the pool. Its methods are for that run's goroutine, unless they take a member.
 type Team struct {
+	// Waits says that the caller mostly waits, and so occupies no core. It must not change between Begin and End.
+	Waits bool
+
 	size    int
 	done    <-chan struct{}
 	scratch [][]float32 // One per member, then the shared one.
@@ -45,14 +48,16 @@ func (t *Team) Size() int { return t.size }
 
 // Begin counts the caller as occupying a core until End. Once done is closed, For skips its remaining tasks.
 func (t *Team) Begin(done <-chan struct{}) {
-	t.done = done
-	running.Add(1)
+	if t.done = done; !t.Waits {
+		running.Add(1)
+	}
 }
 
 // End undoes Begin.
 func (t *Team) End() {
-	t.done = nil
-	running.Add(-1)
+	if t.done = nil; !t.Waits {
+		running.Add(-1)
+	}
 }
 
 // Persist runs work as if nothing could cancel the run, so that what it changes is never left half done.

@@ -17,11 +17,11 @@ import (
 // Register adds the family's ops.
 func Register(r *ops.Registry) {
 	r.Add("FIFOQueue FIFOQueueV2 PaddingFIFOQueue PaddingFIFOQueueV2", create)
-	r.Add("QueueEnqueue QueueEnqueueV2", enqueue(single))
-	r.Add("QueueEnqueueMany QueueEnqueueManyV2", enqueue(split))
-	r.Add("QueueDequeue QueueDequeueV2", dequeue)
-	r.Add("QueueDequeueMany QueueDequeueManyV2", dequeueBatch(false))
-	r.Add("QueueDequeueUpTo QueueDequeueUpToV2", dequeueBatch(true))
+	r.Add("QueueEnqueue QueueEnqueueV2", enqueue(single), ops.Blocking)
+	r.Add("QueueEnqueueMany QueueEnqueueManyV2", enqueue(split), ops.Blocking)
+	r.Add("QueueDequeue QueueDequeueV2", dequeue, ops.Blocking)
+	r.Add("QueueDequeueMany QueueDequeueManyV2", dequeueBatch(false), ops.Blocking)
+	r.Add("QueueDequeueUpTo QueueDequeueUpToV2", dequeueBatch(true), ops.Blocking)
 	r.Add("QueueClose QueueCloseV2", closeQueue)
 	r.Add("QueueSize QueueSizeV2 QueueIsClosed QueueIsClosedV2", inspect)
 }
