@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/device"
+	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/pool"
@@ -56,6 +57,9 @@ func NewContext(config plan.Config) *Context { return NewContextWith(config, Dev
 func NewContextWith(config plan.Config, devices Devices) *Context {
 	if config.Env.Resources == nil {
 		config.Env.Resources = new(resource.Manager)
+	}
+	if config.Env.Collectives == nil {
+		config.Env.Collectives = new(collective.Runtime)
 	}
 	c := &Context{config: config, devices: devices}
 	c.addCPUs(devices.CPUs)

@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/array"
 	"github.com/tenon-ml/tenon/internal/kernels/basic"
 	"github.com/tenon-ml/tenon/internal/kernels/check"
+	"github.com/tenon-ml/tenon/internal/kernels/collective"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
 	"github.com/tenon-ml/tenon/internal/kernels/eightbit"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
@@ -64,5 +65,6 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	linalg.Register(r)
 	queue.Register(r)
 	recurrent.Register(r)
+	collective.Register(r)
 	return r
 })

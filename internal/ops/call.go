@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/resource"
@@ -21,6 +22,13 @@ type Env struct {
 	Device string
 	// Print takes the text of print ops, and is nil if that is to be dropped.
 	Print func(text string)
+	// Collectives is nil where a graph has no other device to meet.
+	Collectives Collectives
+}
+
+// Collectives lets a kernel meet those on other devices. A [collective.Runtime] implements it.
+type Collectives interface {
+	Run(ctx context.Context, op *collective.Op) error
 }
 
 // Files are the files that a graph may use, by the paths that it gives. Others are PERMISSION_DENIED.

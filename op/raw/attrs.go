@@ -186,6 +186,12 @@ func WithClipBoxes(value bool) eager.Attr {
 	return newAttr("clip_boxes", value)
 }
 
+// WithCommunicationHint sets the attribute "communication_hint" of [CollectiveAllToAllV2],
+// [CollectiveBcastRecv], [CollectiveBcastRecvV2], [CollectiveBcastSend], [CollectiveBcastSendV2] and others.
+func WithCommunicationHint(value string) eager.Attr {
+	return newAttr("communication_hint", value)
+}
+
 // WithCompressionInt sets the attribute "compression" of [EncodePng].
 func WithCompressionInt(value int) eager.Attr {
 	return newAttr("compression", value)
@@ -591,6 +597,12 @@ func WithIsMaxK(value bool) eager.Attr {
 	return newAttr("is_max_k", value)
 }
 
+// WithIsStateless sets the attribute "is_stateless" of [CollectiveAllToAllV2], [CollectiveGatherV2] and
+// [CollectiveReduceV2].
+func WithIsStateless(value bool) eager.Attr {
+	return newAttr("is_stateless", value)
+}
+
 // WithIsTraining sets the attribute "is_training" of [CudnnRNN], [CudnnRNNV2], [CudnnRNNV3], [FusedBatchNorm],
 // [FusedBatchNormGrad] and others.
 func WithIsTraining(value bool) eager.Attr {
@@ -642,6 +654,11 @@ func WithMaxAttempts(value int) eager.Attr {
 // [MutableDenseHashTableV2].
 func WithMaxLoadFactor(value float32) eager.Attr {
 	return newAttr("max_load_factor", value)
+}
+
+// WithMaxSubdivsPerDevice sets the attribute "max_subdivs_per_device" of [CollectiveReduceV2].
+func WithMaxSubdivsPerDevice(value int) eager.Attr {
+	return newAttr("max_subdivs_per_device", value)
 }
 
 // WithMaxlength sets the attribute "maxlength" of [DenseCountSparseOutput], [RaggedCountSparseOutput] and
@@ -1087,6 +1104,12 @@ func WithTimeoutMs(value int) eager.Attr {
 	return newAttr("timeout_ms", value)
 }
 
+// WithTimeoutSeconds sets the attribute "timeout_seconds" of [CollectiveAllToAllV2], [CollectiveAllToAllV3],
+// [CollectiveBcastRecv], [CollectiveBcastRecvV2], [CollectiveBcastSend] and others.
+func WithTimeoutSeconds(value float32) eager.Attr {
+	return newAttr("timeout_seconds", value)
+}
+
 // WithTolerance sets the attribute "tolerance" of [ApproximateEqual].
 func WithTolerance(value float32) eager.Attr {
 	return newAttr("tolerance", value)
@@ -1214,6 +1237,11 @@ func WithValueShape(value tensor.Shape) eager.Attr {
 // WithVocabSize sets the attribute "vocab_size" of [InitializeTableFromTextFileV2].
 func WithVocabSize(value int) eager.Attr {
 	return newAttr("vocab_size", value)
+}
+
+// WithWaitFor sets the attribute "wait_for" of [CollectiveReduce].
+func WithWaitFor(value []int) eager.Attr {
+	return newAttr("wait_for", value)
 }
 
 // WithWidth sets the attribute "width" of [AsString].

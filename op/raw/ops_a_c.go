@@ -884,6 +884,197 @@ func ClipByValue(s *eager.Scope, t, clipValueMin, clipValueMax eager.Operand) *e
 	return executeOne(s, "ClipByValue", operands{t, clipValueMin, clipValueMax}, nil)
 }
 
+// CollectiveAllToAllV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float32, float16, float64, int32 or int64
+//   - groupSize: int32
+//   - groupKey: int32
+//   - instanceKey: int32
+//   - orderingToken: a list, each of resource
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - [WithIsStateless]: false by default
+//   - returns data: the dtype of input
+func CollectiveAllToAllV2(s *eager.Scope, input, groupSize, groupKey, instanceKey eager.Operand,
+	orderingToken []*eager.Handle, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveAllToAllV2", operands{input, groupSize, groupKey, instanceKey, orderingToken},
+		attrs)
+}
+
+// CollectiveAllToAllV3 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float32, float16, float64, int32 or int64
+//   - communicator: resource
+//   - groupAssignment: int32
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype of input
+func CollectiveAllToAllV3(s *eager.Scope, input, communicator, groupAssignment eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveAllToAllV3", operands{input, communicator, groupAssignment}, attrs)
+}
+
+// CollectiveAssignGroupV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - groupAssignment: int32
+//   - deviceIndex: int32
+//   - baseKey: int32
+//   - returns groupSize: int32
+//   - returns groupKey: int32
+func CollectiveAssignGroupV2(s *eager.Scope, groupAssignment, deviceIndex, baseKey eager.Operand) (groupSize,
+	groupKey *eager.Handle) {
+	var space [2]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "CollectiveAssignGroupV2", operands{groupAssignment, deviceIndex,
+		baseKey})}
+	return dealt.one(), dealt.one()
+}
+
+// CollectiveBcastRecv carries out TensorFlow's op of that name. It is stateful.
+//
+//   - t: bool, float32, float16, float64, int32 or int64
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype that t gives
+func CollectiveBcastRecv(s *eager.Scope, t tensor.DType, groupSize, groupKey, instanceKey int,
+	shape tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveBcastRecv", operands{}, withRequired(attrs, newAttr("T", t),
+		newAttr("group_size", groupSize), newAttr("group_key", groupKey), newAttr("instance_key", instanceKey),
+		newAttr("shape", shape)))
+}
+
+// CollectiveBcastRecvV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - groupSize: int32
+//   - groupKey: int32
+//   - instanceKey: int32
+//   - shape: int32 or int64
+//   - t: bool, float32, float16, float64, int32 or int64
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype that t gives
+func CollectiveBcastRecvV2(s *eager.Scope, groupSize, groupKey, instanceKey, shape eager.Operand,
+	t tensor.DType, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveBcastRecvV2", operands{groupSize, groupKey, instanceKey, shape},
+		withRequired(attrs, newAttr("T", t)))
+}
+
+// CollectiveBcastSend carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bool, float32, float16, float64, int32 or int64
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype of input
+func CollectiveBcastSend(s *eager.Scope, input eager.Operand, groupSize, groupKey, instanceKey int,
+	shape tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveBcastSend", operands{input}, withRequired(attrs, newAttr("group_size",
+		groupSize), newAttr("group_key", groupKey), newAttr("instance_key", instanceKey), newAttr("shape", shape)))
+}
+
+// CollectiveBcastSendV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bool, float32, float16, float64, int32 or int64
+//   - groupSize: int32
+//   - groupKey: int32
+//   - instanceKey: int32
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype of input
+func CollectiveBcastSendV2(s *eager.Scope, input, groupSize, groupKey, instanceKey eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveBcastSendV2", operands{input, groupSize, groupKey, instanceKey}, attrs)
+}
+
+// CollectiveGather carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: float32, float16, float64, int32 or int64
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype of input
+func CollectiveGather(s *eager.Scope, input eager.Operand, groupSize, groupKey, instanceKey int,
+	shape tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveGather", operands{input}, withRequired(attrs, newAttr("group_size", groupSize),
+		newAttr("group_key", groupKey), newAttr("instance_key", instanceKey), newAttr("shape", shape)))
+}
+
+// CollectiveGatherV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: float32, float16, float64, int32 or int64
+//   - groupSize: int32
+//   - groupKey: int32
+//   - instanceKey: int32
+//   - orderingToken: a list, each of resource
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - [WithIsStateless]: false by default
+//   - returns data: the dtype of input
+func CollectiveGatherV2(s *eager.Scope, input, groupSize, groupKey, instanceKey eager.Operand,
+	orderingToken []*eager.Handle, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveGatherV2", operands{input, groupSize, groupKey, instanceKey, orderingToken},
+		attrs)
+}
+
+// CollectiveInitializeCommunicator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - groupKey: int32
+//   - rank: int32
+//   - groupSize: int32
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns communicator: resource
+func CollectiveInitializeCommunicator(s *eager.Scope, groupKey, rank, groupSize eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveInitializeCommunicator", operands{groupKey, rank, groupSize}, attrs)
+}
+
+// CollectiveReduce carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float32, float16, float64, int32 or int64
+//   - mergeOp: "Min", "Max", "Mul" or "Add"
+//   - finalOp: "Id" or "Div"
+//   - [WithWaitFor]: empty by default
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype of input
+func CollectiveReduce(s *eager.Scope, input eager.Operand, groupSize, groupKey, instanceKey int, mergeOp,
+	finalOp string, subdivOffsets []int, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveReduce", operands{input}, withRequired(attrs, newAttr("group_size", groupSize),
+		newAttr("group_key", groupKey), newAttr("instance_key", instanceKey), newAttr("merge_op", mergeOp),
+		newAttr("final_op", finalOp), newAttr("subdiv_offsets", subdivOffsets)))
+}
+
+// CollectiveReduceV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float32, float16, float64, int32 or int64
+//   - groupSize: int32
+//   - groupKey: int32
+//   - instanceKey: int32
+//   - orderingToken: a list, each of resource
+//   - mergeOp: "Min", "Max", "Mul" or "Add"
+//   - finalOp: "Id" or "Div"
+//   - [WithCommunicationHint]: "auto" by default
+//   - [WithTimeoutSeconds]: 0 by default
+//   - [WithIsStateless]: false by default
+//   - [WithMaxSubdivsPerDevice]: -1 by default
+//   - returns data: the dtype of input
+func CollectiveReduceV2(s *eager.Scope, input, groupSize, groupKey, instanceKey eager.Operand,
+	orderingToken []*eager.Handle, mergeOp, finalOp string, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveReduceV2", operands{input, groupSize, groupKey, instanceKey, orderingToken},
+		withRequired(attrs, newAttr("merge_op", mergeOp), newAttr("final_op", finalOp)))
+}
+
+// CollectiveReduceV3 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - input: bfloat16, float32, float16, float64, int32 or int64
+//   - communicator: resource
+//   - groupAssignment: int32
+//   - reduction: "Min", "Max", "Mul" or "Add"
+//   - [WithTimeoutSeconds]: 0 by default
+//   - returns data: the dtype of input
+func CollectiveReduceV3(s *eager.Scope, input, communicator, groupAssignment eager.Operand, reduction string,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CollectiveReduceV3", operands{input, communicator, groupAssignment}, withRequired(attrs,
+		newAttr("reduction", reduction)))
+}
+
 // CombinedNonMaxSuppression carries out TensorFlow's op of that name.
 //
 //   - boxes: float32
