@@ -36,12 +36,16 @@ func Callees(op string, attrs map[string]*pb.AttrValue) []*pb.NameAttrList {
 	return nil
 }
 
-// Expandable reports whether Expand can open n.
-func (n *Node) Expandable() bool { return !n.Is("For") && len(Callees(n.Op.Op(), n.Op.Attrs())) > 0 }
+// Expandable reports whether Expand can open n: a call, a While, an If, a Case, or an IdentityN of resources, which
+// may be on different devices.
+func (n *Node) Expandable() bool {
+	return !n.Is("For") && len(Callees(n.Op.Op(), n.Op.Attrs())) > 0 ||
+		n.Is("IdentityN") && slices.Contains(n.Op.In, dense.Resource)
+}
 
 // IsCall reports whether n calls one function once.
 func (n *Node) IsCall() bool {
-	return n.Expandable() && !n.IsWhile() && !n.Is("If", "StatelessIf", "_If", "Case", "StatelessCase")
+	return n.Expandable() && !n.IsWhile() && !n.Is("If", "StatelessIf", "_If", "Case", "StatelessCase", "IdentityN")
 }
 
 // IsWhile reports whether n is a functional loop.
@@ -64,6 +68,8 @@ func (g *Graph) Expand(wanted func(n *Node) bool) (expanded bool, err error) {
 				"with its calls inlined, the graph has over %d nodes", maxNodes)
 		case n.IsCall():
 			err = g.inlineCall(n, callees[0])
+		case n.Is("IdentityN"):
+			err = g.separate(n)
 		case n.IsWhile():
 			err = g.lowerWhile(n, callees[0], callees[1])
 		default:
@@ -104,6 +110,15 @@ func (g *Graph) replace(n *Node, outputs []Port, done []*Node) error {
 	noOp, err := ops.NewNode(n.Name, "NoOp", nil)
 	n.Op, n.In, n.After, n.Keep, n.forward = noOp, nil, done, false, outputs
 	return err
+}
+
+// separate makes an Identity for each operand of an IdentityN.
+func (g *Graph) separate(n *Node) error {
+	done, outputs := slices.Clone(n.After), make([]Port, len(n.In))
+	for i, p := range n.In {
+		done, outputs[i] = append(done, g.Identity(p.Node, p)), g.Identity(n, p, n).Out(0)
+	}
+	return g.replace(n, outputs, done)
 }
 
 func (g *Graph) inlineCall(n *Node, f *pb.NameAttrList) error {
