@@ -144,8 +144,7 @@ func (b *block) multiply(step *Step, w *weights, dst, src []float32) {
 	case w.Columns == 1: // It would fill one lane of a tile.
 		vec.Mul.MatrixRow(b.spare[:len(src)], src, w.Data)
 		vec.SumRows(dst, b.spare[:len(src)], w.Depth)
-		out.Accumulate = true
-		gemm.Block(b.isa, &out, &gemm.Left{}, &gemm.Right{Columns: 1}, &e, rows, gemm.Range{To: 1})
+		gemm.Finish(b.isa, &out, &e, rows, gemm.Range{To: 1})
 	default:
 		gemm.Block(b.isa, &out, &left, &w.Right, &e, rows, gemm.Range{To: w.Columns})
 	}

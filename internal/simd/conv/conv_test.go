@@ -127,6 +127,18 @@ func TestDirect(t *testing.T) {
 	})
 }
 
+func TestDirectWithFewOutputChannels(t *testing.T) {
+	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
+		for i := range 24 {
+			s := square(isa, 1+r.IntN(2), 17, 1, 1, 8+r.IntN(40), 1+i%8, 1)
+			s.W = axis(40+r.IntN(4), 3+r.IntN(9), 1+r.IntN(2), gemmtest.Pick(r, 1, 1, 2), r.IntN(2)*3, r.IntN(2))
+			s.H = axis(26+r.IntN(4), 1+r.IntN(3), 1, 1, r.IntN(2), 0)
+			p := conv.NewDirect(s)
+			checkForward(t, r, s, 1, p.Run, packer(t, r, p.Layout()))
+		}
+	})
+}
+
 func TestDepthwise(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
 		list := []conv.Shape{square(isa, 2, 30, 3, 1, 40, 80, 40), square(isa, 1, 9, 7, 1, 1400, 1400, 1400)}

@@ -20,8 +20,9 @@ type Direct struct {
 	frame  [3]Axis // D, H and W, with Out as the size of the padded input.
 	starts []int
 	taps   []int
-	window int // The distance from a corner to the end of its window.
-	band   int // The most pixels to pad at once.
+	window int     // The distance from a corner to the end of its window.
+	band   int     // The most pixels to pad at once.
+	narrow *narrow // Nil unless it computes the blocks.
 
 	threads int
 	split   gemm.Split
@@ -67,6 +68,7 @@ func NewDirect(s Shape) *Direct {
 	p.window = (s.D.span()-1)*plane + (s.H.span()-1)*line + s.W.span()*pixel
 	advance := max(p.starts[len(p.starts)-1]/len(p.starts), 1)
 	p.band = ceilDiv(max(max(bandFloats, 4*p.window)/advance, 256), gemm.TileRows) * gemm.TileRows
+	p.narrow = newNarrow(&s, p.taps)
 	return p
 }
 
@@ -99,6 +101,9 @@ func (p *Direct) Run(team *pool.Team, out, in, packed []float32, e *gemm.Epilogu
 		p.split = gemm.NewSplit(p.Groups, p.OutPixels(), p.layout.Depth, p.InChannels/p.Groups, p.layout.Columns,
 			gemm.PanelWidth(p.ISA), p.threads)
 	}
+	if p.narrow != nil {
+		p.narrow.arrange(packed) // One panel is row-major.
+	}
 	p.job = job{team, out, in, packed, *e}
 	team.For(p.split.Tasks, p.body)
 	p.job = job{}
@@ -112,7 +117,7 @@ func (p *Direct) task(member, task int) {
 	channel := group * (p.InChannels / p.Groups)
 	left := gemm.Left{Data: p.in[channel:], Stride: p.InChannels, Starts: p.starts, Taps: p.taps}
 	if !p.padded() {
-		gemm.Block(p.ISA, &out, &left, &weights, &e, pixels, columns)
+		p.block(&out, &left, &weights, &e, pixels, columns)
 		return
 	}
 	bands := ceilDiv(pixels.Len(), p.band)
@@ -123,7 +128,15 @@ func (p *Direct) task(member, task int) {
 		padded := p.team.Scratch(member, p.starts[band.To-1]+p.window-left.Origin)
 		p.pad(padded, p.in, left.Origin)
 		left.Data = padded[channel:]
-		gemm.Block(p.ISA, &out, &left, &weights, &e, band, columns)
+		p.block(&out, &left, &weights, &e, band, columns)
+	}
+}
+
+func (p *Direct) block(c *gemm.Output, a *gemm.Left, b *gemm.Right, e *gemm.Epilogue, pixels, columns gemm.Range) {
+	if p.narrow != nil {
+		p.narrow.block(c, a, e, pixels)
+	} else {
+		gemm.Block(p.ISA, c, a, b, e, pixels, columns)
 	}
 }
 

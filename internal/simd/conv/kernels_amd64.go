@@ -87,6 +87,20 @@ func (c *spectralCall) run(isa simd.ISA) {
 	}
 }
 
+func (c *narrowCall) run(isa simd.ISA) {
+	if isa == simd.AVX512 {
+		narrowAVX512(c)
+	} else {
+		narrowAVX2(c)
+	}
+}
+
+//go:noescape
+func narrowAVX2(c *narrowCall)
+
+//go:noescape
+func narrowAVX512(c *narrowCall)
+
 //go:noescape
 func spectralAVX512(c *spectralCall)
 

@@ -43,6 +43,12 @@ func Block(isa simd.ISA, c *Output, a *Left, b *Right, e *Epilogue, rows, column
 	}
 }
 
+// Finish applies the epilogue to sums that c already holds.
+func Finish(isa simd.ISA, c *Output, e *Epilogue, rows, columns Range) {
+	sums := Output{Data: c.Data, Stride: c.Stride, Accumulate: true}
+	Block(isa, &sums, &Left{}, &Right{Columns: columns.To}, e, rows, columns)
+}
+
 // blockRows cuts rows that each occupy some floats into blocks of about equal height.
 func blockRows(rows, floatsPerRow int) int {
 	limit := min(max(blockFloats/floatsPerRow, minBlockRows), maxBlockRows)

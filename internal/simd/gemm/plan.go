@@ -136,8 +136,8 @@ func (p *Plan) dots(a, b, c int, rows, columns Range) {
 			p.c[c+row*p.CRow+column] = vec.Dot(left[:p.Depth], weights)
 		}
 	}
-	e, sums := p.epilogue.Skip(c, 0), Output{Data: p.c[c:], Stride: p.CRow, Accumulate: true}
-	Block(p.ISA, &sums, &Left{}, &Right{Columns: p.Columns}, &e, rows, columns)
+	e := p.epilogue.Skip(c, 0)
+	Finish(p.ISA, &Output{Data: p.c[c:], Stride: p.CRow}, &e, rows, columns)
 }
 
 func (p *Plan) gathersLeft() bool { return p.ADepth != 1 && p.Depth > 1 }

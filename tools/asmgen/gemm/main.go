@@ -27,6 +27,7 @@ func main() {
 		{"gemm/panel", emitPanel, both},
 		{"gemm/paired", emitPaired, []isa{avx512}},
 		{"conv/depthwise", emitDepthwise, both},
+		{"conv/narrow", emitNarrow, both},
 		{"conv/winograd", emitWinograd, both},
 		{"conv/spectral", emitSpectral, []isa{avx512}},
 	}
