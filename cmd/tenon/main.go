@@ -61,7 +61,7 @@ folders, or a frozen GraphDef, binary or text.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.AddCommand(newRunCommand(), newBenchCommand(), newInspectCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newBenchCommand(), newInspectCommand(), newWorkerCommand(), newVersionCommand())
 	return root
 }
 

@@ -12,7 +12,12 @@ import (
 
 // EncodeTensor returns a message with t's value, which shares the memory of a Heap tensor.
 func EncodeTensor(t *dense.Tensor) (*pb.TensorProto, error) {
-	if !t.DType().IsPlain() || t.Owner() != dense.Heap {
+	switch {
+	case t.DType() == dense.Variant:
+		return encodeVariants(t)
+	case t.DType() == dense.Resource:
+		return encodeResource(t)
+	case !t.DType().IsPlain() || t.Owner() != dense.Heap:
 		return wire.EncodeTensor(t)
 	}
 	return &pb.TensorProto{
@@ -21,8 +26,17 @@ func EncodeTensor(t *dense.Tensor) (*pb.TensorProto, error) {
 }
 
 // DecodeTensor returns a Heap tensor with the value of a received message, whose memory it may take over.
-func DecodeTensor(p *pb.TensorProto) (*dense.Tensor, error) {
+func DecodeTensor(p *pb.TensorProto) (*dense.Tensor, error) { return decodeTensor(p, 0) }
+
+func decodeTensor(p *pb.TensorProto, depth int) (*dense.Tensor, error) {
 	dtype, content := dense.BaseType(p.GetDtype()), p.GetTensorContent()
+	switch dtype {
+	case dense.Variant:
+		return decodeVariants(p, depth)
+	case dense.Resource:
+		return decodeResource(p)
+	default:
+	}
 	if len(content) < large || !dtype.IsPlain() || dtype == dense.Bool ||
 		uintptr(unsafe.Pointer(&content[0]))%dense.Alignment != 0 {
 		return wire.DecodeTensor(p)

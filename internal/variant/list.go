@@ -59,6 +59,9 @@ func (l *List) DType() dense.DType { return l.dtype }
 // Shape returns the declared shape of the items, which may be partly unknown.
 func (l *List) Shape() dense.Shape { return l.shape }
 
+// Limit returns the most items that the list can be pushed to, which is negative for no limit.
+func (l *List) Limit() int { return l.limit }
+
 // Len returns the number of items, set or not.
 func (l *List) Len() int { return l.length }
 
