@@ -61,6 +61,7 @@ func NewContextWith(config plan.Config, devices Devices) *Context {
 	if config.Env.Collectives == nil {
 		config.Env.Collectives = new(collective.Runtime)
 	}
+	config = config.WithCompiler()
 	c := &Context{config: config, devices: devices}
 	c.addCPUs(devices.CPUs)
 	c.operations.seed = maphash.MakeSeed()

@@ -129,7 +129,7 @@ func (im *importer) compute(k *ops.Kernel, when *guard, in ...*Value) *Node {
 
 // build adds the node of an op, which fails if no kernel can be built for it.
 func (im *importer) build(op *ops.Node, when *guard, in ...*Value) *Node {
-	op.Off = im.Off
+	op.Off, op.Library = im.Off, im.library
 	k, err := im.registry.Build(op)
 	if err == nil {
 		return im.compute(k, when, in...)

@@ -17,7 +17,7 @@ import (
 const consumer = 2129
 
 // Library finds a function by name. It returns nil and no error if there is none.
-type Library func(name string) (*pb.FunctionDef, error)
+type Library = ops.Library
 
 // LibraryOf returns a library of the given functions.
 func LibraryOf(functions []*pb.FunctionDef) Library {

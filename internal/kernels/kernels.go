@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/kernels/check"
 	"github.com/tenon-ml/tenon/internal/kernels/collective"
 	"github.com/tenon-ml/tenon/internal/kernels/conv"
+	"github.com/tenon-ml/tenon/internal/kernels/dataset"
 	"github.com/tenon-ml/tenon/internal/kernels/eightbit"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/file"
@@ -64,6 +65,7 @@ var registry = sync.OnceValue(func() *ops.Registry {
 	signal.Register(r)
 	linalg.Register(r)
 	queue.Register(r)
+	dataset.Register(r)
 	recurrent.Register(r)
 	collective.Register(r)
 	return r

@@ -22,6 +22,9 @@ type Env struct {
 	Device string
 	// Print takes the text of print ops, and is nil if that is to be dropped.
 	Print func(text string)
+	// Compiler runs the functions of ops that take some. Library has those of a node that has no library of its own.
+	Compiler Compiler
+	Library  Library
 	// Collectives is nil where a graph has no other device to meet.
 	Collectives Collectives
 }

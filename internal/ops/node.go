@@ -24,6 +24,8 @@ type Node struct {
 	In, Out []dense.DType
 	// Off names the optimisations that are switched off.
 	Off []string
+	// Library has the functions that the attributes name, if the node is part of a graph.
+	Library Library
 
 	attrs map[string]*pb.AttrValue
 	err   error
@@ -72,7 +74,7 @@ func (n *Node) With(changes Attrs) (*Node, error) {
 	}
 	changed, err := NewNodeOf(n.Name, n.Def, attrs)
 	if err == nil {
-		changed.Off = n.Off
+		changed.Off, changed.Library = n.Off, n.Library
 	}
 	return changed, err
 }

@@ -49,6 +49,7 @@ const volatileAfter = 2
 
 // NewFunction takes over an imported graph, and creates the resources that it names.
 func NewFunction(ctx context.Context, g *ir.Graph, config Config) (*Function, error) {
+	config = config.WithCompiler()
 	env := config.Env
 	env.Context = ctx
 	handles, err := compile.ResolveHandles(g, compile.Options{Env: &env, Team: pool.NewTeam(1)})

@@ -148,7 +148,7 @@ func (c *clientContext) build(ctx context.Context, op *cpb.Operation) (cachedOp,
 		team.Begin(ctx.Done())
 		defer team.End()
 		env := c.config.Env
-		env.Context = ctx
+		env.Context, env.Library = ctx, c.functions.lookup
 		return ops.Eval(k, &env, team, in...)
 	}
 	return cachedOp{run, k.State == ops.Pure}, nil

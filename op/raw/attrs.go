@@ -48,6 +48,11 @@ func WithAggregateToTopk(value bool) eager.Attr {
 	return newAttr("aggregate_to_topk", value)
 }
 
+// WithAlgorithm sets the attribute "algorithm" of [ModelDataset].
+func WithAlgorithm(value int) eager.Attr {
+	return newAttr("algorithm", value)
+}
+
 // WithAlign sets the attribute "align" of [MatrixDiagPartV3], [MatrixDiagV3] and [MatrixSetDiagV3].
 func WithAlign(value string) eager.Attr {
 	return newAttr("align", value)
@@ -62,6 +67,11 @@ func WithAlignCorners(value bool) eager.Attr {
 // WithAllowMissingFiles sets the attribute "allow_missing_files" of [MergeV2Checkpoints].
 func WithAllowMissingFiles(value bool) eager.Attr {
 	return newAttr("allow_missing_files", value)
+}
+
+// WithAllowStateful sets the attribute "allow_stateful" of [DatasetToGraph].
+func WithAllowStateful(value bool) eager.Attr {
+	return newAttr("allow_stateful", value)
 }
 
 // WithAllowedDevices sets the attribute "allowed_devices" of [VarHandleOp].
@@ -89,6 +99,11 @@ func WithAreaRange(value []float32) eager.Attr {
 // [SampleDistortedBoundingBoxV2] and [StatelessSampleDistortedBoundingBox].
 func WithAspectRatioRange(value []float32) eager.Attr {
 	return newAttr("aspect_ratio_range", value)
+}
+
+// WithAutoShardPolicy sets the attribute "auto_shard_policy" of [AutoShardDataset].
+func WithAutoShardPolicy(value int) eager.Attr {
+	return newAttr("auto_shard_policy", value)
 }
 
 // WithAxis sets the attribute "axis" of [Dequantize], [OneHot], [Pack], [QuantizeAndDequantizeV2],
@@ -145,6 +160,11 @@ func WithBlankIndex(value int) eager.Attr {
 	return newAttr("blank_index", value)
 }
 
+// WithBufferSizeMin sets the attribute "buffer_size_min" of [PrefetchDataset].
+func WithBufferSizeMin(value int) eager.Attr {
+	return newAttr("buffer_size_min", value)
+}
+
 // WithCancelPendingEnqueues sets the attribute "cancel_pending_enqueues" of [QueueCloseV2].
 func WithCancelPendingEnqueues(value bool) eager.Attr {
 	return newAttr("cancel_pending_enqueues", value)
@@ -153,6 +173,11 @@ func WithCancelPendingEnqueues(value bool) eager.Attr {
 // WithCapacity sets the attribute "capacity" of [FIFOQueueV2] and [PaddingFIFOQueueV2].
 func WithCapacity(value int) eager.Attr {
 	return newAttr("capacity", value)
+}
+
+// WithCardinalityOptions sets the attribute "cardinality_options" of [DatasetCardinality].
+func WithCardinalityOptions(value string) eager.Attr {
+	return newAttr("cardinality_options", value)
 }
 
 // WithCellClip sets the attribute "cell_clip" of [BlockLSTM], [BlockLSTMV2] and [LSTMBlockCell].
@@ -240,6 +265,11 @@ func WithContextSparseTypes(value []tensor.DType) eager.Attr {
 	return newAttr("context_sparse_types", value)
 }
 
+// WithCpuBudget sets the attribute "cpu_budget" of [ModelDataset].
+func WithCpuBudget(value int) eager.Attr {
+	return newAttr("cpu_budget", value)
+}
+
 // WithCtcMergeRepeated sets the attribute "ctc_merge_repeated" of [CTCLoss].
 func WithCtcMergeRepeated(value bool) eager.Attr {
 	return newAttr("ctc_merge_repeated", value)
@@ -309,6 +339,11 @@ func WithDesiredSamples(value int) eager.Attr {
 
 // WithDeterministic sets the attribute "deterministic" of [FractionalAvgPool] and [FractionalMaxPool].
 func WithDeterministic(value bool) eager.Attr {
+	return newAttr("deterministic", value)
+}
+
+// WithDeterministicString sets the attribute "deterministic" of [ParallelBatchDataset].
+func WithDeterministicString(value string) eager.Attr {
 	return newAttr("deterministic", value)
 }
 
@@ -411,6 +446,11 @@ func WithExplicitPaddings(value []int) eager.Attr {
 // and [FusedBatchNormV3].
 func WithExponentialAvgFactor(value float32) eager.Attr {
 	return newAttr("exponential_avg_factor", value)
+}
+
+// WithExternalStatePolicy sets the attribute "external_state_policy" of [DatasetToGraphV2].
+func WithExternalStatePolicy(value int) eager.Attr {
+	return newAttr("external_state_policy", value)
 }
 
 // WithExtrapolationValue sets the attribute "extrapolation_value" of [CropAndResize].
@@ -529,6 +569,11 @@ func WithHalfPixelCenters(value bool) eager.Attr {
 	return newAttr("half_pixel_centers", value)
 }
 
+// WithHasCapturedRef sets the attribute "has_captured_ref" of [FinalizeDataset].
+func WithHasCapturedRef(value bool) eager.Attr {
+	return newAttr("has_captured_ref", value)
+}
+
 // WithIdenticalElementShapes sets the attribute "identical_element_shapes" of [TensorArrayV3].
 func WithIdenticalElementShapes(value bool) eager.Attr {
 	return newAttr("identical_element_shapes", value)
@@ -592,6 +637,11 @@ func WithIouThreshold(value float32) eager.Attr {
 	return newAttr("iou_threshold", value)
 }
 
+// WithIsFiles sets the attribute "is_files" of [TensorSliceDataset].
+func WithIsFiles(value bool) eager.Attr {
+	return newAttr("is_files", value)
+}
+
 // WithIsMaxK sets the attribute "is_max_k" of [ApproxTopK].
 func WithIsMaxK(value bool) eager.Attr {
 	return newAttr("is_max_k", value)
@@ -619,9 +669,19 @@ func WithKernelType(value string) eager.Attr {
 	return newAttr("kernel_type", value)
 }
 
+// WithLegacyAutotune sets the attribute "legacy_autotune" of [PrefetchDataset].
+func WithLegacyAutotune(value bool) eager.Attr {
+	return newAttr("legacy_autotune", value)
+}
+
 // WithLittleEndian sets the attribute "little_endian" of [DecodePaddedRaw] and [DecodeRaw].
 func WithLittleEndian(value bool) eager.Attr {
 	return newAttr("little_endian", value)
+}
+
+// WithLogWarning sets the attribute "log_warning" of [IgnoreErrorsDataset].
+func WithLogWarning(value bool) eager.Attr {
+	return newAttr("log_warning", value)
 }
 
 // WithLower sets the attribute "lower" of [BandedTriangularSolve] and [MatrixTriangularSolve].
@@ -680,6 +740,12 @@ func WithMergeRepeated(value bool) eager.Attr {
 // WithMessage sets the attribute "message" of [PreventGradient] and [Print].
 func WithMessage(value string) eager.Attr {
 	return newAttr("message", value)
+}
+
+// WithMetadata sets the attribute "metadata" of [BatchDataset], [BatchDatasetV2], [CacheDataset],
+// [CacheDatasetV2], [ConcatenateDataset] and others.
+func WithMetadata(value string) eager.Attr {
+	return newAttr("metadata", value)
 }
 
 // WithMethod sets the attribute "method" of [CropAndResize], [CropAndResizeGradBoxes] and
@@ -787,9 +853,20 @@ func WithNumProj(value int) eager.Attr {
 	return newAttr("num_proj", value)
 }
 
+// WithNumReplicas sets the attribute "num_replicas" of [AutoShardDataset].
+func WithNumReplicas(value int) eager.Attr {
+	return newAttr("num_replicas", value)
+}
+
 // WithOffset sets the attribute "offset" of [InitializeTableFromTextFileV2].
 func WithOffset(value int) eager.Attr {
 	return newAttr("offset", value)
+}
+
+// WithOptimizationConfigs sets the attribute "optimization_configs" of [OptimizeDataset] and
+// [OptimizeDatasetV2].
+func WithOptimizationConfigs(value []string) eager.Attr {
+	return newAttr("optimization_configs", value)
 }
 
 // WithOptimizeSize sets the attribute "optimize_size" of [EncodeJpeg].
@@ -820,6 +897,12 @@ func WithOutputIdxType(value tensor.DType) eager.Attr {
 	return newAttr("output_idx_type", value)
 }
 
+// WithOutputShapes sets the attribute "output_shapes" of [IteratorFromStringHandle],
+// [IteratorFromStringHandleV2] and [MultiDeviceIteratorFromStringHandle].
+func WithOutputShapes(value []tensor.Shape) eager.Attr {
+	return newAttr("output_shapes", value)
+}
+
 // WithOutputStream sets the attribute "output_stream" of [PrintV2].
 func WithOutputStream(value string) eager.Attr {
 	return newAttr("output_stream", value)
@@ -828,6 +911,12 @@ func WithOutputStream(value string) eager.Attr {
 // WithOutputType sets the attribute "output_type" of [ArgMax], [ArgMin] and [ExtractJpegShape].
 func WithOutputType(value tensor.DType) eager.Attr {
 	return newAttr("output_type", value)
+}
+
+// WithOutputTypes sets the attribute "output_types" of [IteratorFromStringHandle], [IteratorFromStringHandleV2]
+// and [MultiDeviceIteratorFromStringHandle].
+func WithOutputTypes(value []tensor.DType) eager.Attr {
+	return newAttr("output_types", value)
 }
 
 // WithOverlapping sets the attribute "overlapping" of [FractionalAvgPool] and [FractionalMaxPool].
@@ -849,6 +938,12 @@ func WithPadPerClass(value bool) eager.Attr {
 // [NonMaxSuppressionV5].
 func WithPadToMaxOutputSize(value bool) eager.Attr {
 	return newAttr("pad_to_max_output_size", value)
+}
+
+// WithParallelCopy sets the attribute "parallel_copy" of [BatchDatasetV2], [PaddedBatchDatasetV2] and
+// [ParallelBatchDataset].
+func WithParallelCopy(value bool) eager.Attr {
+	return newAttr("parallel_copy", value)
 }
 
 // WithPartialPivoting sets the attribute "partial_pivoting" of [TridiagonalSolve].
@@ -896,6 +991,11 @@ func WithQuality(value int) eager.Attr {
 	return newAttr("quality", value)
 }
 
+// WithRamBudget sets the attribute "ram_budget" of [ModelDataset].
+func WithRamBudget(value int) eager.Attr {
+	return newAttr("ram_budget", value)
+}
+
 // WithRangeGiven sets the attribute "range_given" of [QuantizeAndDequantize], [QuantizeAndDequantizeV2],
 // [QuantizeAndDequantizeV3] and [QuantizeAndDequantizeV4].
 func WithRangeGiven(value bool) eager.Attr {
@@ -937,6 +1037,22 @@ func WithReplaceGlobal(value bool) eager.Attr {
 // [UnicodeEncode] and [UnicodeTranscode].
 func WithReplacementChar(value int) eager.Attr {
 	return newAttr("replacement_char", value)
+}
+
+// WithReplicateOnSplit sets the attribute "replicate_on_split" of [RangeDataset] and [TensorSliceDataset].
+func WithReplicateOnSplit(value bool) eager.Attr {
+	return newAttr("replicate_on_split", value)
+}
+
+// WithRequireNonEmpty sets the attribute "require_non_empty" of [ShardDataset].
+func WithRequireNonEmpty(value bool) eager.Attr {
+	return newAttr("require_non_empty", value)
+}
+
+// WithReshuffleEachIteration sets the attribute "reshuffle_each_iteration" of [ShuffleAndRepeatDataset],
+// [ShuffleAndRepeatDatasetV2], [ShuffleDataset] and [ShuffleDatasetV3].
+func WithReshuffleEachIteration(value bool) eager.Attr {
+	return newAttr("reshuffle_each_iteration", value)
 }
 
 // WithResizeAlignCorners sets the attribute "resize_align_corners" of [FusedResizeAndPadConv2D].
@@ -1026,6 +1142,11 @@ func WithSkipEmpty(value bool) eager.Attr {
 	return newAttr("skip_empty", value)
 }
 
+// WithSlackPeriod sets the attribute "slack_period" of [PrefetchDataset].
+func WithSlackPeriod(value int) eager.Attr {
+	return newAttr("slack_period", value)
+}
+
 // WithSorted sets the attribute "sorted" of [TopK] and [TopKV2].
 func WithSorted(value bool) eager.Attr {
 	return newAttr("sorted", value)
@@ -1051,6 +1172,17 @@ func WithSrcFormat(value string) eager.Attr {
 // WithStackName sets the attribute "stack_name" of [StackV2].
 func WithStackName(value string) eager.Attr {
 	return newAttr("stack_name", value)
+}
+
+// WithStatefulWhitelist sets the attribute "stateful_whitelist" of [DatasetToGraph].
+func WithStatefulWhitelist(value []string) eager.Attr {
+	return newAttr("stateful_whitelist", value)
+}
+
+// WithStripDeviceAssignment sets the attribute "strip_device_assignment" of [DatasetToGraph] and
+// [DatasetToGraphV2].
+func WithStripDeviceAssignment(value bool) eager.Attr {
+	return newAttr("strip_device_assignment", value)
 }
 
 // WithSummarize sets the attribute "summarize" of [Assert], [Print] and [StringFormat].
@@ -1181,6 +1313,11 @@ func WithUpperFrequencyLimit(value float32) eager.Attr {
 // [Conv2DBackpropFilterV2], [Conv2DBackpropInput] and [Conv2DBackpropInputV2].
 func WithUseCudnnOnGPU(value bool) eager.Attr {
 	return newAttr("use_cudnn_on_gpu", value)
+}
+
+// WithUseFallback sets the attribute "use_fallback" of [RebatchDataset].
+func WithUseFallback(value bool) eager.Attr {
+	return newAttr("use_fallback", value)
 }
 
 // WithUseImageIfNoBoundingBoxes sets the attribute "use_image_if_no_bounding_boxes" of

@@ -122,6 +122,69 @@ func AnonymousHashTable(s *eager.Scope, keyDType, valueDType tensor.DType) *eage
 		newAttr("value_dtype", valueDType)})
 }
 
+// AnonymousIterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+func AnonymousIterator(s *eager.Scope, outputTypes []tensor.DType, outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "AnonymousIterator", operands{}, []eager.Attr{newAttr("output_types", outputTypes),
+		newAttr("output_shapes", outputShapes)})
+}
+
+// AnonymousIteratorV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+//   - returns deleter: variant
+func AnonymousIteratorV2(s *eager.Scope, outputTypes []tensor.DType, outputShapes []tensor.Shape) (handle,
+	deleter *eager.Handle) {
+	var space [2]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "AnonymousIteratorV2", operands{},
+		[]eager.Attr{newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)}...)}
+	return dealt.one(), dealt.one()
+}
+
+// AnonymousIteratorV3 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+func AnonymousIteratorV3(s *eager.Scope, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "AnonymousIteratorV3", operands{}, []eager.Attr{newAttr("output_types", outputTypes),
+		newAttr("output_shapes", outputShapes)})
+}
+
+// AnonymousMultiDeviceIterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - devices: of length 1 or more
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+//   - returns deleter: variant
+func AnonymousMultiDeviceIterator(s *eager.Scope, devices []string, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) (handle, deleter *eager.Handle) {
+	var space [2]*eager.Handle
+	dealt := results{all: s.Execute(space[:0], "AnonymousMultiDeviceIterator", operands{},
+		[]eager.Attr{newAttr("devices", devices), newAttr("output_types", outputTypes), newAttr("output_shapes",
+			outputShapes)}...)}
+	return dealt.one(), dealt.one()
+}
+
+// AnonymousMultiDeviceIteratorV3 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - devices: of length 1 or more
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+func AnonymousMultiDeviceIteratorV3(s *eager.Scope, devices []string, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "AnonymousMultiDeviceIteratorV3", operands{}, []eager.Attr{newAttr("devices", devices),
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
+}
+
 // AnonymousMutableDenseHashTable carries out TensorFlow's op of that name. It is stateful.
 //
 //   - emptyKey: any dtype
@@ -255,6 +318,19 @@ func Assert(s *eager.Scope, condition eager.Operand, data []*eager.Handle, attrs
 	s.Execute(nil, "Assert", operands{condition, data}, attrs...)
 }
 
+// AssertCardinalityDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - cardinality: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: variant
+func AssertCardinalityDataset(s *eager.Scope, inputDataset, cardinality eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "AssertCardinalityDataset", operands{inputDataset, cardinality},
+		[]eager.Attr{newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
+}
+
 // AssignAddVariableOp carries out TensorFlow's op of that name. It is stateful.
 //
 //   - resource: resource
@@ -314,6 +390,22 @@ func AudioSpectrogram(s *eager.Scope, input eager.Operand, windowSize, stride in
 	attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "AudioSpectrogram", operands{input}, withRequired(attrs, newAttr("window_size",
 		windowSize), newAttr("stride", stride)))
+}
+
+// AutoShardDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - numWorkers: int64
+//   - index: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithAutoShardPolicy]: 0 by default
+//   - [WithNumReplicas]: 0 by default
+//   - returns handle: variant
+func AutoShardDataset(s *eager.Scope, inputDataset, numWorkers, index eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "AutoShardDataset", operands{inputDataset, numWorkers, index}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // AvgPool carries out TensorFlow's op of that name.
@@ -383,6 +475,36 @@ func AvgPoolGrad(s *eager.Scope, origInputShape, grad eager.Operand, ksize, stri
 //   - returns output: the dtype of matrix
 func BandedTriangularSolve(s *eager.Scope, matrix, rhs eager.Operand, attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "BandedTriangularSolve", operands{matrix, rhs}, attrs)
+}
+
+// BatchDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - batchSize: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func BatchDataset(s *eager.Scope, inputDataset, batchSize eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "BatchDataset", operands{inputDataset, batchSize}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// BatchDatasetV2 carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - batchSize: int64
+//   - dropRemainder: bool
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithParallelCopy]: false by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func BatchDatasetV2(s *eager.Scope, inputDataset, batchSize, dropRemainder eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "BatchDatasetV2", operands{inputDataset, batchSize, dropRemainder}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // BatchMatMul carries out TensorFlow's op of that name.
@@ -832,6 +954,35 @@ func CTCLoss(s *eager.Scope, inputs, labelsIndices, labelsValues, sequenceLength
 	return dealt.one(), dealt.one()
 }
 
+// CacheDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - filename: string
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func CacheDataset(s *eager.Scope, inputDataset, filename eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CacheDataset", operands{inputDataset, filename}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// CacheDatasetV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - inputDataset: variant
+//   - filename: string
+//   - cache: resource
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func CacheDatasetV2(s *eager.Scope, inputDataset, filename, cache eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "CacheDatasetV2", operands{inputDataset, filename, cache}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // Cast carries out TensorFlow's op of that name.
 //
 //   - x: any dtype
@@ -1117,6 +1268,14 @@ func ComplexAbs(s *eager.Scope, x eager.Operand, attrs ...eager.Attr) *eager.Han
 	return executeOne(s, "ComplexAbs", operands{x}, attrs)
 }
 
+// ComputeBatchSize carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - returns batchSize: int64
+func ComputeBatchSize(s *eager.Scope, inputDataset eager.Operand) *eager.Handle {
+	return executeOne(s, "ComputeBatchSize", operands{inputDataset}, nil)
+}
+
 // Concat carries out TensorFlow's op of that name.
 //
 //   - concatDim: int32
@@ -1142,6 +1301,20 @@ func ConcatOffset(s *eager.Scope, concatDim eager.Operand, shape []*eager.Handle
 //   - returns output: the dtype of values
 func ConcatV2(s *eager.Scope, values []*eager.Handle, axis eager.Operand) *eager.Handle {
 	return executeOne(s, "ConcatV2", operands{values, axis}, nil)
+}
+
+// ConcatenateDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - anotherDataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ConcatenateDataset(s *eager.Scope, inputDataset, anotherDataset eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ConcatenateDataset", operands{inputDataset, anotherDataset}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // Conj carries out TensorFlow's op of that name.

@@ -27,6 +27,57 @@ func DataFormatVecPermute(s *eager.Scope, x eager.Operand, attrs ...eager.Attr) 
 	return executeOne(s, "DataFormatVecPermute", operands{x}, attrs)
 }
 
+// DatasetCardinality carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - [WithCardinalityOptions]: "" by default
+//   - returns cardinality: int64
+func DatasetCardinality(s *eager.Scope, inputDataset eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "DatasetCardinality", operands{inputDataset}, attrs)
+}
+
+// DatasetFromGraph carries out TensorFlow's op of that name.
+//
+//   - graphDef: string
+//   - returns handle: variant
+func DatasetFromGraph(s *eager.Scope, graphDef eager.Operand) *eager.Handle {
+	return executeOne(s, "DatasetFromGraph", operands{graphDef}, nil)
+}
+
+// DatasetToGraph carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - [WithStatefulWhitelist]: empty by default
+//   - [WithAllowStateful]: false by default
+//   - [WithStripDeviceAssignment]: false by default
+//   - returns graph: string
+func DatasetToGraph(s *eager.Scope, inputDataset eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "DatasetToGraph", operands{inputDataset}, attrs)
+}
+
+// DatasetToGraphV2 carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - [WithExternalStatePolicy]: 0 by default
+//   - [WithStripDeviceAssignment]: false by default
+//   - returns graph: string
+func DatasetToGraphV2(s *eager.Scope, inputDataset eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "DatasetToGraphV2", operands{inputDataset}, attrs)
+}
+
+// DatasetToSingleElement carries out TensorFlow's op of that name. It is stateful.
+//
+//   - dataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns components: a list, each of the dtype that outputTypes gives
+func DatasetToSingleElement(s *eager.Scope, dataset eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) []*eager.Handle {
+	return s.Execute(nil, "DatasetToSingleElement", operands{dataset}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes))...)
+}
+
 // Dawsn carries out TensorFlow's op of that name.
 //
 //   - x: bfloat16, float16, float32 or float64
@@ -192,6 +243,24 @@ func DecodeWav(s *eager.Scope, contents eager.Operand, attrs ...eager.Attr) (aud
 //   - returns y: the dtype of x
 func DeepCopy(s *eager.Scope, x eager.Operand) *eager.Handle {
 	return executeOne(s, "DeepCopy", operands{x}, nil)
+}
+
+// DeleteIterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - handle: resource
+//   - deleter: variant
+func DeleteIterator(s *eager.Scope, handle, deleter eager.Operand) {
+	s.Execute(nil, "DeleteIterator", operands{handle, deleter})
+}
+
+// DeleteMultiDeviceIterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - multiDeviceIterator: resource
+//   - iterators: a list, each of resource
+//   - deleter: variant
+func DeleteMultiDeviceIterator(s *eager.Scope, multiDeviceIterator eager.Operand, iterators []*eager.Handle,
+	deleter eager.Operand) {
+	s.Execute(nil, "DeleteMultiDeviceIterator", operands{multiDeviceIterator, iterators, deleter})
 }
 
 // DenseBincount carries out TensorFlow's op of that name.
@@ -481,6 +550,20 @@ func DrawBoundingBoxes(s *eager.Scope, images, boxes eager.Operand) *eager.Handl
 //   - returns output: the dtype of images
 func DrawBoundingBoxesV2(s *eager.Scope, images, boxes, colors eager.Operand) *eager.Handle {
 	return executeOne(s, "DrawBoundingBoxesV2", operands{images, boxes, colors}, nil)
+}
+
+// DummyMemoryCache carries out TensorFlow's op of that name. It is stateful.
+//
+//   - returns handle: resource
+func DummyMemoryCache(s *eager.Scope) *eager.Handle {
+	return executeOne(s, "DummyMemoryCache", operands{}, nil)
+}
+
+// DummySeedGenerator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - returns handle: resource
+func DummySeedGenerator(s *eager.Scope) *eager.Handle {
+	return executeOne(s, "DummySeedGenerator", operands{}, nil)
 }
 
 // DynamicPartition carries out TensorFlow's op of that name.
@@ -917,6 +1000,19 @@ func Fill(s *eager.Scope, dims, value eager.Operand) *eager.Handle {
 	return executeOne(s, "Fill", operands{dims, value}, nil)
 }
 
+// FinalizeDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithHasCapturedRef]: false by default
+//   - returns handle: variant
+func FinalizeDataset(s *eager.Scope, inputDataset eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "FinalizeDataset", operands{inputDataset}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // Fingerprint carries out TensorFlow's op of that name.
 //
 //   - data: any dtype
@@ -1232,6 +1328,14 @@ func GatherV2(s *eager.Scope, params, indices, axis eager.Operand, attrs ...eage
 	return executeOne(s, "GatherV2", operands{params, indices, axis}, attrs)
 }
 
+// GetOptions carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - returns serializedOptions: string
+func GetOptions(s *eager.Scope, inputDataset eager.Operand) *eager.Handle {
+	return executeOne(s, "GetOptions", operands{inputDataset}, nil)
+}
+
 // Greater carries out TensorFlow's op of that name.
 //
 //   - x: float32, float64, int32, uint8, int16, int8, int64, bfloat16, uint16, float16, uint32 or uint64
@@ -1384,6 +1488,19 @@ func IgammaGradA(s *eager.Scope, a, x eager.Operand) *eager.Handle {
 //   - returns z: the dtype of a
 func Igammac(s *eager.Scope, a, x eager.Operand) *eager.Handle {
 	return executeOne(s, "Igammac", operands{a, x}, nil)
+}
+
+// IgnoreErrorsDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithLogWarning]: false by default
+//   - returns handle: variant
+func IgnoreErrorsDataset(s *eager.Scope, inputDataset eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "IgnoreErrorsDataset", operands{inputDataset}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // Imag carries out TensorFlow's op of that name.
@@ -1563,6 +1680,92 @@ func IsotonicRegression(s *eager.Scope, input eager.Operand, attrs ...eager.Attr
 	var space [2]*eager.Handle
 	dealt := results{all: s.Execute(space[:0], "IsotonicRegression", operands{input}, attrs...)}
 	return dealt.one(), dealt.one()
+}
+
+// Iterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+func Iterator(s *eager.Scope, sharedName, container string, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "Iterator", operands{}, []eager.Attr{newAttr("shared_name", sharedName),
+		newAttr("container", container), newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
+}
+
+// IteratorFromStringHandle carries out TensorFlow's op of that name. It is stateful.
+//
+//   - stringHandle: string
+//   - [WithOutputTypes]: empty by default
+//   - [WithOutputShapes]: empty by default
+//   - returns resourceHandle: resource
+func IteratorFromStringHandle(s *eager.Scope, stringHandle eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "IteratorFromStringHandle", operands{stringHandle}, attrs)
+}
+
+// IteratorFromStringHandleV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - stringHandle: string
+//   - [WithOutputTypes]: empty by default
+//   - [WithOutputShapes]: empty by default
+//   - returns resourceHandle: resource
+func IteratorFromStringHandleV2(s *eager.Scope, stringHandle eager.Operand, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "IteratorFromStringHandleV2", operands{stringHandle}, attrs)
+}
+
+// IteratorGetNext carries out TensorFlow's op of that name. It is stateful.
+//
+//   - iterator: resource
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns components: a list, each of the dtype that outputTypes gives
+func IteratorGetNext(s *eager.Scope, iterator eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) []*eager.Handle {
+	return s.Execute(nil, "IteratorGetNext", operands{iterator}, []eager.Attr{newAttr("output_types", outputTypes),
+		newAttr("output_shapes", outputShapes)}...)
+}
+
+// IteratorGetNextAsOptional carries out TensorFlow's op of that name. It is stateful.
+//
+//   - iterator: resource
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns optional: variant
+func IteratorGetNextAsOptional(s *eager.Scope, iterator eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "IteratorGetNextAsOptional", operands{iterator}, []eager.Attr{newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)})
+}
+
+// IteratorGetNextSync carries out TensorFlow's op of that name. It is stateful.
+//
+//   - iterator: resource
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns components: a list, each of the dtype that outputTypes gives
+func IteratorGetNextSync(s *eager.Scope, iterator eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) []*eager.Handle {
+	return s.Execute(nil, "IteratorGetNextSync", operands{iterator}, []eager.Attr{newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)}...)
+}
+
+// IteratorToStringHandle carries out TensorFlow's op of that name. It is stateful.
+//
+//   - resourceHandle: resource
+//   - returns stringHandle: string
+func IteratorToStringHandle(s *eager.Scope, resourceHandle eager.Operand) *eager.Handle {
+	return executeOne(s, "IteratorToStringHandle", operands{resourceHandle}, nil)
+}
+
+// IteratorV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+func IteratorV2(s *eager.Scope, sharedName, container string, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "IteratorV2", operands{}, []eager.Attr{newAttr("shared_name", sharedName),
+		newAttr("container", container), newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
 }
 
 // L2Loss carries out TensorFlow's op of that name.

@@ -7,6 +7,14 @@ import (
 	"github.com/tenon-ml/tenon/tensor"
 )
 
+// MakeIterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - dataset: variant
+//   - iterator: resource
+func MakeIterator(s *eager.Scope, dataset, iterator eager.Operand) {
+	s.Execute(nil, "MakeIterator", operands{dataset, iterator})
+}
+
 // MatMul carries out TensorFlow's op of that name.
 //
 //   - a: bfloat16, float16, float32, float64, int32, int64, uint8, uint16, uint32, uint64, complex64 or
@@ -191,6 +199,19 @@ func MatrixTriangularSolve(s *eager.Scope, matrix, rhs eager.Operand, attrs ...e
 //   - returns output: the dtype of input
 func Max(s *eager.Scope, input, reductionIndices eager.Operand, attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "Max", operands{input, reductionIndices}, attrs)
+}
+
+// MaxIntraOpParallelismDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - maxIntraOpParallelism: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: variant
+func MaxIntraOpParallelismDataset(s *eager.Scope, inputDataset, maxIntraOpParallelism eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "MaxIntraOpParallelismDataset", operands{inputDataset, maxIntraOpParallelism},
+		[]eager.Attr{newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
 }
 
 // MaxPool carries out TensorFlow's op of that name.
@@ -481,6 +502,21 @@ func Mod(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 	return executeOne(s, "Mod", operands{x, y}, nil)
 }
 
+// ModelDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithAlgorithm]: 0 by default
+//   - [WithCpuBudget]: 0 by default
+//   - [WithRamBudget]: 0 by default
+//   - returns handle: variant
+func ModelDataset(s *eager.Scope, inputDataset eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ModelDataset", operands{inputDataset}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // Mul carries out TensorFlow's op of that name.
 //
 //   - x: bfloat16, float16, float32, float64, uint8, int8, uint16, int16, int32, uint32, uint64, int64,
@@ -498,6 +534,63 @@ func Mul(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 //   - returns z: the dtype of x
 func MulNoNan(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 	return executeOne(s, "MulNoNan", operands{x, y}, nil)
+}
+
+// MultiDeviceIterator carries out TensorFlow's op of that name. It is stateful.
+//
+//   - devices: of length 1 or more
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: resource
+func MultiDeviceIterator(s *eager.Scope, devices []string, sharedName, container string,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "MultiDeviceIterator", operands{}, []eager.Attr{newAttr("devices", devices),
+		newAttr("shared_name", sharedName), newAttr("container", container), newAttr("output_types", outputTypes),
+		newAttr("output_shapes", outputShapes)})
+}
+
+// MultiDeviceIteratorFromStringHandle carries out TensorFlow's op of that name. It is stateful.
+//
+//   - stringHandle: string
+//   - [WithOutputTypes]: empty by default
+//   - [WithOutputShapes]: empty by default
+//   - returns multiDeviceIterator: resource
+func MultiDeviceIteratorFromStringHandle(s *eager.Scope, stringHandle eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "MultiDeviceIteratorFromStringHandle", operands{stringHandle}, attrs)
+}
+
+// MultiDeviceIteratorGetNextFromShard carries out TensorFlow's op of that name. It is stateful.
+//
+//   - multiDeviceIterator: resource
+//   - shardNum: int32
+//   - incarnationID: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns components: a list, each of the dtype that outputTypes gives
+func MultiDeviceIteratorGetNextFromShard(s *eager.Scope, multiDeviceIterator, shardNum,
+	incarnationID eager.Operand, outputTypes []tensor.DType, outputShapes []tensor.Shape) []*eager.Handle {
+	return s.Execute(nil, "MultiDeviceIteratorGetNextFromShard", operands{multiDeviceIterator, shardNum,
+		incarnationID}, []eager.Attr{newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)}...)
+}
+
+// MultiDeviceIteratorInit carries out TensorFlow's op of that name. It is stateful.
+//
+//   - dataset: variant
+//   - multiDeviceIterator: resource
+//   - maxBufferSize: int64
+//   - returns incarnationID: int64
+func MultiDeviceIteratorInit(s *eager.Scope, dataset, multiDeviceIterator,
+	maxBufferSize eager.Operand) *eager.Handle {
+	return executeOne(s, "MultiDeviceIteratorInit", operands{dataset, multiDeviceIterator, maxBufferSize}, nil)
+}
+
+// MultiDeviceIteratorToStringHandle carries out TensorFlow's op of that name. It is stateful.
+//
+//   - multiDeviceIterator: resource
+//   - returns stringHandle: string
+func MultiDeviceIteratorToStringHandle(s *eager.Scope, multiDeviceIterator eager.Operand) *eager.Handle {
+	return executeOne(s, "MultiDeviceIteratorToStringHandle", operands{multiDeviceIterator}, nil)
 }
 
 // Multinomial carries out TensorFlow's op of that name. It is stateful.
@@ -711,6 +804,38 @@ func OnesLike(s *eager.Scope, x eager.Operand) *eager.Handle {
 	return executeOne(s, "OnesLike", operands{x}, nil)
 }
 
+// OptimizeDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - optimizations: string
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithOptimizationConfigs]: empty by default
+//   - returns handle: variant
+func OptimizeDataset(s *eager.Scope, inputDataset, optimizations eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "OptimizeDataset", operands{inputDataset, optimizations}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// OptimizeDatasetV2 carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - optimizationsEnabled: string
+//   - optimizationsDisabled: string
+//   - optimizationsDefault: string
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithOptimizationConfigs]: empty by default
+//   - returns handle: variant
+func OptimizeDatasetV2(s *eager.Scope, inputDataset, optimizationsEnabled, optimizationsDisabled,
+	optimizationsDefault eager.Operand, outputTypes []tensor.DType, outputShapes []tensor.Shape,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "OptimizeDatasetV2", operands{inputDataset, optimizationsEnabled, optimizationsDisabled,
+		optimizationsDefault}, withRequired(attrs, newAttr("output_types", outputTypes), newAttr("output_shapes",
+		outputShapes)))
+}
+
 // OptionalFromValue carries out TensorFlow's op of that name.
 //
 //   - components: a list, each of any dtype
@@ -746,6 +871,19 @@ func OptionalNone(s *eager.Scope) *eager.Handle {
 	return executeOne(s, "OptionalNone", operands{}, nil)
 }
 
+// OptionsDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func OptionsDataset(s *eager.Scope, inputDataset eager.Operand, serializedOptions string,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "OptionsDataset", operands{inputDataset}, withRequired(attrs, newAttr("serialized_options",
+		serializedOptions), newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // Pack carries out TensorFlow's op of that name.
 //
 //   - values: a list, each of any dtype
@@ -774,6 +912,24 @@ func PadV2(s *eager.Scope, input, paddings, constantValues eager.Operand) *eager
 	return executeOne(s, "PadV2", operands{input, paddings, constantValues}, nil)
 }
 
+// PaddedBatchDatasetV2 carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - batchSize: int64
+//   - paddedShapes: a list, each of int64
+//   - paddingValues: a list, each of any dtype
+//   - dropRemainder: bool
+//   - outputShapes: of length 1 or more
+//   - [WithParallelCopy]: false by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func PaddedBatchDatasetV2(s *eager.Scope, inputDataset, batchSize eager.Operand, paddedShapes,
+	paddingValues []*eager.Handle, dropRemainder eager.Operand, outputShapes []tensor.Shape,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "PaddedBatchDatasetV2", operands{inputDataset, batchSize, paddedShapes, paddingValues,
+		dropRemainder}, withRequired(attrs, newAttr("output_shapes", outputShapes)))
+}
+
 // PaddingFIFOQueueV2 carries out TensorFlow's op of that name. It is stateful.
 //
 //   - componentTypes: of length 1 or more
@@ -785,6 +941,25 @@ func PadV2(s *eager.Scope, input, paddings, constantValues eager.Operand) *eager
 func PaddingFIFOQueueV2(s *eager.Scope, componentTypes []tensor.DType, attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "PaddingFIFOQueueV2", operands{}, withRequired(attrs, newAttr("component_types",
 		componentTypes)))
+}
+
+// ParallelBatchDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - batchSize: int64
+//   - numParallelCalls: int64
+//   - dropRemainder: bool
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithParallelCopy]: false by default
+//   - [WithDeterministicString]: "default" by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ParallelBatchDataset(s *eager.Scope, inputDataset, batchSize, numParallelCalls,
+	dropRemainder eager.Operand, outputTypes []tensor.DType, outputShapes []tensor.Shape,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ParallelBatchDataset", operands{inputDataset, batchSize, numParallelCalls, dropRemainder},
+		withRequired(attrs, newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // ParallelDynamicStitch carries out TensorFlow's op of that name.
@@ -1054,6 +1229,23 @@ func Pow(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 	return executeOne(s, "Pow", operands{x, y}, nil)
 }
 
+// PrefetchDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - bufferSize: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithSlackPeriod]: 0 by default
+//   - [WithLegacyAutotune]: true by default
+//   - [WithBufferSizeMin]: 0 by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func PrefetchDataset(s *eager.Scope, inputDataset, bufferSize eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "PrefetchDataset", operands{inputDataset, bufferSize}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // PreventGradient carries out TensorFlow's op of that name.
 //
 //   - input: any dtype
@@ -1082,6 +1274,19 @@ func Print(s *eager.Scope, input eager.Operand, data []*eager.Handle, attrs ...e
 //   - [WithEnd]: "\n" by default
 func PrintV2(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) {
 	s.Execute(nil, "PrintV2", operands{input}, attrs...)
+}
+
+// PrivateThreadPoolDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - numThreads: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: variant
+func PrivateThreadPoolDataset(s *eager.Scope, inputDataset, numThreads eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "PrivateThreadPoolDataset", operands{inputDataset, numThreads},
+		[]eager.Attr{newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
 }
 
 // Prod carries out TensorFlow's op of that name.

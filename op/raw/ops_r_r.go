@@ -327,6 +327,22 @@ func Range(s *eager.Scope, start, limit, delta eager.Operand) *eager.Handle {
 	return executeOne(s, "Range", operands{start, limit, delta}, nil)
 }
 
+// RangeDataset carries out TensorFlow's op of that name. It is stateful.
+//
+//   - start: int64
+//   - stop: int64
+//   - step: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - [WithReplicateOnSplit]: false by default
+//   - returns handle: variant
+func RangeDataset(s *eager.Scope, start, stop, step eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "RangeDataset", operands{start, stop, step}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // Rank carries out TensorFlow's op of that name.
 //
 //   - input: any dtype
@@ -368,6 +384,34 @@ func Real(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *eager.Handl
 //   - returns z: the dtype of x
 func RealDiv(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 	return executeOne(s, "RealDiv", operands{x, y}, nil)
+}
+
+// RebatchDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - numReplicas: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithUseFallback]: true by default
+//   - returns handle: variant
+func RebatchDataset(s *eager.Scope, inputDataset, numReplicas eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "RebatchDataset", operands{inputDataset, numReplicas}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// RebatchDatasetV2 carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - batchSizes: int64
+//   - dropRemainder: bool
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - returns handle: variant
+func RebatchDatasetV2(s *eager.Scope, inputDataset, batchSizes, dropRemainder eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape) *eager.Handle {
+	return executeOne(s, "RebatchDatasetV2", operands{inputDataset, batchSizes, dropRemainder},
+		[]eager.Attr{newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)})
 }
 
 // Reciprocal carries out TensorFlow's op of that name.
@@ -453,6 +497,20 @@ func Relu6Grad(s *eager.Scope, gradients, features eager.Operand) *eager.Handle 
 //   - returns backprops: the dtype of gradients
 func ReluGrad(s *eager.Scope, gradients, features eager.Operand) *eager.Handle {
 	return executeOne(s, "ReluGrad", operands{gradients, features}, nil)
+}
+
+// RepeatDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - count: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func RepeatDataset(s *eager.Scope, inputDataset, count eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "RepeatDataset", operands{inputDataset, count}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // RequantizationRange carries out TensorFlow's op of that name.

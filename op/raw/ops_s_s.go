@@ -313,6 +313,22 @@ func ShapeN(s *eager.Scope, input []*eager.Handle, attrs ...eager.Attr) []*eager
 	return s.Execute(nil, "ShapeN", operands{input}, attrs...)
 }
 
+// ShardDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - numShards: int64
+//   - index: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithRequireNonEmpty]: false by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ShardDataset(s *eager.Scope, inputDataset, numShards, index eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ShardDataset", operands{inputDataset, numShards, index}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // ShardedFilename carries out TensorFlow's op of that name.
 //
 //   - basename: string
@@ -330,6 +346,80 @@ func ShardedFilename(s *eager.Scope, basename, shard, numShards eager.Operand) *
 //   - returns filename: string
 func ShardedFilespec(s *eager.Scope, basename, numShards eager.Operand) *eager.Handle {
 	return executeOne(s, "ShardedFilespec", operands{basename, numShards}, nil)
+}
+
+// ShuffleAndRepeatDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - bufferSize: int64
+//   - seed: int64
+//   - seed2: int64
+//   - count: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithReshuffleEachIteration]: true by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ShuffleAndRepeatDataset(s *eager.Scope, inputDataset, bufferSize, seed, seed2, count eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ShuffleAndRepeatDataset", operands{inputDataset, bufferSize, seed, seed2, count},
+		withRequired(attrs, newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// ShuffleAndRepeatDatasetV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - inputDataset: variant
+//   - bufferSize: int64
+//   - seed: int64
+//   - seed2: int64
+//   - count: int64
+//   - seedGenerator: resource
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithReshuffleEachIteration]: true by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ShuffleAndRepeatDatasetV2(s *eager.Scope, inputDataset, bufferSize, seed, seed2, count,
+	seedGenerator eager.Operand, outputTypes []tensor.DType, outputShapes []tensor.Shape,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ShuffleAndRepeatDatasetV2", operands{inputDataset, bufferSize, seed, seed2, count,
+		seedGenerator}, withRequired(attrs, newAttr("output_types", outputTypes), newAttr("output_shapes",
+		outputShapes)))
+}
+
+// ShuffleDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - bufferSize: int64
+//   - seed: int64
+//   - seed2: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithReshuffleEachIteration]: true by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ShuffleDataset(s *eager.Scope, inputDataset, bufferSize, seed, seed2 eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ShuffleDataset", operands{inputDataset, bufferSize, seed, seed2}, withRequired(attrs,
+		newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// ShuffleDatasetV3 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - inputDataset: variant
+//   - bufferSize: int64
+//   - seed: int64
+//   - seed2: int64
+//   - seedGenerator: resource
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithReshuffleEachIteration]: true by default
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ShuffleDatasetV3(s *eager.Scope, inputDataset, bufferSize, seed, seed2, seedGenerator eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ShuffleDatasetV3", operands{inputDataset, bufferSize, seed, seed2, seedGenerator},
+		withRequired(attrs, newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // Sigmoid carries out TensorFlow's op of that name.
@@ -380,6 +470,20 @@ func Sinh(s *eager.Scope, x eager.Operand) *eager.Handle {
 //   - returns output: the dtype that outType gives
 func Size(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "Size", operands{input}, attrs)
+}
+
+// SkipDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - count: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func SkipDataset(s *eager.Scope, inputDataset, count eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "SkipDataset", operands{inputDataset, count}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // Slice carries out TensorFlow's op of that name.

@@ -7,6 +7,45 @@ import (
 	"github.com/tenon-ml/tenon/tensor"
 )
 
+// TFRecordDataset carries out TensorFlow's op of that name. It is stateful.
+//
+//   - filenames: string
+//   - compressionType: string
+//   - bufferSize: int64
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func TFRecordDataset(s *eager.Scope, filenames, compressionType, bufferSize eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "TFRecordDataset", operands{filenames, compressionType, bufferSize}, attrs)
+}
+
+// TFRecordDatasetV2 carries out TensorFlow's op of that name. It is stateful.
+//
+//   - filenames: string
+//   - compressionType: string
+//   - bufferSize: int64
+//   - byteOffsets: int64
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func TFRecordDatasetV2(s *eager.Scope, filenames, compressionType, bufferSize, byteOffsets eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "TFRecordDatasetV2", operands{filenames, compressionType, bufferSize, byteOffsets}, attrs)
+}
+
+// TakeDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - count: int64
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func TakeDataset(s *eager.Scope, inputDataset, count eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "TakeDataset", operands{inputDataset, count}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
 // Tan carries out TensorFlow's op of that name.
 //
 //   - x: bfloat16, float16, float32, float64, complex64 or complex128
@@ -274,6 +313,18 @@ func TensorArrayWriteV2(s *eager.Scope, handle, index, value, flowIn eager.Opera
 //   - returns flowOut: float32
 func TensorArrayWriteV3(s *eager.Scope, handle, index, value, flowIn eager.Operand) *eager.Handle {
 	return executeOne(s, "TensorArrayWriteV3", operands{handle, index, value, flowIn}, nil)
+}
+
+// TensorDataset carries out TensorFlow's op of that name. It is stateful.
+//
+//   - components: a list, each of any dtype
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func TensorDataset(s *eager.Scope, components []*eager.Handle, outputShapes []tensor.Shape,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "TensorDataset", operands{components}, withRequired(attrs, newAttr("output_shapes",
+		outputShapes)))
 }
 
 // TensorListConcat carries out TensorFlow's op of that name.
@@ -546,6 +597,20 @@ func TensorScatterUpdate(s *eager.Scope, tensor, indices, updates eager.Operand,
 	return executeOne(s, "TensorScatterUpdate", operands{tensor, indices, updates}, attrs)
 }
 
+// TensorSliceDataset carries out TensorFlow's op of that name. It is stateful.
+//
+//   - components: a list, each of any dtype
+//   - outputShapes: of length 1 or more
+//   - [WithIsFiles]: false by default
+//   - [WithMetadata]: "" by default
+//   - [WithReplicateOnSplit]: false by default
+//   - returns handle: variant
+func TensorSliceDataset(s *eager.Scope, components []*eager.Handle, outputShapes []tensor.Shape,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "TensorSliceDataset", operands{components}, withRequired(attrs, newAttr("output_shapes",
+		outputShapes)))
+}
+
 // TensorStridedSliceUpdate carries out TensorFlow's op of that name.
 //
 //   - input: any dtype
@@ -562,6 +627,18 @@ func TensorScatterUpdate(s *eager.Scope, tensor, indices, updates eager.Operand,
 func TensorStridedSliceUpdate(s *eager.Scope, input, begin, end, strides, value eager.Operand,
 	attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "TensorStridedSliceUpdate", operands{input, begin, end, strides, value}, attrs)
+}
+
+// TextLineDataset carries out TensorFlow's op of that name. It is stateful.
+//
+//   - filenames: string
+//   - compressionType: string
+//   - bufferSize: int64
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func TextLineDataset(s *eager.Scope, filenames, compressionType, bufferSize eager.Operand,
+	attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "TextLineDataset", operands{filenames, compressionType, bufferSize}, attrs)
 }
 
 // Tile carries out TensorFlow's op of that name.
@@ -684,6 +761,19 @@ func TruncateMod(s *eager.Scope, x, y eager.Operand) *eager.Handle {
 func TruncatedNormal(s *eager.Scope, shape eager.Operand, dtype tensor.DType,
 	attrs ...eager.Attr) *eager.Handle {
 	return executeOne(s, "TruncatedNormal", operands{shape}, withRequired(attrs, newAttr("dtype", dtype)))
+}
+
+// UnbatchDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func UnbatchDataset(s *eager.Scope, inputDataset eager.Operand, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "UnbatchDataset", operands{inputDataset}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
 }
 
 // UnicodeDecode carries out TensorFlow's op of that name.
@@ -883,6 +973,14 @@ func UnsortedSegmentSum(s *eager.Scope, data, segmentIDs, numSegments eager.Oper
 	return executeOne(s, "UnsortedSegmentSum", operands{data, segmentIDs, numSegments}, nil)
 }
 
+// UnwrapDatasetVariant carries out TensorFlow's op of that name.
+//
+//   - inputHandle: variant
+//   - returns outputHandle: variant
+func UnwrapDatasetVariant(s *eager.Scope, inputHandle eager.Operand) *eager.Handle {
+	return executeOne(s, "UnwrapDatasetVariant", operands{inputHandle}, nil)
+}
+
 // UpperBound carries out TensorFlow's op of that name.
 //
 //   - sortedInputs: any dtype
@@ -929,6 +1027,31 @@ func VariableShape(s *eager.Scope, input eager.Operand, attrs ...eager.Attr) *ea
 //   - returns index: int64
 func Where(s *eager.Scope, input eager.Operand) *eager.Handle {
 	return executeOne(s, "Where", operands{input}, nil)
+}
+
+// WindowDataset carries out TensorFlow's op of that name.
+//
+//   - inputDataset: variant
+//   - size: int64
+//   - shift: int64
+//   - stride: int64
+//   - dropRemainder: bool
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func WindowDataset(s *eager.Scope, inputDataset, size, shift, stride, dropRemainder eager.Operand,
+	outputTypes []tensor.DType, outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "WindowDataset", operands{inputDataset, size, shift, stride, dropRemainder},
+		withRequired(attrs, newAttr("output_types", outputTypes), newAttr("output_shapes", outputShapes)))
+}
+
+// WrapDatasetVariant carries out TensorFlow's op of that name.
+//
+//   - inputHandle: variant
+//   - returns outputHandle: variant
+func WrapDatasetVariant(s *eager.Scope, inputHandle eager.Operand) *eager.Handle {
+	return executeOne(s, "WrapDatasetVariant", operands{inputHandle}, nil)
 }
 
 // WriteFile carries out TensorFlow's op of that name. It is stateful.
@@ -981,4 +1104,17 @@ func ZerosLike(s *eager.Scope, x eager.Operand) *eager.Handle {
 //   - returns z: the dtype of x
 func Zeta(s *eager.Scope, x, q eager.Operand) *eager.Handle {
 	return executeOne(s, "Zeta", operands{x, q}, nil)
+}
+
+// ZipDataset carries out TensorFlow's op of that name.
+//
+//   - inputDatasets: a list, each of variant
+//   - outputTypes: of length 1 or more
+//   - outputShapes: of length 1 or more
+//   - [WithMetadata]: "" by default
+//   - returns handle: variant
+func ZipDataset(s *eager.Scope, inputDatasets []*eager.Handle, outputTypes []tensor.DType,
+	outputShapes []tensor.Shape, attrs ...eager.Attr) *eager.Handle {
+	return executeOne(s, "ZipDataset", operands{inputDatasets}, withRequired(attrs, newAttr("output_types",
+		outputTypes), newAttr("output_shapes", outputShapes)))
 }

@@ -1,0 +1,152 @@
+package dataset
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"math"
+	"math/bits"
+	"strings"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/status"
+)
+
+func textLines(r *recipe) dataset { return fromFiles(r, nil, readLine) }
+
+func records(r *recipe) dataset {
+	var offsets []int
+	for _, t := range r.list("byte_offsets") {
+		offsets = t.Ints()
+		r.require(len(offsets) == r.operands[0].Len(), "there are %d files and %d byte_offsets", r.operands[0].Len(),
+			len(offsets))
+	}
+	return fromFiles(r, offsets, readRecord)
+}
+
+// fromFiles returns what read finds in each file in turn, until it gives io.EOF. Any other error abandons the file.
+func fromFiles(r *recipe, offsets []int, read func(in *bufio.Reader) (string, error)) dataset {
+	names, compression := dense.Data[string](r.operands[0]), r.text("compression_type")
+	r.require(r.operands[0].Rank() <= 1, "filenames must be a scalar or a vector, and is %v", r.operands[0])
+	r.require(r.int("buffer_size", 0) >= autotune, "buffer_size must not be negative")
+	r.require(compression == "" || compression == "GZIP" || compression == "ZLIB",
+		`compression_type must be "", "ZLIB" or "GZIP", and is %q`, compression)
+	return dataset{cardinality: unknown, start: func(c *cursor) puller {
+		var file fs.File
+		var in *bufio.Reader
+		opened := 0
+		c.release = func() {
+			if file != nil {
+				_ = file.Close() // It was only read.
+			}
+			file, in = nil, nil
+		}
+		advance := func() (text string, err error) {
+			if in == nil {
+				opened++
+				if file, in, err = openFile(c.env.Files, names[opened-1], compression); err == nil && offsets != nil {
+					_, err = in.Discard(offsets[opened-1])
+				}
+				if err != nil {
+					return "", err
+				}
+			}
+			return read(in)
+		}
+		return func() (element, error) {
+			for in != nil || opened < len(names) {
+				text, err := advance()
+				if err == nil {
+					return element{dense.Scalar(text)}, nil
+				}
+				if c.release(); !errors.Is(err, io.EOF) {
+					return nil, status.Annotate(err, "reading %q", names[opened-1])
+				}
+			}
+			return nil, nil
+		}
+	}}
+}
+
+// openFile may return a file to close together with an error.
+func openFile(files ops.Files, name, compression string) (fs.File, *bufio.Reader, error) {
+	const buffer = 64 << 10
+	if files == nil {
+		return nil, nil, status.Errorf(status.PermissionDenied, "the graph has no access to files")
+	}
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	var content io.Reader
+	switch compression {
+	case "GZIP":
+		content, err = gzip.NewReader(file)
+	case "ZLIB":
+		content, err = zlib.NewReader(file)
+	default:
+		return file, bufio.NewReaderSize(file, buffer), nil
+	}
+	return file, bufio.NewReaderSize(inflated{content}, buffer), damaged(err)
+}
+
+// inflated gives the faults of compressed data their code.
+type inflated struct{ io.Reader }
+
+func (r inflated) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	return n, damaged(err)
+}
+
+func damaged(err error) error {
+	if err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	return status.Errorf(status.DataLoss, "it can't be decompressed; check compression_type: %v", err)
+}
+
+// readLine drops every carriage return, as TensorFlow does, and leaves all other bytes alone.
+func readLine(in *bufio.Reader) (string, error) {
+	line, err := in.ReadString('\n')
+	if line = strings.ReplaceAll(line, "\r", ""); line != "" && errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return strings.TrimSuffix(line, "\n"), err
+}
+
+// readRecord reads a length and that many bytes, each followed by its checksum.
+func readRecord(in *bufio.Reader) (string, error) {
+	if _, err := in.Peek(1); err != nil {
+		return "", err
+	}
+	length, err := readChecked(in, 8)
+	if err != nil {
+		return "", err
+	}
+	data, err := readChecked(in, binary.LittleEndian.Uint64(length))
+	return string(data), err
+}
+
+func readChecked(in io.Reader, n uint64) ([]byte, error) {
+	const sumSize, mask = 4, 0xa282ead8
+	var content bytes.Buffer // It grows with what is there, so a length that lies reserves nothing.
+	content.Grow(int(min(n, 1<<20)) + sumSize + bytes.MinRead)
+	if _, err := io.CopyN(&content, in, int64(min(n, math.MaxInt64-sumSize))+sumSize); errors.Is(err, io.EOF) {
+		return nil, status.Errorf(status.DataLoss, "the last record is cut short")
+	} else if err != nil {
+		return nil, err
+	}
+	data, sum := content.Bytes()[:n], binary.LittleEndian.Uint32(content.Bytes()[n:])
+	if bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15)+mask != sum {
+		return nil, status.Errorf(status.DataLoss,
+			"a record's checksum is wrong: the file is damaged, is not a TFRecord file, or needs a compression_type")
+	}
+	return data, nil
+}

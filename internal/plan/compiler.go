@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/kernels"
+	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pb"
+)
+
+// WithCompiler returns c with an environment in which kernels can run functions.
+func (c Config) WithCompiler() Config {
+	if c.Env.Compiler == nil {
+		c.Env.Compiler = compiler{threads: c.Threads, off: c.Off}
+	}
+	return c
+}
+
+type compiler struct {
+	threads int
+	off     []string
+}
+
+func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []string) (ops.Compiled, error) {
+	request := ir.Request{Feeds: feeds}
+	for _, fetch := range fetches {
+		if target, ok := strings.CutPrefix(fetch, "^"); ok {
+			request.Targets = append(request.Targets, target)
+		} else {
+			request.Fetches = append(request.Fetches, fetch)
+		}
+	}
+	source, err := ir.NewSource(graph, nil, kernels.Registry())
+	if err != nil {
+		return nil, err
+	}
+	source.Off = c.off
+	g, err := source.Import(request)
+	if err != nil {
+		return nil, err
+	}
+	if missing := g.Missing(); len(missing) > 0 {
+		return nil, kernels.MissingError(missing)
+	}
+	if err := g.Fault(); err != nil {
+		return nil, err
+	}
+	config := Config{Env: *env, Threads: c.threads, Off: c.off}
+	config.Env.Context = nil
+	f, err := NewFunction(env.Context, g, config)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
