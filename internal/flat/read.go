@@ -199,10 +199,11 @@ func dtypesOf(ports []Port) []dense.DType {
 	return dtypes
 }
 
+// hasFrames reports whether the tensors of the body may be dead, or in loops.
 func (r *reader) hasFrames() bool {
 	for _, def := range r.defs {
 		switch strings.TrimPrefix(def.GetOp(), "Ref") {
-		case "Enter", "Switch", "_SwitchN":
+		case "Enter", "Switch", "_SwitchN", "_Recv", "_HostRecv", "Recv":
 			return true
 		}
 	}

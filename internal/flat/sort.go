@@ -90,12 +90,8 @@ func (g *Graph) findFrames() error {
 			}
 		}
 	}
-	wanted := slices.Clone(g.Targets)
 	for _, p := range g.Outputs {
-		wanted = append(wanted, p.Node)
-	}
-	for _, n := range wanted {
-		if n.Reach != nil {
+		if n := p.Node; n.Reach != nil {
 			return n.Blame(ops.Invalidf("it is inside the loop %q, and so can't be fetched", n.Reach.Name))
 		}
 	}
