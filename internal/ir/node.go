@@ -141,6 +141,10 @@ func (s *scope) importKnown(i int, in []endpoint, when *guard) (err error) {
 	case "Switch", "RefSwitch", "_SwitchN":
 		st.out = s.importSwitch(op, in, when)
 	default:
+		if isRewritten(op) {
+			st.out, err = s.importRewritten(op, values(in), when)
+			break
+		}
 		st.out = s.importKernel(op, in, when)
 	}
 	return err
