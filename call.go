@@ -70,7 +70,7 @@ func (s *Signature) bindHandles(scope *eager.Scope, inputs map[string]eager.Oper
 }
 
 func (s *Signature) apply(scope *engine.Scope, args []*engine.Handle, omitted []int) ([]*engine.Handle, error) {
-	if scope.Trace() != nil || scope.Recording() {
+	if scope.Trace() != nil || scope.Recording() || scope.Abroad() {
 		p, err := s.program(scope.Cancellation(), omitted)
 		if err != nil {
 			return nil, err

@@ -42,6 +42,12 @@ func (h *Handle) DType() tensor.DType { return tensor.DType(h.core().DType()) }
 // the rank is unknown, or if h is poisoned.
 func (h *Handle) Shape() tensor.Shape { return engine.PublicShape(h.core().Shape()) }
 
+// CheckedShape is like [Handle.Shape], and returns the error if h is poisoned or its device can't tell the shape.
+func (h *Handle) CheckedShape() (tensor.Shape, error) {
+	shape, err := h.core().AskShape()
+	return engine.PublicShape(shape), err
+}
+
 // Value waits for h, and returns a copy of its value. In a trace, only constants have one.
 func (h *Handle) Value() (*tensor.Tensor, error) {
 	t, err := h.core().Copy()

@@ -13,9 +13,9 @@ func invalidf(format string, args ...any) *eager.Handle {
 	return eager.Poison(status.Errorf(status.InvalidArgument, format, args...))
 }
 
-// knownShape returns as much of the shape as can be had without waiting for an executor: nil if that is nothing.
+// knownShape returns as much of the shape as can be had without waiting for its value: nil if that is nothing.
 func knownShape(h *eager.Handle) tensor.Shape {
-	if core := (*engine.Handle)(h); core.Symbolic() || core.Deferred() != nil || core.Known() != nil {
+	if core := (*engine.Handle)(h); !core.Pending() {
 		return h.Shape()
 	}
 	return nil

@@ -47,7 +47,7 @@ func (s *Source) newCutter(g *flat.Graph, partial bool) (*cutter, error) {
 			return nil, n.Blame(err)
 		}
 		kind := kindOf(n.Op.Op())
-		if n.Is("For") && slices.ContainsFunc(g.Within(n), waits) {
+		if n.Is("For") && slices.ContainsFunc(g.Within(n), Waits) {
 			kind = blocking
 		}
 		c.kinds, c.envs = append(c.kinds, kind), append(c.envs, env)

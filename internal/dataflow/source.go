@@ -116,11 +116,12 @@ func (s *Source) arePlain(defs []*pb.NodeDef, env *ops.Env) bool {
 				return true
 			}
 		}
-		return waits(def)
+		return Waits(def)
 	})
 }
 
-func waits(def *pb.NodeDef) bool {
+// Waits reports whether a node may wait for another, or communicates.
+func Waits(def *pb.NodeDef) bool {
 	kind := kindOf(def.GetOp())
 	return kind == sending || kind == receiving || kind == blocking
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/device"
+	"github.com/tenon-ml/tenon/internal/catalog"
+	"github.com/tenon-ml/tenon/internal/dataflow"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
@@ -29,18 +31,26 @@ type Steps = func(s *Scope, inputs []*Handle) ([]*Handle, error)
 
 // Callable is a FunctionDef that can be called on any device of a context. It is safe for concurrent use.
 type Callable struct {
+	*definition
+	captures []*Handle // Its last inputs.
+
+	mu      sync.Mutex
+	plans   map[*label]*plan.Function
+	spreads map[string]*spread
+	steps   Steps
+}
+
+type definition struct {
 	context  *Context
 	node     *ops.Node // The signature, with the attributes of the call.
 	library  []*pb.FunctionDef
 	function *request.Function
-	devices  []string  // Those that its nodes name.
-	captures []*Handle // Its last inputs.
 	stepper  Stepper
-	opened   func() *Callable // The same function, whose callers pass the captures.
+	open     *Callable // The function without captures, whose callers pass all its inputs.
 
-	mu    sync.Mutex
-	plans map[*label]*plan.Function
-	steps Steps
+	devices    []string // Those that its nodes name.
+	anchored   bool     // What some node does depends on which CPU it is on.
+	concurrent bool     // Some node may wait for another that doesn't come before it.
 }
 
 // NewCallable returns the function of a name, with values for its attributes. The library holds it and those that it
@@ -56,18 +66,27 @@ func (c *Context) NewCallable(function *pb.NameAttrList, library []*pb.FunctionD
 	if err != nil {
 		return nil, status.Annotate(err, "function %q", function.GetName())
 	}
-	f := &Callable{
+	f := &Callable{definition: &definition{
 		context: c, node: node, library: library, function: request.NewFunction(node.Op(), library), stepper: stepper,
-	}
-	f.opened = func() *Callable { return f }
+	}}
+	f.open = f
 	for _, def := range library {
 		for _, n := range def.GetNodeDef() {
-			if name := n.GetDevice(); name != "" && !slices.Contains(f.devices, name) {
-				f.devices = append(f.devices, name)
-			}
+			f.survey(n)
 		}
 	}
 	return f, nil
+}
+
+func (d *definition) survey(n *pb.NodeDef) {
+	parsed, _ := device.ParseName(n.GetDevice())
+	if name := n.GetDevice(); name != "" && parsed.Type() != "COMPOSITE" && !slices.Contains(d.devices, name) {
+		d.devices = append(d.devices, name)
+	}
+	def, _ := catalog.Lookup(n.GetOp())
+	d.anchored = d.anchored || isCollective(n.GetOp()) ||
+		slices.ContainsFunc(def.GetAttr(), func(attr *pb.OpDef_AttrDef) bool { return attr.GetName() == "shared_name" })
+	d.concurrent = d.concurrent || dataflow.Waits(n)
 }
 
 // capturing returns f with its last inputs given.
@@ -75,10 +94,7 @@ func (f *Callable) capturing(captures []*Handle) *Callable {
 	if len(captures) == 0 {
 		return f
 	}
-	return &Callable{
-		context: f.context, node: f.node, library: f.library, function: f.function, devices: f.devices,
-		captures: captures, stepper: f.stepper, opened: f.opened,
-	}
+	return &Callable{definition: f.definition, captures: captures}
 }
 
 // Node returns the function's signature, with its attributes settled.
@@ -103,7 +119,7 @@ func (f *Callable) call(s *Scope, args []*Handle) ([]*Handle, error) {
 	if s.trace != nil || s.Recording() {
 		return f.stepwise(s, args)
 	}
-	if s.on == nil && len(f.devices) == 0 && atHome(args) && atHome(f.captures) {
+	if s.on == nil && len(f.devices) == 0 && !f.concurrent && atHome(args) && atHome(f.captures) {
 		return f.compiledOn(s, s.context.cpus[0], args)
 	}
 	s = s.WithCopyPolicy(device.Silent)
@@ -116,10 +132,11 @@ func (f *Callable) call(s *Scope, args []*Handle) ([]*Handle, error) {
 		!slices.ContainsFunc(inputs, func(h *Handle) bool { return isResource(h) && !s.reaches(p, op, h) }) {
 		return f.whole(s, p, inputs)
 	}
-	needs, err := f.needs(s, p, inputs)
+	named, err := f.namedPlaces(s)
 	if err != nil {
 		return nil, err
 	}
+	needs := s.needs(p, named, inputs)
 	packed := slices.ContainsFunc(inputs, func(h *Handle) bool { return h.Parts() != nil })
 	if remote := coordinator(needs); remote != nil && !packed {
 		return f.whole(s, remote, inputs)
@@ -127,8 +144,8 @@ func (f *Callable) call(s *Scope, args []*Handle) ([]*Handle, error) {
 	if !p.local() || slices.ContainsFunc(needs, func(p *place) bool { return !p.local() }) {
 		return f.stepwise(s.at(p), args)
 	}
-	if named, _ := f.namedPlaces(s); slices.ContainsFunc(named, func(q *place) bool { return q != p }) {
-		return f.spread(s, p, args)
+	if f.concurrent || slices.ContainsFunc(named, func(q *place) bool { return q != p }) {
+		return f.spreadOver(s, p, named, args)
 	}
 	return f.compiledOn(s, p, args)
 }
@@ -149,8 +166,8 @@ func (f *Callable) namedPlaces(s *Scope) (places []*place, err error) {
 }
 
 // needs returns the devices that a call can't do without: p if it was chosen, and those of its nodes and resources.
-func (f *Callable) needs(s *Scope, p *place, inputs []*Handle) ([]*place, error) {
-	needs, err := f.namedPlaces(s)
+func (s *Scope) needs(p *place, named []*place, inputs []*Handle) []*place {
+	needs := slices.Clone(named)
 	if s.on != nil || !p.local() {
 		needs = slices.Insert(needs, 0, p)
 	}
@@ -158,8 +175,11 @@ func (f *Callable) needs(s *Scope, p *place, inputs []*Handle) ([]*place, error)
 		if isResource(h) {
 			needs = append(needs, s.context.placeOf(h))
 		}
+		for _, part := range h.Parts() {
+			needs = append(needs, s.context.placeOf(part))
+		}
 	}
-	return needs, err
+	return needs
 }
 
 // coordinator returns the first of some devices that is remote and reaches the others, or nil.
@@ -178,11 +198,6 @@ func (f *Callable) whole(s *Scope, p *place, inputs []*Handle) ([]*Handle, error
 	return s.dispatch(called, p, inputs, f.node.Out, func(inputs []*Handle) ([]*Handle, error) {
 		return s.delegate(p, f.describe(s, p), inputs)
 	})
-}
-
-// spread runs a function whose nodes are on several CPUs. Those that name none are on p.
-func (f *Callable) spread(s *Scope, p *place, args []*Handle) ([]*Handle, error) {
-	return f.stepwise(s.at(p), args)
 }
 
 func (f *Callable) stepwise(s *Scope, args []*Handle) (_ []*Handle, err error) {

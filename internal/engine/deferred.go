@@ -19,8 +19,13 @@ type Deferred struct {
 	whole *Handle
 }
 
-// Defer returns a handle to a deferred value.
-func Defer(dtype dense.DType, d *Deferred) *Handle { return newHandle(dtype, &state{deferred: d}) }
+// Defer returns a handle to a deferred value, which leaves its parts to the collector.
+func Defer(dtype dense.DType, d *Deferred) *Handle {
+	if err := RetainAll(d.Parts); err != nil {
+		return Poisoned(err)
+	}
+	return newHandle(dtype, &state{deferred: d})
+}
 
 // Deferred returns the form of a deferred handle, or nil.
 func (h *Handle) Deferred() *Deferred {

@@ -99,7 +99,9 @@ func (s *Scope) delegate(p *place, op *device.Op, inputs []*Handle) ([]*Handle, 
 	if err != nil {
 		return nil, err
 	}
-	return p.adoptAll(results, (*request.Op)(op).Node().Out)
+	handles, err := p.adoptAll(results, (*request.Op)(op).Node().Out)
+	s.step.own(handles...)
+	return handles, err
 }
 
 // adoptAll takes over the results of p, which must have some dtypes, even if it fails.
@@ -137,5 +139,5 @@ func (s *Scope) Forward(op *device.Op, inputs []*Handle) ([]*Handle, error) {
 		return nil, err
 	}
 	inner.relay = &relay{from.sentTo, cmp.Or(to, s.context.cpus[0])}
-	return from.callable.opened().Call(inner, inputs)
+	return from.callable.open.Call(inner, inputs)
 }

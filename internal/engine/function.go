@@ -76,39 +76,52 @@ func (f *Function) Call(s *Scope, args []*Handle) ([]*Handle, error) {
 // Runner is the form of plan.Function.Run.
 type Runner = func(ctx context.Context, inputs, results []*dense.Tensor) error
 
-// RunPlan has s's executor run something compiled, on the first CPU. Neither a trace nor a recorder sees it.
+// RunPlan has s's executor run something compiled, on the CPU that s names or else the first. Neither a trace nor
+// a recorder sees it.
 func (s *Scope) RunPlan(what string, run Runner, args []*Handle, out []dense.DType) ([]*Handle, error) {
 	args = slices.Clone(args)
 	if err := s.Admit(args); err != nil {
 		return nil, Blame(what, err)
 	}
-	results, err := s.runPlan(what, s.context.cpus[0], run, args, out)
+	p, err := s.named()
+	if err != nil {
+		return nil, Blame(what, err)
+	}
+	if p == nil || !p.local() {
+		p = s.context.cpus[0]
+	}
+	results, err := s.runPlan(what, p, run, args, out)
 	return results, Blame(what, err)
 }
 
 func (s *Scope) runPlan(what string, p *place, run Runner, args []*Handle, out []dense.DType) ([]*Handle, error) {
 	return s.dispatch(what, p, args, out, func(args []*Handle) ([]*Handle, error) {
-		args, err := s.onHost(args, p)
-		if err != nil {
-			return nil, err
-		}
-		defer letGo(nil, args)
-		if err := hold(nil, args); err != nil {
-			return nil, err
-		}
-		tensors := make([]*dense.Tensor, len(args)+len(out))
-		for i, h := range args {
-			tensors[i] = &h.tensor
-		}
-		if err := run(s.ctx, tensors[:len(args)], tensors[len(args):]); err != nil {
-			return nil, err
-		}
-		results := make([]*Handle, len(out))
-		for i, t := range tensors[len(args):] {
-			results[i] = &Handle{*t, p.state}
-		}
-		return results, nil
+		return s.runHere(p, run, args, len(out))
 	})
+}
+
+// runHere runs something compiled on a CPU, with arguments that are not pending.
+func (s *Scope) runHere(p *place, run Runner, args []*Handle, outputs int) ([]*Handle, error) {
+	args, err := s.onHost(args, p)
+	if err != nil {
+		return nil, err
+	}
+	defer letGo(nil, args)
+	if err := hold(nil, args); err != nil {
+		return nil, err
+	}
+	tensors := make([]*dense.Tensor, len(args)+outputs)
+	for i, h := range args {
+		tensors[i] = &h.tensor
+	}
+	if err := run(s.ctx, tensors[:len(args)], tensors[len(args):]); err != nil {
+		return nil, err
+	}
+	results := make([]*Handle, outputs)
+	for i, t := range tensors[len(args):] {
+		results[i] = &Handle{*t, p.state}
+	}
+	return results, nil
 }
 
 // inline runs the body in s, and fails as the compiled function would.
@@ -221,5 +234,6 @@ func (c *Concrete) callable(s *Scope, stepper Stepper) (*Callable, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.concurrent = f.concurrent && c.apart // In one chain, no op can wait for a later one.
 	return f.capturing(c.captured), nil
 }

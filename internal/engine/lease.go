@@ -43,7 +43,8 @@ func newLease(free func()) *lease {
 }
 
 func errReleased() error {
-	return status.Errorf(status.FailedPrecondition, "a handle is used after its last reference was released")
+	return status.Errorf(status.FailedPrecondition,
+		"a handle is used after its memory was released, as at the end of its step; take its value before that")
 }
 
 // Retain adds a reference to h, and reports whether there was still one. Whoever gets a handle from an op or a
@@ -72,6 +73,11 @@ func (h *Handle) Release() {
 	if p := h.state.pending; p != nil && p.users.change(-1) == 0 {
 		p.results[p.index].Release()
 	}
+}
+
+// Counted reports whether h may hold something that Release frees.
+func (h *Handle) Counted() bool {
+	return h != nil && h.state != nil && (h.state.lease != nil || h.state.pending != nil && h.place() != nil && !h.place().local())
 }
 
 // RetainAll retains all the handles, or none.

@@ -86,6 +86,12 @@ func (s *Scope) named() (*place, error) {
 	return f.place, nil
 }
 
+// Abroad reports whether s names a device that is not a CPU of its context.
+func (s *Scope) Abroad() bool {
+	p, _ := s.named()
+	return p != nil && !p.local()
+}
+
 // substitute returns the first CPU of the process that a name asks for. Soft placement never leaves that process.
 func (c *Context) substitute(name device.Name) (*place, error) {
 	cpu, _ := device.ParseName("CPU")
@@ -121,6 +127,17 @@ func (h *Handle) Device() string {
 		return Composite
 	}
 	return FirstCPU
+}
+
+// Whereabouts is like Device, but doesn't wait, and gives "" for a handle that nothing has placed.
+func (h *Handle) Whereabouts() string {
+	if n := h.Producer(); n != nil {
+		return n.Device
+	}
+	if p := h.place(); p != nil {
+		return p.text
+	}
+	return ""
 }
 
 // atHome reports whether all the handles are plainly on the first CPU.

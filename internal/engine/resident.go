@@ -20,7 +20,10 @@ type resident struct {
 
 // staged marks a constant that was given in a device's scope. It stays on the host too, where shapes can be computed
 // from it, and is copied in when the device first needs it.
-type staged struct{ copied atomic.Pointer[Handle] }
+type staged struct {
+	copied atomic.Pointer[Handle]
+	step   *step // Releases the copy, unless it is nil.
+}
 
 func (h *Handle) resident() *resident {
 	if h == nil || h.state == nil {
@@ -49,7 +52,7 @@ func (s *Scope) Constant(t *dense.Tensor) *Handle {
 	case p.local():
 		return &Handle{*t, p.state}
 	}
-	return &Handle{*t, &state{place: p, staged: new(staged)}}
+	return &Handle{*t, &state{place: p, staged: &staged{step: s.step}}}
 }
 
 // Adopt returns a handle that takes over a value of the added device of a name, even if it fails.

@@ -108,6 +108,9 @@ func (s *Scope) Context() *Context { return s.context }
 // Cancellation returns the context that stops s's ops.
 func (s *Scope) Cancellation() context.Context { return s.ctx }
 
+// Executor returns what runs s's ops, or nil if their callers do.
+func (s *Scope) Executor() *Executor { return s.executor }
+
 // Trace returns the trace that s adds ops to, or nil.
 func (s *Scope) Trace() *Trace { return s.trace }
 

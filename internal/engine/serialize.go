@@ -23,6 +23,7 @@ type Concrete struct {
 	In, Out  []ops.Info
 
 	captured []*Handle
+	apart    bool // See order.
 }
 
 // Concretize traces body on parameters of the given dtypes and shapes. The names of the functions begin with name.
@@ -57,7 +58,7 @@ func (s *Scope) concretize(name string, params []ops.Info, body Body, withSites 
 		return nil, err
 	}
 	defer ops.Recover(&err)
-	c = &Concrete{In: infosOf(t.Params), Out: infosOf(t.Results)}
+	c = &Concrete{In: infosOf(t.Params), Out: infosOf(t.Results), apart: len(t.collectiveDevices(map[string]bool{})) > 1}
 	inputs := slices.DeleteFunc(captures(t), func(h *Handle) bool { return !chosen(h.settled()) })
 	for _, h := range inputs {
 		c.captured = append(c.captured, h.settled())
@@ -77,16 +78,16 @@ type libraryWriter struct {
 
 type functionWriter struct {
 	*libraryWriter
-	def        *pb.FunctionDef
-	names      map[*Handle]string
-	lastEffect string // Each node with effects waits for the one before it.
+	def   *pb.FunctionDef
+	names map[*Handle]string
+	order order
 }
 
 func (w *libraryWriter) function(t *Trace, args, results []*Handle) *pb.FunctionDef {
 	signature := &pb.OpDef{Name: fmt.Sprintf("%s_%d", w.name, len(w.Library)), IsStateful: t.hasEffects()}
 	f := &functionWriter{
-		libraryWriter: w, names: map[*Handle]string{},
-		def: &pb.FunctionDef{Signature: signature, Ret: map[string]string{}},
+		libraryWriter: w, names: map[*Handle]string{}, order: order{apart: w.apart},
+		def: &pb.FunctionDef{Signature: signature, Ret: map[string]string{}, ControlRet: map[string]string{}},
 	}
 	w.Library = append(w.Library, f.def)
 	for i, h := range args {
@@ -110,8 +111,9 @@ func (w *libraryWriter) function(t *Trace, args, results []*Handle) *pb.Function
 		f.def.Ret[name] = name + "_value:output:0"
 		signature.OutputArg = append(signature.OutputArg, &pb.OpDef_ArgDef{Name: name, Type: pb.DataType(h.DType())})
 	}
-	if f.lastEffect != "" {
-		signature.ControlOutput, f.def.ControlRet = []string{"effects"}, map[string]string{"effects": f.lastEffect}
+	for i, end := range f.order.ends {
+		name := strings.TrimSuffix(fmt.Sprintf("effects_%d", i), "_0")
+		signature.ControlOutput, f.def.ControlRet[name] = append(signature.ControlOutput, name), end
 	}
 	return f.def
 }
@@ -168,10 +170,9 @@ func (f *functionWriter) node(n *Node, name string) {
 		def = f.branches(n, name)
 	}
 	if def.Device = n.Device; n.effects {
-		if f.lastEffect != "" {
-			def.Input = append(def.Input, "^"+f.lastEffect)
+		for _, before := range f.order.follow(n, name) {
+			def.Input = append(def.Input, "^"+before)
 		}
-		f.lastEffect = name
 	}
 }
 

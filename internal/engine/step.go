@@ -27,6 +27,7 @@ type step struct {
 	used      int
 	last      map[*Executor]chan struct{} // The end of the last op on each executor.
 	resources []resource.Resetter
+	held      []*Handle // Its results on devices.
 }
 
 // Step calls body with a scope whose results are recycled when it returns, and returns the first error: body's, or
@@ -119,7 +120,25 @@ func (st *step) adopt(o *Operation, h *Handle) {
 	}
 }
 
+// own has st, which may be nil, release at its end those of some results that hold a device's memory.
+func (st *step) own(results ...*Handle) {
+	if st == nil {
+		return
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for _, h := range results {
+		if h.Counted() && h.resident() != nil && h.DType() != dense.Resource && !st.ended.Load() {
+			st.held = append(st.held, h)
+		}
+	}
+}
+
 func (st *step) end(c *Context) (err error) {
+	defer func() { // Without the lock, since a device may call back.
+		ReleaseAll(st.held)
+		st.held = nil
+	}()
 	st.mu.Lock()
 	last := st.last
 	st.last = nil

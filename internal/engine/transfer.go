@@ -27,6 +27,7 @@ func (s *Scope) Copy(h *Handle) *Handle {
 	p = cmp.Or(p, s.context.cpus[0])
 	results, err := s.dispatch(what, p, inputs, dtypesOf(inputs), func(inputs []*Handle) ([]*Handle, error) {
 		copied, err := s.transfer(inputs[0], p)
+		s.step.own(copied)
 		return []*Handle{copied}, err
 	})
 	if err != nil {
@@ -122,11 +123,11 @@ func (s *Scope) onDevice(op *device.Op, i int, h *Handle, p *place) (v device.Va
 	case s.hosts(p, op, h):
 		return s.guestOf(h, p), nil, s.context.placeOf(h).gone()
 	case own:
-		v, err = s.unstage(h)
-		return v, nil, err
-	}
-	if err = s.allowCopy(i, h, p); err == nil {
-		copied, err = s.copyIn(h, p)
+		copied, err = s.unstage(h)
+	default:
+		if err = s.allowCopy(i, h, p); err == nil {
+			copied, err = s.copyIn(h, p)
+		}
 	}
 	if err != nil {
 		return nil, nil, err
@@ -142,17 +143,17 @@ func (s *Scope) valueOf(h *Handle, p *place) device.Value {
 	return s.guestOf(h, p)
 }
 
-// unstage returns the copy of a staged constant on its device, which lives as long as the constant.
-func (s *Scope) unstage(h *Handle) (device.Value, error) {
-	slot := &h.state.staged.copied
-	if slot.Load() == nil {
-		copied, err := s.copyIn(h, h.place())
-		if err != nil {
-			return nil, err
-		}
-		if !slot.CompareAndSwap(nil, copied) {
-			copied.Release()
-		}
+// unstage returns a reference to the copy of a staged constant on its device.
+func (s *Scope) unstage(h *Handle) (*Handle, error) {
+	st := h.state.staged
+	old := st.copied.Load()
+	if old != nil && old.Retain() {
+		return old, nil
 	}
-	return s.valueOf(slot.Load(), h.place()), nil
+	copied, err := s.copyIn(h, h.place())
+	if err == nil && st.copied.CompareAndSwap(old, copied) {
+		copied.Retain()
+		st.step.own(copied)
+	}
+	return copied, err
 }

@@ -121,7 +121,7 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 	}
 	results := make([]*eager.Handle, len(sources))
 	for i, h := range sources {
-		results[i] = sums[key(h)].total(s)
+		results[i] = sums[key(h)].total(beside(s, h))
 	}
 	return results, nil
 }

@@ -19,8 +19,12 @@ func staticShape(h *eager.Handle) dense.Shape {
 	return core(h).Shape()
 }
 
-// staticInts returns the elements of an integer tensor, unless they are unknown until a trace runs.
+// staticInts returns the elements of an integer tensor, unless they are unknown until a trace runs, or would have
+// to be fetched from a device.
 func staticInts(h *eager.Handle) ([]int, bool) {
+	if core(h).Native() != nil {
+		return nil, false
+	}
 	t, err := core(h).Tensor()
 	if err != nil {
 		return nil, false

@@ -20,6 +20,7 @@ type Tape struct {
 	scope   *eager.Scope // Where its gradients are computed, which it doesn't record. Nil once it is spent.
 	nodes   []*engine.Node
 	watched map[*engine.Handle]bool
+	held    []*engine.Handle // The nodes' counted handles, which it has retained.
 	// A traced loop or branch gets more outputs when it is differentiated, so those are known by their node.
 	blocks map[*engine.Node]bool
 }
@@ -61,9 +62,32 @@ func (t *Tape) Record(n *engine.Node) {
 	if t.nodes = append(t.nodes, n); n.Op == nil {
 		t.blocks[n] = true
 	}
+	t.retain(n.Inputs)
+	t.retain(n.Outputs)
 	for _, h := range n.Outputs {
 		if differentiable(h) {
 			t.watched[h] = true
+		}
+	}
+}
+
+func (t *Tape) retain(handles []*engine.Handle) {
+	for _, h := range handles {
+		if h.Counted() && h.Retain() {
+			t.held = append(t.held, h)
+		}
+	}
+}
+
+// letGo releases the handles of a tape that is spent, but for those that have become gradients.
+func (t *Tape) letGo(gradients []*eager.Handle) {
+	t.mu.Lock()
+	held := t.held
+	t.held = nil
+	t.mu.Unlock()
+	for _, h := range held {
+		if !slices.Contains(gradients, (*eager.Handle)(h)) {
+			h.Release()
 		}
 	}
 }
@@ -106,6 +130,9 @@ func (t *Tape) Gradient(targets, seeds, sources []*eager.Handle) ([]*eager.Handl
 		followed[i] = nil
 	}
 	results, err := backward(newPass(s), nodes, !t.persistent, from, seeds, followed)
+	if !t.persistent {
+		t.letGo(results)
+	}
 	if err != nil || unwatched == nil {
 		return results, err
 	}
@@ -128,13 +155,21 @@ func fillSeeds(s *eager.Scope, targets []*engine.Handle, seeds []*eager.Handle) 
 		case !differentiable(h):
 			return nil, ops.Invalidf("a target is %v, and only floats and complex numbers have gradients", h.DType())
 		case seeds[i] == nil:
-			seeds[i] = filledLike(s, (*eager.Handle)(h), 1, "OnesLike")
+			seeds[i] = filledLike(beside(s, h), (*eager.Handle)(h), 1, "OnesLike")
 		}
 		if err := checkGradient(core(seeds[i]), h); err != nil {
 			return nil, err
 		}
 	}
 	return seeds, nil
+}
+
+// beside returns s on the device of a handle, if it is known to be on another than the first CPU.
+func beside(s *eager.Scope, h *engine.Handle) *eager.Scope {
+	if name := h.Whereabouts(); name != "" {
+		return s.On("").On(name)
+	}
+	return s
 }
 
 // take returns the nodes, and the positions of the sources that are not watched. Only a persistent tape keeps them.

@@ -15,7 +15,7 @@ var rows = [][]string{
 	{"internal/kernels", "internal/wrapgen"},
 	{"internal/compile", "internal/plan", "internal/dataflow"},
 	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel"},
-	{"op", "internal/eagertest"},
+	{"op", "internal/eagertest", "internal/devicetest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
 	{"cluster", "internal/worker"},

@@ -25,6 +25,7 @@ type edge struct {
 	slot  slot
 	dtype dense.DType // Invalid for the output of a failure, which fits anywhere.
 	ref   dense.DType // If not Invalid, the slot holds a TensorFlow 1 variable with elements of this dtype.
+	from  string      // The device that its step asks for.
 }
 
 type builder struct {
@@ -68,6 +69,7 @@ func (b *builder) add(st *step, out ...dense.DType) []edge {
 	edges := make([]edge, len(out))
 	for i, dtype := range out {
 		edges[i] = b.newEdge(dtype, nil)
+		edges[i].from = b.device
 	}
 	st.out = slotsOf(edges)
 	return edges

@@ -248,7 +248,7 @@ func (f *frame) buildNode(def *pb.NodeDef, b *built) error {
 }
 
 func (f *frame) buildOp(n *ops.Node, in []edge) ([]edge, error) {
-	if n.Op() == "Identity" && f.device != "" && n.In[0] != dense.Resource {
+	if n.Op() == "Identity" && f.device != "" && f.device != in[0].from && n.In[0] != dense.Resource {
 		return f.addKernel(n, in) // It is a copy.
 	}
 	switch n.Op() {
