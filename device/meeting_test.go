@@ -10,7 +10,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/replay"
 	"github.com/tenon-ml/tenon/internal/statustest"
-	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/op/raw"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
