@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/checkpoint"
 	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/eager"
@@ -14,6 +15,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/nn"
 	"github.com/tenon-ml/tenon/op"
+	"github.com/tenon-ml/tenon/op/raw"
 	"github.com/tenon-ml/tenon/optim"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -117,6 +119,28 @@ func TestCheckpointsReachVariablesOnADevice(t *testing.T) {
 	v.Assign(s, []float32{0, 0})
 	statustest.Want(t, checkpoint.Restore(t.Context(), prefix, variables), status.OK)
 	is(t, v.Read(s), gpu0, []float32{1, 2})
+}
+
+func TestAModelIsCalledOnTheScopesDevice(t *testing.T) {
+	_, s := setUp(t, devicetest.NewAccelerator(gpu0))
+	model, err := tenon.Load(t.Context(), "../examples/digits/model")
+	if err != nil {
+		t.Fatal(err)
+	}
+	signature, err := model.Signature("serving_default")
+	if err != nil {
+		t.Fatal(err)
+	}
+	classify := func(s *eager.Scope) *eager.Handle {
+		outputs, err := signature.Call(s, map[string]eager.Operand{"image": raw.Fill(s, []int{1, 8, 8, 1}, 0.5)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return outputs["probabilities"]
+	}
+	for _, name := range []string{cpu1, gpu0} {
+		is(t, classify(s.On(name)), name, classify(s))
+	}
 }
 
 func TestAStepFreesItsDeviceMemory(t *testing.T) {

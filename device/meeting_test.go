@@ -38,8 +38,10 @@ func TestAFunctionMayDequeueWhatItEnqueues(t *testing.T) {
 	floats := []dense.DType{dense.Float32}
 	def := &pb.FunctionDef{
 		Signature: &pb.OpDef{
-			Name:      "relay",
-			InputArg:  []*pb.OpDef_ArgDef{{Name: "queue", Type: pb.DataType_DT_RESOURCE}, {Name: "x", Type: pb.DataType_DT_FLOAT}},
+			Name: "relay",
+			InputArg: []*pb.OpDef_ArgDef{
+				{Name: "queue", Type: pb.DataType_DT_RESOURCE}, {Name: "x", Type: pb.DataType_DT_FLOAT},
+			},
 			OutputArg: []*pb.OpDef_ArgDef{{Name: "y", Type: pb.DataType_DT_FLOAT}},
 		},
 		NodeDef: []*pb.NodeDef{

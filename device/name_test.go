@@ -49,7 +49,8 @@ func TestPartsOfAName(t *testing.T) {
 		t.Errorf("%v has the wrong parts", name)
 	}
 	process := name.Process()
-	if _, has := process.Index(); has || process.Full() || !name.Full() || process.String() != "/job:worker/replica:2/task:0" {
+	if _, has := process.Index(); has || process.Full() || !name.Full() ||
+		process.String() != "/job:worker/replica:2/task:0" {
 		t.Errorf("the process of %v is %v", name, process)
 	}
 }

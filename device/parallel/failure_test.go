@@ -111,7 +111,8 @@ func TestTheInFlightLimitBlocksTheCaller(t *testing.T) {
 			last <- x
 		}()
 		synctest.Wait()
-		if journal := r.gpus[0].Journal(); submitted.Load() != 3 || !slices.Equal(journal, []string{"in", "Neg", "Neg", "Neg"}) {
+		journal := r.gpus[0].Journal()
+		if submitted.Load() != 3 || !slices.Equal(journal, []string{"in", "Neg", "Neg", "Neg"}) {
 			t.Errorf("%d ops were submitted, and the free component has done %v", submitted.Load(), journal)
 		}
 		close(gate)

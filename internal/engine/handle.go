@@ -228,7 +228,7 @@ func (h *Handle) take(ctx context.Context, keep func(*dense.Tensor) *dense.Tenso
 
 // Known returns the value if it can be had without running or waiting for anything, and otherwise nil.
 func (h *Handle) Known() *dense.Tensor {
-	if h.Fault() != nil || h.state != nil && (h.state.pending != nil || h.state.deferred != nil || h.state.resident != nil) {
+	if h.Fault() != nil || h.resident() != nil || h.Pending() || h.Deferred() != nil {
 		return nil
 	}
 	t, _ := h.Tensor()

@@ -77,7 +77,10 @@ func (h *Handle) Release() {
 
 // Counted reports whether h may hold something that Release frees.
 func (h *Handle) Counted() bool {
-	return h != nil && h.state != nil && (h.state.lease != nil || h.state.pending != nil && h.place() != nil && !h.place().local())
+	if p := h.place(); p != nil && !p.local() && h.state.pending != nil {
+		return true
+	}
+	return h != nil && h.state != nil && h.state.lease != nil
 }
 
 // RetainAll retains all the handles, or none.

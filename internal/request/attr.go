@@ -16,7 +16,7 @@ func PublicShape(shape dense.Shape) tensor.Shape {
 	return append(tensor.Shape{}, shape...)
 }
 
-// PublicAttr returns a copy of an attribute as users give it, or nil if the op has none of that name and of such a kind.
+// PublicAttr returns a copy of an attribute as users give it, or nil if the op has none of that name and kind.
 func PublicAttr(node *ops.Node, name string) any {
 	n := *node // The getters record faults, and the node is shared.
 	for _, def := range n.Def.GetAttr() {
