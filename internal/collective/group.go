@@ -127,6 +127,7 @@ func (t *task) admit(g *group, size int32, m Member) error {
 			slices.SortFunc(g.members, compareMembers)
 			close(g.complete)
 		}
+		return nil
 	case rank < 0:
 		return invalidf("%s is not among the %d members of group %d; use another group key", m.Device, size, g.key)
 	case g.members[rank].Incarnation != m.Incarnation:

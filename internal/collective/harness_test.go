@@ -55,7 +55,7 @@ func (n *network) start(task int, incarnation uint64) *node {
 	node.Connect(Cluster{
 		Task: taskName(task), Leader: taskName(0), Peers: n, Incarnation: func(string) uint64 { return incarnation },
 	})
-	node.task().quiet = time.Millisecond
+	node.task().quiet = time.Duration(1+task*task) * time.Millisecond // Many tasks would do little but watch.
 	n.nodes[taskName(task)] = node
 	return node
 }

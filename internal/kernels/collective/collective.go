@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/rendezvous"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -111,6 +112,9 @@ func timeout(n *ops.Node) time.Duration {
 
 func run(env *ops.Env, op collective.Op, out *dense.Tensor) error {
 	op.Device, op.Out = env.Device, out
+	if frame := rendezvous.FrameOf(env.Context); !op.InOrder {
+		op.Frame, op.Iteration = frame.ID, frame.Iteration
+	}
 	with := env.Collectives
 	if with == nil {
 		if op.Group.Size > 1 {
