@@ -122,5 +122,11 @@ func (s *Server) Drain(ctx context.Context) error {
 	return nil
 }
 
+// Finish refuses new calls, and closes the server once the responses to the others have left, or after a while.
+func (s *Server) Finish(limit time.Duration) {
+	defer time.AfterFunc(limit, s.Close).Stop()
+	s.grpc.GracefulStop()
+}
+
 // Close ends the connections, cancels the calls in flight and waits for their handlers.
 func (s *Server) Close() { s.grpc.Stop() }
