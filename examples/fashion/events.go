@@ -46,8 +46,11 @@ func newEventLog(folder string, first int) (*eventLog, error) {
 	return l, nil
 }
 
+// scalar does nothing on a nil log.
 func (l *eventLog) scalar(step int, name string, x float32) {
-	l.write(step, eventSummary, scalarSummary(name, x))
+	if l != nil {
+		l.write(step, eventSummary, scalarSummary(name, x))
+	}
 }
 
 func (l *eventLog) write(step int, field protowire.Number, content []byte) {

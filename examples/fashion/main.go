@@ -3,7 +3,8 @@
 //	go run ./examples/fashion --out fashion-run
 //	tensorboard --logdir fashion-run/logs
 //
-// Ctrl-C saves a checkpoint, and the same command carries on from it.
+// Ctrl-C saves a checkpoint, and the same command carries on from it. With TF_CONFIG, the processes that it
+// lists share each batch.
 package main
 
 import (
@@ -18,7 +19,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/cluster"
 )
 
 type options struct {
@@ -32,7 +33,7 @@ func main() {
 	flag.StringVar(&o.data, "data", "/usr/share/datasets/fashion-mnist", "the `folder` with the four idx files")
 	flag.StringVar(&o.out, "out", "fashion-run", "the `folder` for the checkpoint, the logs and the model")
 	flag.IntVar(&o.epochs, "epochs", 10, "passes over the training images")
-	flag.IntVar(&o.batch, "batch", 64, "images in a step")
+	flag.IntVar(&o.batch, "batch", 64, "images in a step, on all processes together")
 	flag.IntVar(&o.validation, "validation", 5000, "training images to hold back and report on after each epoch")
 	flag.Int64Var(&o.seed, "seed", 1, "decides the first weights, the order of the images and the dropout")
 	if flag.Parse(); flag.NArg() > 0 {
@@ -63,11 +64,19 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		return fmt.Errorf("want an epoch or more, a batch of 2 or more, and some validation images, and the two must fit "+
 			"in the %d images; got --epochs %d --batch %d --validation %d", known.len(), o.epochs, o.batch, o.validation)
 	}
+	group, err := cluster.JoinGroup(ctx, cluster.GroupOptions{})
+	if err != nil {
+		return err
+	}
+	defer group.Close()
+	if o.batch%group.Size() != 0 {
+		return fmt.Errorf("want a batch that %d processes can share equally, got --batch %d", group.Size(), o.batch)
+	}
 	// A step that was cancelled would leave some variables updated and others not, so ctx is heeded between steps.
-	s := eager.NewScope(context.WithoutCancel(ctx))
+	s := group.NewScope(context.WithoutCancel(ctx))
 	cut := known.len() - o.validation
-	t := newTrainer(s, o, known.slice(0, cut), known.slice(cut, known.len()))
-	if err := t.train(ctx, s, out); err != nil {
+	t := newTrainer(s, o, group, known.slice(0, cut), known.slice(cut, known.len()))
+	if err := t.train(ctx, s, out); err != nil || !t.leads() {
 		return err
 	}
 	loss, accuracy, err := t.model.evaluate(s, test)

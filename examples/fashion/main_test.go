@@ -32,6 +32,18 @@ func (c *endsAfter) Err() error {
 	return nil
 }
 
+// stored returns the bits of the floats in a run's checkpoint.
+func stored(t *testing.T, out string) (all []byte) {
+	r := must(checkpoint.Open(t.Context(), filepath.Join(out, "checkpoint")))
+	defer func() { must(0, r.Close()) }()
+	for _, e := range r.Entries() {
+		if e.DType == tensor.Float32 {
+			all = must(binary.Append(all, binary.LittleEndian, must(tensor.Data[float32](must(r.Read(e.Key))))))
+		}
+	}
+	return all
+}
+
 func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 	whole := options{data: t.TempDir(), out: t.TempDir(), epochs: 2, batch: 2, validation: 2, seed: 1}
 	set := stripes(8)
@@ -52,18 +64,7 @@ func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 			t.Errorf("want %q in:\n%s", want, &said)
 		}
 	}
-	stored := func(o options) []byte {
-		r := must(checkpoint.Open(t.Context(), filepath.Join(o.out, "checkpoint")))
-		defer func() { must(0, r.Close()) }()
-		var all []byte
-		for _, e := range r.Entries() {
-			if e.DType == tensor.Float32 {
-				all = must(binary.Append(all, binary.LittleEndian, must(tensor.Data[float32](must(r.Read(e.Key))))))
-			}
-		}
-		return all
-	}
-	if !bytes.Equal(stored(whole), stored(resumed)) {
+	if !bytes.Equal(stored(t, whole.out), stored(t, resumed.out)) {
 		t.Error("the checkpoints differ")
 	}
 	if logs := must(os.ReadDir(filepath.Join(resumed.out, "logs"))); len(logs) != 2 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenon-ml/tenon"
+	"github.com/tenon-ml/tenon/cluster"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/nn"
 	"github.com/tenon-ml/tenon/op"
@@ -18,12 +19,12 @@ type model struct {
 	weights *nn.Weights
 }
 
-func newModel(s *eager.Scope, seed int64) model {
+func newModel(s *eager.Scope, seed int64, group *cluster.Group) model {
 	w := nn.NewWeights(s, seed)
 	block := func(w *nn.Weights, in, out int) nn.Layer {
 		return nn.Sequential{
 			nn.NewConv2D(w, "conv", in, out, 3, nn.WithPadding(op.Same), nn.WithoutBias()),
-			nn.NewBatchNorm(w, "norm", out, nn.WithMomentum(0.95)),
+			newBatchNorm(w, "norm", out, group),
 			nn.MaxPool2D(2),
 			nn.Func(op.Relu), // After the pool it gives the same, from a quarter of the work.
 		}
@@ -36,7 +37,7 @@ func newModel(s *eager.Scope, seed int64) model {
 		block(w.In("block2"), 32, 64),
 		block(w.In("block3"), 64, 128),
 		nn.Flatten(),
-		nn.NewDropout(w, "dropout", 0.3),
+		newDropout(w, "dropout", 0.3, group),
 		nn.NewDense(w, "hidden", 3*3*128, 128, nn.WithActivation(op.Relu)),
 		nn.NewDense(w, "logits", 128, classes),
 	}, w}

@@ -13,10 +13,13 @@ import (
 	"slices"
 
 	"github.com/tenon-ml/tenon/checkpoint"
+	"github.com/tenon-ml/tenon/cluster"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/nn"
+	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/optim"
+	"github.com/tenon-ml/tenon/tensor"
 )
 
 const (
@@ -27,8 +30,12 @@ const (
 
 // trainer has no state but its variables: the images of a step follow from its number. So a run that is resumed
 // ends with the same bits as one that never stopped.
+//
+// In a group, each process takes its share of a batch, and all apply the mean of their gradients. So they have the same
+// variables at all times, and only the first needs to validate and to write files.
 type trainer struct {
 	options
+	group *cluster.Group
 	training, held images
 	epochSteps     int
 
@@ -37,20 +44,23 @@ type trainer struct {
 	step      *eager.Function
 }
 
-func newTrainer(s *eager.Scope, o options, training, held images) *trainer {
-	t := &trainer{options: o, training: training, held: held, epochSteps: training.len() / o.batch}
+func newTrainer(s *eager.Scope, o options, group *cluster.Group, training, held images) *trainer {
+	t := &trainer{options: o, group: group, training: training, held: held, epochSteps: training.len() / o.batch}
 	steps := o.epochs * t.epochSteps
 	warmup := max(steps/10, 1)
-	t.model = newModel(s, o.seed)
+	t.model = newModel(s, o.seed, group)
 	t.optimizer = optim.NewAdamW(s, t.model.weights.Trainable(), peakRate, optim.WithWeightDecay(weightDecay),
 		optim.WithSchedule(optim.Warmup(warmup, optim.Linear(max(steps-warmup, 1), 0))))
 	t.step = eager.Trace(func(s *eager.Scope, batch []*eager.Handle) []*eager.Handle {
 		score, gradients := t.differentiate(s, batch)
-		t.optimizer.Apply(s, gradients)
-		return score
+		means := group.Mean(s, append(score, gradients...)...)
+		t.optimizer.Apply(s, means[len(score):])
+		return means[:len(score)]
 	})
 	return t
 }
+
+func (t *trainer) leads() bool { return t.group.Rank() == 0 }
 
 // differentiate returns the score of a batch, and the gradients of its loss.
 func (t *trainer) differentiate(s *eager.Scope, batch []*eager.Handle) (score, gradients []*eager.Handle) {
@@ -74,24 +84,42 @@ func (t *trainer) train(ctx context.Context, s *eager.Scope, out io.Writer) (err
 	if done > 0 {
 		fmt.Fprintf(out, "resuming from %s, after %d of %d steps\n", prefix, done, t.epochs*t.epochSteps)
 	}
-	log, err := newEventLog(filepath.Join(t.out, "logs"), done+1)
-	if err != nil {
-		return err
+	var log *eventLog
+	if t.leads() {
+		if log, err = newEventLog(filepath.Join(t.out, "logs"), done+1); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, log.close()) }()
 	}
-	defer func() { err = errors.Join(err, log.close()) }()
 	for done < t.epochs*t.epochSteps {
-		if done, err = t.finishEpoch(ctx, s, done, log, out); err != nil {
+		done, err = t.finishEpoch(ctx, s, done, log, out)
+		stopped := errors.Is(err, errStopped)
+		if err != nil && !stopped {
 			return err
 		}
-		if err := checkpoint.Save(s.Context(), prefix, state); err != nil {
-			return err
+		if t.leads() {
+			if err := checkpoint.Save(s.Context(), prefix, state); err != nil {
+				return err
+			}
 		}
-		if ctx.Err() != nil {
+		if stopped {
 			fmt.Fprintf(out, "stopped after %d steps and saved %s; the same command carries on\n", done, prefix)
-			return ctx.Err()
+			return err
 		}
 	}
 	return nil
+}
+
+var errStopped = fmt.Errorf("training was stopped: %w", context.Canceled)
+
+// heed returns errStopped if ctx has ended on any process, so that all stop before the same step.
+func (t *trainer) heed(ctx context.Context, s *eager.Scope) error {
+	mine := op.Cast(s, ctx.Err() != nil, tensor.Int32)
+	ended, err := eager.Item[int32](t.group.Sum(s, mine)[0])
+	if ended > 0 {
+		return errStopped
+	}
+	return err
 }
 
 // resume restores the checkpoint, if there is one, and returns the number of steps that have been taken.
@@ -99,10 +127,13 @@ func (t *trainer) resume(s *eager.Scope, prefix string, state map[string]*eager.
 	// Other settings would give the count of steps another meaning.
 	want := []int64{int64(t.epochs), int64(t.batch), int64(t.validation), t.seed}
 	state["settings"] = eager.NewVariable(s, "settings", want)
-	if _, err := os.Stat(prefix + ".index"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(prefix + ".index"); t.leads() && !errors.Is(err, fs.ErrNotExist) {
 		if err := checkpoint.Restore(s.Context(), prefix, state); err != nil {
 			return 0, err
 		}
+	}
+	if err := t.group.Synchronize(s, state); err != nil {
+		return 0, err
 	}
 	got, err := eager.Data[int64](state["settings"].Read(s))
 	if err != nil {
@@ -126,11 +157,12 @@ func (t *trainer) finishEpoch(
 	defer bar.close()
 	var batch images
 	var recent tally
+	share := t.batch / t.group.Size()
 	for end := (epoch + 1) * t.epochSteps; done < end; {
-		if ctx.Err() != nil {
-			return done, nil
+		if err := t.heed(ctx, s); err != nil {
+			return done, err
 		}
-		batch.gather(t.training, order[done%t.epochSteps*t.batch:][:t.batch])
+		batch.gather(t.training, order[done%t.epochSteps*t.batch+t.group.Rank()*share:][:share])
 		loss, accuracy, err := measure(s, t.step, batch)
 		if err != nil {
 			return done, err
@@ -143,6 +175,9 @@ func (t *trainer) finishEpoch(
 			log.scalar(done, "training/accuracy", accuracy)
 			recent = tally{}
 		}
+	}
+	if !t.leads() {
+		return done, nil
 	}
 	loss, accuracy, err := t.model.evaluate(s, t.held)
 	if err != nil {
