@@ -41,6 +41,21 @@ func Find[R any](m *Manager, name Name, create func() R) (R, error) {
 	return r, nil
 }
 
+// Clear forgets the resources of a container, and resets them for those who still hold them.
+func (m *Manager) Clear(container string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for name, found := range m.named {
+		if name.Container != container {
+			continue
+		}
+		if r, ok := found.(Resetter); ok {
+			r.Reset()
+		}
+		delete(m.named, name)
+	}
+}
+
 // Resetter is a resource that DestroyResourceOp can return to its uninitialised state.
 type Resetter interface {
 	// Reset drops the resource's content, and reports whether it had any.

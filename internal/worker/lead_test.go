@@ -49,7 +49,7 @@ func TestLeadingAFunction(t *testing.T) {
 	a.do(op(5, "relay", nil, 1.0, v), item(`remove_function { function_name: "relay" }`))
 	a.want(a.handle(5, 0), 9)
 
-	a.tidying.Wait()
+	a.background.Wait()
 	if left := len(b.context().functions.named) + len(ps.context().functions.named); left != 0 {
 		t.Errorf("%d pieces are left", left)
 	}

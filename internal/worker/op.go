@@ -130,6 +130,7 @@ func (c *clientContext) build(ctx context.Context, op *cpb.Operation) (cachedOp,
 	if err != nil {
 		return cachedOp{}, err
 	}
+	n.Library = c.functions.lookup
 	if !kernels.Registry().Has(n.Op()) || len(flat.Callees(n.Op(), n.Attrs())) > 0 {
 		return c.buildAsGraph(ctx, n)
 	}

@@ -31,7 +31,7 @@ func (w *Worker) newTenant(v *view, isolated bool) *tenant {
 		env.Resources = new(resource.Manager)
 	}
 	t := &tenant{worker: w, steps: map[int64]struct{}{}}
-	t.config.Config = plan.Config{Env: env, Threads: w.config.Threads}.WithCompiler()
+	t.config.Config = plan.Config{Env: env, Threads: w.config.Threads}.WithCompiler().WithCompiler()
 	t.life, t.end = context.WithCancelCause(context.Background())
 	return t
 }

@@ -44,7 +44,7 @@ func together[T any](ctx context.Context, items []T, abort func(error), do func(
 // tidy makes a call that frees something on another task, without waiting for it. If it fails, the task is gone, or
 // frees that with the rest of its client's state.
 func (w *Worker) tidy(call func(context.Context) error) {
-	w.tidying.Go(func() {
+	w.background.Go(func() {
 		ctx, cancel := context.WithTimeout(w.life, time.Minute)
 		defer cancel()
 		if err := call(ctx); err != nil {

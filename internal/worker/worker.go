@@ -38,16 +38,19 @@ type Worker struct {
 	resources   resource.Manager // Shared by the clients that don't ask for isolation.
 	teams       sync.Pool
 
-	life    context.Context // Ends at Close.
-	end     context.CancelFunc
-	tidying sync.WaitGroup
+	life       context.Context // Ends at Close.
+	end        context.CancelFunc
+	background sync.WaitGroup
 
 	collectives    collective.Runtime
 	collectiveView atomic.Pointer[view]
 
-	mu       sync.Mutex
-	contexts map[uint64]*clientContext
-	refusal  error // Why no more contexts or sessions are made, or nil.
+	mu             sync.Mutex
+	contexts       map[uint64]*clientContext
+	workerSessions map[string]*workerSession
+	masterSessions map[string]*masterSession
+	graphRuns      map[int64]*graphRun // By step, until they are cleaned up.
+	refusal        error               // Why no more contexts or sessions are made, or nil.
 }
 
 // New returns a worker that answers through server.
@@ -67,6 +70,8 @@ func New(config Config, server *rpc.Server) *Worker {
 	rpc.Enqueue.Handle(server, w.enqueue)
 	rpc.HandleStream(server, w.enqueue)
 	rpc.RunComponentFunction.Handle(server, w.runComponentFunction)
+	w.serveGraphs(server)
+	w.serveMaster(server)
 	return w
 }
 
@@ -81,11 +86,14 @@ func (w *Worker) Refuse() {
 func (w *Worker) Close() {
 	w.Refuse()
 	w.end()
-	defer w.tidying.Wait()
+	defer w.background.Wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, c := range w.contexts {
 		w.drop(c, "the worker is shutting down")
+	}
+	for handle := range w.workerSessions {
+		w.dropWorkerSession(handle, "the worker is shutting down")
 	}
 	w.steps.AbortAll(w.refusal)
 	w.collectives.Abort(w.refusal)
