@@ -1,0 +1,9 @@
+// All that the library's own C and Go files include.
+#ifndef TENON_H_
+#define TENON_H_
+
+#include "base.h"
+
+// The private header of each area, in alphabetical order.
+
+#endif
