@@ -171,6 +171,37 @@ func TestADeviceThatMisbehavesFailsOnlyItsOp(t *testing.T) {
 	}
 }
 
+// promise is a pending value that says where it lies.
+type promise struct {
+	device.Releaser
+	on  string
+	err error
+}
+
+func (p promise) Device() string             { return p.on }
+func (p promise) Wait(context.Context) error { return p.err }
+
+func TestPendingResultsOnOtherDevices(t *testing.T) {
+	d, other := &scripted{Accelerator: devicetest.NewAccelerator(gpu0)}, devicetest.NewAccelerator(gpu1)
+	_, s := setUp(t, d, other)
+	result := func(on string, failure error) *eager.Handle {
+		d.execute = func(ctx context.Context, _ *device.Op, _ []device.Value) ([]device.Value, error) {
+			v, err := other.CopyIn(ctx, tensor.Scalar[float32](1))
+			return []device.Value{promise{v.(device.Releaser), on, failure}}, err
+		}
+		return op.Neg(s.On(gpu0), 1.0)
+	}
+	statustest.Want(t, result(cpu1, nil).Err(), status.InvalidArgument, "is a CPU")
+	statustest.Want(t, result("/job:gone", nil).Err(), status.InvalidArgument, "no device")
+	if other.Live() != 0 {
+		t.Errorf("%d refused values were not released", other.Live())
+	}
+	late := result(gpu1, status.Errorf(status.Unavailable, "the link is down"))
+	if statustest.Want(t, late.Err(), status.Unavailable); late.Device() != gpu1 {
+		t.Errorf("the result is on %q", late.Device())
+	}
+}
+
 func TestCancellingAnOpOnADevice(t *testing.T) {
 	gpu := devicetest.NewAccelerator(gpu0)
 	_, s := setUp(t, gpu)

@@ -66,6 +66,8 @@ func (c *Context) setPlaces(places []*place) { c.places.Store(&places) }
 
 func (p *place) local() bool { return p.device == nil }
 
+func (p *place) sharesMemory(q *place) bool { return p == q || p.local() && q.local() }
+
 // unlessFirst returns p as handles hold it, which for the first CPU is nil.
 func (p *place) unlessFirst() *place {
 	if p.local() && p.state == nil {

@@ -195,7 +195,7 @@ func (p *place) attracts(op *device.Op) bool {
 // reaches reports whether an op on p can use a resource.
 func (s *Scope) reaches(p *place, op *device.Op, h *Handle) bool {
 	at := s.context.placeOf(h)
-	return at == p || at.local() && p.local() || s.hosts(p, op, h)
+	return at.sharesMemory(p) || s.hosts(p, op, h)
 }
 
 // hosts reports whether p takes an input of an op where that lies.
@@ -211,7 +211,7 @@ func (s *Scope) hosts(p *place, op *device.Op, h *Handle) bool {
 func (s *Scope) allowCopy(i int, h *Handle, p *place) error {
 	from := s.context.placeOf(h)
 	switch {
-	case h.DType() == dense.Resource && !(from.local() && p.local()):
+	case h.DType() == dense.Resource && !from.sharesMemory(p):
 		return ops.Invalidf("input %d is a resource of %s, which can't be used on %s", i, from.text, p.text)
 	case h.DType() == dense.Resource, h.state == literalState, s.policy == device.Silent:
 	case s.policy == device.SilentForInt32 && h.DType() == dense.Int32:

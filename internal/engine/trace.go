@@ -123,7 +123,7 @@ func (t *Trace) add(n *Node, s *Scope) error {
 	n.Device = s.Requested()
 	t.append(n, n.Op.kernel == nil || n.Op.kernel.State != ops.Pure)
 	literal := !slices.ContainsFunc(n.Inputs, func(h *Handle) bool {
-		return h.state != literalState && !(h.Symbolic() && h.symbol().literal)
+		return h.state != literalState && (!h.Symbolic() || !h.symbol().literal)
 	})
 	for _, info := range out {
 		n.addOutput(info).symbol().literal = literal

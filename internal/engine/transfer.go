@@ -53,7 +53,7 @@ func (s *Scope) transfer(h *Handle, p *place) (*Handle, error) {
 	switch {
 	case from == p && h.step() == nil:
 		return h.share(), nil
-	case h.DType() == dense.Resource && from != p && !(from.local() && p.local()):
+	case h.DType() == dense.Resource && !from.sharesMemory(p):
 		return nil, ops.Invalidf("a resource of %s can't be copied to %s; copy its value", from.text, p.text)
 	case !p.local():
 		return s.copyIn(h, p)
