@@ -4,7 +4,7 @@ VERSION := 2.19.1
 SOURCE := cmd/libtensorflow
 LIB := dist/lib
 ARCHIVE = dist/libtensorflow-$(VERSION)-tenon-$(shell go env GOOS)-$(shell go env GOARCH).tar.gz
-LINKING := -Wl,-soname,libtensorflow.so.2 -Wl,--version-script=$(SOURCE)/exports.map
+LINKING := -Wl,-soname,libtensorflow.so.2 -Wl,--version-script=$(CURDIR)/$(SOURCE)/exports.map
 HEADERS = $(shell find $(SOURCE)/include -name '*.h')
 WARNINGS := -Wall -Werror
 
