@@ -41,7 +41,6 @@ func (c *cutter) localize() error {
 		}
 	}
 	for _, n := range c.Nodes {
-		n.After = slices.DeleteFunc(n.After, func(from *flat.Node) bool { return from.Is("_Arg") })
 		for _, p := range n.In {
 			if flat.IsBackEdge(p.Node, n) {
 				p.Node.Device = n.Device
@@ -78,6 +77,7 @@ func (c *cutter) localizeEdges(n *flat.Node) {
 	var after []*flat.Node
 	for _, from := range n.After {
 		switch parts := c.parts[from]; {
+		case from.Is("_Arg"): // An input is there from the start, and is no node of a piece.
 		case from.Device == composite && c.isPart[n] && slices.Contains(parts, n.Device),
 			from.Device != composite && from.Device != n.Device && from.Is("Enter") && isCopied(from):
 			after = append(after, c.copyOn(from, n.Device))
