@@ -50,7 +50,9 @@ func transfer(name string) ops.Attrs {
 	return ops.Attrs{"tensor_name": name, "send_device": "a", "send_device_incarnation": -1, "recv_device": "b"}
 }
 
-func send(b *builder, name string, args ...any) ref { return b.Op("_Send", append(args, transfer(name))...) }
+func send(b *builder, name string, args ...any) ref {
+	return b.Op("_Send", append(args, transfer(name))...)
+}
 
 func receive(b *builder, name string, dtype dense.DType, args ...any) ref {
 	return b.Op("_Recv", append(args, transfer(name), ops.Attrs{"tensor_type": dtype})...)
@@ -119,7 +121,8 @@ func TestLoopsThatFeedEachOtherRunTogether(t *testing.T) {
 	b := graphtest.New()
 	queue := b.Op("FIFOQueueV2", oneInt, ops.Attrs{"capacity": 1})
 	taken := b.Repeat(b.Const(30), []ref{queue, b.Const(0)}, func(f *builder, _ ref, state []ref) []ref {
-		item := f.If(f.Const(1), state[:1], func(f *builder, args []ref) ref { return f.Op("QueueDequeueV2", args, oneInt) },
+		item := f.If(f.Const(1), state[:1],
+			func(f *builder, args []ref) ref { return f.Op("QueueDequeueV2", args, oneInt) },
 			func(f *builder, _ []ref) ref { return f.Const(0) })
 		return []ref{state[0], f.Op("AddV2", state[1], item)}
 	})
@@ -149,7 +152,9 @@ func TestDeadTensorsTravel(t *testing.T) {
 func TestSendsInALoopHaveTensorFlowsFrames(t *testing.T) {
 	b := graphtest.New()
 	entered := b.Op("Enter", 0, ops.Attrs{"frame_name": "while"})
-	constant := func(value int) ref { return b.Op("Enter", value, ops.Attrs{"frame_name": "while", "is_constant": true}) }
+	constant := func(value int) ref {
+		return b.Op("Enter", value, ops.Attrs{"frame_name": "while", "is_constant": true})
+	}
 	head := b.Op("Merge", entered, ref{Name: "back", DType: dense.Int32})
 	sides := b.Ops("Switch", head, b.Op("LoopCond", b.Op("Less", head, constant(2))))
 	b.Op("NextIteration", b.Op("AddV2", sides[1], constant(1)), graphtest.Named("back"))
@@ -201,11 +206,15 @@ func TestAFailureEndsEveryWaiterWithTheFirstError(t *testing.T) {
 		text  string
 		cause func(step *rendezvous.Local, cancel func())
 	}{
-		{status.InvalidArgument, quotient.Node, func(s *rendezvous.Local, _ func()) { _ = s.Send(keyOf("divisor"), integer(0)) }},
+		{status.InvalidArgument, quotient.Node, func(s *rendezvous.Local, _ func()) {
+			_ = s.Send(keyOf("divisor"), integer(0))
+		}},
 		{status.InvalidArgument, "want int32", func(s *rendezvous.Local, _ func()) {
 			_ = s.Send(keyOf("divisor"), dense.Scalar(true))
 		}},
-		{status.Unavailable, "lost", func(s *rendezvous.Local, _ func()) { s.Abort(status.Errorf(status.Unavailable, "lost")) }},
+		{status.Unavailable, "lost", func(s *rendezvous.Local, _ func()) {
+			s.Abort(status.Errorf(status.Unavailable, "lost"))
+		}},
 		{status.Cancelled, "", func(_ *rendezvous.Local, cancel func()) { cancel() }},
 	} {
 		ctx, cancel := context.WithCancel(patient(t))

@@ -195,8 +195,8 @@ func (r *run) route(t task) {
 
 // choose returns the outputs of a switch. An index that is out of range selects the last.
 func (u *unit) choose(value, selector *dense.Tensor) ([]*dense.Tensor, error) {
-	if selector.Rank() != 0 {
-		return nil, u.label.Blame(ops.Invalidf("the condition must be a scalar, and has the shape %v", selector.Shape()))
+	if shape := selector.Shape(); len(shape) != 0 {
+		return nil, u.label.Blame(ops.Invalidf("the condition must be a scalar, and has the shape %v", shape))
 	}
 	values, branch := make([]*dense.Tensor, u.branches), u.branches-1
 	if selector.DType() == dense.Bool {

@@ -310,14 +310,16 @@ func (g *Graph) passesOn(body string, i, depth int) bool {
 	input := f.GetRet()[out[i].GetName()]
 	for range len(f.GetNodeDef()) {
 		at := parseTensorName(input)
-		found := slices.IndexFunc(f.GetNodeDef(), func(def *pb.NodeDef) bool { return def.GetName()+":output" == at.node })
+		found := slices.IndexFunc(f.GetNodeDef(), func(def *pb.NodeDef) bool {
+			return def.GetName()+":output" == at.node
+		})
 		if found < 0 {
 			break
 		}
 		def := f.GetNodeDef()[found]
-		inner := def.GetAttr()["body"].GetFunc()
+		inner := def.GetAttr()["body"].GetFunc().GetName()
 		forwards := def.GetOp() == "Identity" ||
-			def.GetOp() != "For" && inner != nil && inner.GetName() != body && g.passesOn(inner.GetName(), at.index, depth+1)
+			def.GetOp() != "For" && inner != "" && g.passesOn(inner, at.index, depth+1)
 		if !forwards || at.index >= len(def.GetInput()) {
 			return false
 		}

@@ -79,14 +79,19 @@ func (x *unfusion) spell(name string, in []*Value) []*Value {
 		for i := 0; i < len(axes) && axes[0] != 1; i++ { // The channels come before the axes.
 			shape = append(shape, 1)
 		}
-		return []*Value{x.epilogue(x.normalize(in[0], x.reshape(in[1], shape...), x.reshape(in[2], shape...), axes), nil)}
+		normal := x.normalize(in[0], x.reshape(in[1], shape...), x.reshape(in[2], shape...), axes)
+		return []*Value{x.epilogue(normal, nil)}
 	}
 	return x.plain(name, in...)
 }
 
 // plain adds an op with the attributes of the rewritten one. After an error it returns its first input.
 func (x *unfusion) plain(op string, in ...*Value) []*Value {
-	node, err := ops.NewNode(x.name, op, x.of.Attrs())
+	attrs := ops.Attrs{}
+	for _, attr := range x.of.Def.GetAttr() {
+		attrs[attr.GetName()] = x.of.Attr(attr.GetName())
+	}
+	node, err := ops.NewNode(x.name, op, attrs.Encode())
 	if x.err == nil {
 		x.err = err
 	}
@@ -163,7 +168,7 @@ func (x *unfusion) activate(name string, v *Value) *Value {
 		return x.op(name, ops.Attrs{"T": v.DType, "alpha": x.of.Float("leakyrelu_alpha")}, v)
 	case "_MklSwish":
 		return x.math("Mul", v, x.math("Sigmoid", v))
-	case "_MklFusedMish":
+	case "Mish", "_MklFusedMish":
 		return x.math("Mul", v, x.math("Tanh", x.math("Softplus", v)))
 	case "_FusedHardSwish":
 		return x.math("Mul", v, times(1.0/6, x.math("Relu6", plus(3, v))))

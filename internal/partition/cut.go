@@ -30,7 +30,8 @@ func (c *cutter) cutEdges() error {
 		var after []*flat.Node
 		for rest := n.After; len(rest) > 0; {
 			there := rest[0].Device
-			together := slices.DeleteFunc(slices.Clone(rest), func(from *flat.Node) bool { return from.Device != there })
+			elsewhere := func(from *flat.Node) bool { return from.Device != there }
+			together := slices.DeleteFunc(slices.Clone(rest), elsewhere)
 			rest = slices.DeleteFunc(rest, func(from *flat.Node) bool { return from.Device == there })
 			if there != n.Device {
 				together = []*flat.Node{c.signal(together, n.Frame, n.Device)}
@@ -64,7 +65,8 @@ func (c *cutter) bring(p flat.Port, in *flat.Frame, to string) flat.Port {
 
 func (c *cutter) transferAttrs(name, from, to string) ops.Attrs {
 	return ops.Attrs{
-		"tensor_name": name, "send_device": from, "send_device_incarnation": int64(c.incarnations[from]), "recv_device": to,
+		"tensor_name": name, "send_device": from, "recv_device": to,
+		"send_device_incarnation": int64(c.incarnations[from]),
 	}
 }
 

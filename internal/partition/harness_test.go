@@ -129,7 +129,8 @@ func runTasks(ctx context.Context, graphs []partition.TaskGraph, feeds tensors, 
 func newVariable(value *dense.Tensor) *dense.Tensor {
 	b := graphtest.New()
 	handle := b.Op("VarHandleOp", ops.Attrs{"dtype": value.DType(), "shape": value.Shape()})
-	request := dataflow.Request{Fetches: []string{handle.Name}, Targets: []string{b.Op("AssignVariableOp", handle, value).Node}}
+	assign := b.Op("AssignVariableOp", handle, value)
+	request := dataflow.Request{Fetches: []string{handle.Name}, Targets: []string{assign.Node}}
 	ctx := context.Background()
 	return must(must(must(dataflow.NewSource(b.Graph, nil, newConfig())).Compile(ctx, request)).Run(ctx, nil, nil))[0]
 }

@@ -114,8 +114,9 @@ func (c *cutter) piece(name, where string) Piece {
 			return p.InFunction()
 		}
 		if args[p.Node] == "" {
-			args[p.Node], piece.Inputs = c.Unique(fmt.Sprintf("input_%d", argument.Index)), append(piece.Inputs, argument)
-			signature.InputArg = append(signature.InputArg, &pb.OpDef_ArgDef{Name: args[p.Node], Type: pb.DataType(p.DType())})
+			arg := c.newArg("input", argument.Index, p)
+			args[p.Node], piece.Inputs = arg.GetName(), append(piece.Inputs, argument)
+			signature.InputArg = append(signature.InputArg, arg)
 		}
 		return args[p.Node]
 	}
@@ -131,13 +132,17 @@ func (c *cutter) piece(name, where string) Piece {
 	}
 	for i, p := range c.Outputs {
 		if p.Node.Device == where {
-			result := &pb.OpDef_ArgDef{Name: c.Unique(fmt.Sprintf("output_%d", i)), Type: pb.DataType(p.DType())}
+			result := c.newArg("output", i, p)
 			signature.OutputArg, f.Ret[result.GetName()] = append(signature.OutputArg, result), tensor(p)
 			piece.Outputs = append(piece.Outputs, i)
 		}
 	}
 	piece.Library = c.Needs(f.GetNodeDef())
 	return piece
+}
+
+func (c *cutter) newArg(role string, index int, p flat.Port) *pb.OpDef_ArgDef {
+	return &pb.OpDef_ArgDef{Name: c.Unique(fmt.Sprintf("%s_%d", role, index)), Type: pb.DataType(p.DType())}
 }
 
 // Request names the part of a graph to run.
@@ -178,7 +183,8 @@ func Graph(def *pb.GraphDef, library ir.Library, r Request, o Options) (graphs [
 		name := c.byName[n.Device].Process().String()
 		at := slices.IndexFunc(graphs, func(t TaskGraph) bool { return t.Task == name })
 		if at < 0 {
-			at, graphs = len(graphs), append(graphs, TaskGraph{Task: name, Graph: &pb.GraphDef{Versions: def.GetVersions()}})
+			at = len(graphs)
+			graphs = append(graphs, TaskGraph{Task: name, Graph: &pb.GraphDef{Versions: def.GetVersions()}})
 		}
 		return &graphs[at]
 	}

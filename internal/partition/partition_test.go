@@ -45,7 +45,7 @@ func TestRequestsAreFilledInFromTheDefault(t *testing.T) {
 		pieces, err := cut(b, nil, partition.Options{Devices: cluster.Devices, Default: c.home, Soft: c.soft})
 		if c.want == "" {
 			statustest.Want(t, err, status.InvalidArgument, "(Neg)", "there is no device", ps)
-		} else if err != nil || len(pieces.Pieces) != 1 || pieces.Outputs[0] != (partition.Output{c.want, dense.Int32}) {
+		} else if err != nil || len(pieces.Pieces) != 1 || pieces.Outputs[0].Device != c.want {
 			t.Errorf("%+v: got %v, %v", c, pieces, err)
 		}
 	}
@@ -74,8 +74,9 @@ func TestOnlyLoopsThatSpanDevicesAreLowered(t *testing.T) {
 			})
 		})
 		pieces := must(cut(b, nil, cluster))
-		if slices.Contains(opsOn(pieces, w0), "While") == lowered || slices.Contains(opsOn(pieces, w1), "Merge") != lowered {
-			t.Errorf("with the body on %s: got %v and %v", device, opsOn(pieces, w0), opsOn(pieces, w1))
+		first, second := opsOn(pieces, w0), opsOn(pieces, w1)
+		if slices.Contains(first, "While") == lowered || slices.Contains(second, "Merge") != lowered {
+			t.Errorf("with the body on %s: got %v and %v", device, first, second)
 		}
 		if got := must(runPieces(patient(t), pieces, nil))[0].Int(0); got != 256 {
 			t.Errorf("got %d", got)
@@ -125,7 +126,8 @@ func TestAVariableOfTensorFlow1StaysOnItsDevice(t *testing.T) {
 	v := on(b, "/job:ps", b.Op("VariableV2", intRead, ops.Attrs{"shape": dense.Shape{}}))
 	assigned := on(b, w1, b.Op("Assign", v, b.Input("x", dense.Int32)))
 	negated := on(b, w1, b.Op("Neg", v, graphtest.After{b.Op("Identity", assigned)}))
-	graphs := must(partition.Graph(b.Graph, nil, partition.Request{Feeds: []string{"x"}, Fetches: []string{negated.Name, assigned.Name}}, cluster))
+	request := partition.Request{Feeds: []string{"x"}, Fetches: []string{negated.Name, assigned.Name}}
+	graphs := must(partition.Graph(b.Graph, nil, request, cluster))
 	for _, task := range graphs {
 		for _, def := range task.Graph.GetNode() {
 			if !strings.HasPrefix(def.GetDevice(), task.Task) || def.GetOp() == "Assign" && def.GetDevice() != ps {
@@ -133,7 +135,8 @@ func TestAVariableOfTensorFlow1StaysOnItsDevice(t *testing.T) {
 			}
 		}
 	}
-	if got := must(runTasks(patient(t), graphs, tensors{dense.Scalar[int32](4)}, 2)); got[0].Int(0) != -4 || got[1].Int(0) != 4 {
+	got := must(runTasks(patient(t), graphs, tensors{dense.Scalar[int32](4)}, 2))
+	if got[0].Int(0) != -4 || got[1].Int(0) != 4 {
 		t.Errorf("got %d and %d", got[0].Int(0), got[1].Int(0))
 	}
 }

@@ -110,7 +110,7 @@ func scatter(r *rand.Rand, g *pb.GraphDef) {
 		for _, def := range f.GetNodeDef() {
 			if strings.HasPrefix(def.GetName(), "ordered") {
 				f.ControlRet[def.GetName()] = def.GetName()
-				f.Signature.ControlOutput, f.Signature.IsStateful = append(f.Signature.ControlOutput, def.GetName()), true
+				f.Signature.ControlOutput = append(f.Signature.ControlOutput, def.GetName())
 			}
 		}
 	}
@@ -138,7 +138,8 @@ func TestARandomFunctionInPiecesGivesWhatOnePlanDoes(t *testing.T) {
 	ctx := patient(t)
 	for seed := range uint64(seeds) {
 		r, b := rand.New(rand.NewPCG(seed, 1)), graphtest.New()
-		b.Function([]dense.DType{dense.Int32, dense.Int32, dense.Resource, dense.Resource}, func(f *builder, args []ref) []ref {
+		in := []dense.DType{dense.Int32, dense.Int32, dense.Resource, dense.Resource}
+		b.Function(in, func(f *builder, args []ref) []ref {
 			return (&program{Rand: r, b: f, values: slices.Clone(args[:2]), handles: args[2:]}).finish()
 		})
 		scatter(r, b.Graph)
@@ -186,7 +187,8 @@ func TestARandomGraphGivesTheSameHoweverItRuns(t *testing.T) {
 		}
 		want := must(compile(newConfig()).Run(ctx, nil, feeds))
 
-		graphs := must(partition.Graph(def, nil, partition.Request{Feeds: request.Feeds, Fetches: request.Fetches}, cluster))
+		wanted := partition.Request{Feeds: request.Feeds, Fetches: request.Fetches}
+		graphs := must(partition.Graph(def, nil, wanted, cluster))
 		got, err := runTasks(ctx, graphs, feeds, len(want))
 		wantSame(t, seed, got, want, err)
 
