@@ -95,6 +95,9 @@ func (h *Handle) Fault() error {
 
 // Err is like Fault, but waits for a pending value.
 func (h *Handle) Err() error {
+	if h == nil || h.state == nil {
+		return h.Fault()
+	}
 	if s := h.symbol(); s != nil && s.trace.root().closed {
 		return errEscaped()
 	}
