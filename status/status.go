@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 )
 
@@ -103,6 +104,8 @@ func CodeOf(err error) Code {
 		return Cancelled
 	case errors.Is(err, context.DeadlineExceeded):
 		return DeadlineExceeded
+	case err == io.EOF:
+		return OutOfRange
 	}
 	return systemCode(err)
 }

@@ -11,7 +11,7 @@ const module = "github.com/tenon-ml/tenon"
 
 // rows lists the layers from the bottom. A name covers the packages under it, unless a longer one does.
 var rows = [][]string{
-	{"status", "tensor", "device", "internal"},
+	{"status", "tensor", "vfs", "metrics", "device", "internal"},
 	{"internal/kernels", "internal/wrapgen"},
 	{"internal/compile", "internal/plan", "internal/dataflow"},
 	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel"},
