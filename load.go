@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/resource"
@@ -21,7 +22,7 @@ import (
 )
 
 // Load reads the model at a path: a SavedModel's folder or its saved_model.pb, the parent of numbered version folders,
-// of which it takes the highest, or a GraphDef file, binary or text.
+// of which it takes the highest, or a GraphDef file, binary or text. The path may be a URL of package vfs.
 //
 // It fails if a file is missing or corrupt, or if the default signature needs an op that Tenon lacks. Any other
 // signature that can't run does no harm until it is asked for.
@@ -29,7 +30,7 @@ func Load(ctx context.Context, path string, opts ...Option) (*Model, error) {
 	if path == "" {
 		return nil, status.Errorf(status.InvalidArgument, "the model's path is empty")
 	}
-	absolute, err := filepath.Abs(path) // Files may be read later, when the working folder is another.
+	absolute, err := location.Absolute(path) // Files may be read later, when the working folder is another.
 	if err != nil {
 		return nil, status.Annotate(err, "%s", path)
 	}
@@ -41,7 +42,9 @@ func LoadFS(ctx context.Context, fsys fs.FS, name string, opts ...Option) (*Mode
 	if fsys == nil {
 		return nil, status.Errorf(status.InvalidArgument, "the file system is nil")
 	}
-	return load(ctx, fsys, opts, func(tags []string) (*savedmodel.Model, error) { return savedmodel.Read(fsys, name, tags) })
+	return load(ctx, fsys, opts, func(tags []string) (*savedmodel.Model, error) {
+		return savedmodel.Read(sandbox.Within(ctx, fsys), name, tags)
+	})
 }
 
 // LoadBytes is like [Load] for the content of a GraphDef, or of a SavedModel without variables and assets.

@@ -147,7 +147,7 @@ func (m *Model) restore(ctx context.Context, functions ...*plan.Function) error 
 	env.Context = ctx
 	team.Begin(ctx.Done())
 	defer team.End()
-	err := m.checkpoint.Restore(targets, team, func(table, keys, values *dense.Tensor) error {
+	err := m.checkpoint.Restore(ctx, targets, team, func(table, keys, values *dense.Tensor) error {
 		n, err := ops.NewNode("restore", "LookupTableImportV2",
 			ops.Attrs{"Tin": keys.DType(), "Tout": values.DType()}.Encode())
 		if err != nil {

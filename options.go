@@ -34,8 +34,8 @@ func WithSignatures(keys ...string) Option {
 // WithThreads limits the threads that one run uses. The default, 0, is GOMAXPROCS. Results don't depend on it.
 func WithThreads(n int) Option { return Option{func(o *options) { o.threads = n }} }
 
-// WithFileAccess lets the model's ops read and write files in these folders of the host. By default a model reads
-// only inside its own folder, follows no link out of it, and writes nothing.
+// WithFileAccess lets the model's ops read and write files in these folders, which may be URLs. "*" stands for all.
+// By default a model reads only inside its own folder, follows no link out of it, and writes nothing.
 func WithFileAccess(folders ...string) Option {
 	folders = slices.Clone(folders)
 	return Option{func(o *options) { o.folders = append(o.folders, folders...) }}

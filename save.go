@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
@@ -67,6 +68,9 @@ func (s *Signature) Endpoint() Endpoint {
 // The folder may be missing, be empty or hold a SavedModel and nothing else; any other is FAILED_PRECONDITION. It is
 // replaced atomically: if the program is killed at any moment, the old model or the new one is whole. Two programs
 // must not save to one folder at once.
+//
+// The folder may be a URL of package vfs. Other readers than [Load] then find no model there for a moment of
+// a replacement, but never a mixed one.
 func Save(ctx context.Context, dir string, endpoints ...Endpoint) error {
 	return status.Annotate(save(ctx, dir, endpoints), "saving the model %s", dir)
 }
@@ -98,8 +102,10 @@ func save(ctx context.Context, dir string, endpoints []Endpoint) error {
 	if err != nil {
 		return err
 	}
-	if followed, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
-		dir = followed
+	if local, _ := location.Local(dir); local != "" {
+		if followed, err := filepath.EvalSymlinks(local); err == nil {
+			dir = followed
+		}
 	}
 	dir, release, err := durable.Claim(ctx, dir)
 	if err != nil {

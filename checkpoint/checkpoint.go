@@ -4,7 +4,7 @@
 //	err = checkpoint.Restore(ctx, "runs/latest", variables)
 //
 // A checkpoint is named by a prefix P, and is the files P.index and P.data-*. Python reads one with
-// tf.train.load_checkpoint, and [Open] reads those that TensorFlow writes.
+// tf.train.load_checkpoint, and [Open] reads those that TensorFlow writes. A prefix may be a URL of package vfs.
 package checkpoint
 
 import (
@@ -20,8 +20,10 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // Save writes the variables' current values under their keys, and makes any folders that are missing. It replaces
@@ -34,7 +36,8 @@ func Save(ctx context.Context, prefix string, variables map[string]*eager.Variab
 }
 
 func save(ctx context.Context, prefix string, variables map[string]*eager.Variable) error {
-	if prefix != "" && os.IsPathSeparator(prefix[len(prefix)-1]) {
+	scheme, _, path := location.Split(vfs.Join(prefix))
+	if prefix != "" && os.IsPathSeparator(prefix[len(prefix)-1]) || scheme != "" && path == "" {
 		return status.Errorf(status.InvalidArgument, "a prefix must end with the start of a file's name")
 	}
 	resources, err := resourcesOf(variables)
@@ -87,6 +90,7 @@ func restore(ctx context.Context, prefix string, variables map[string]*eager.Var
 	if err := r.match(keys, resources); err != nil {
 		return err
 	}
+	slices.SortStableFunc(keys, r.bundle.Compare)
 	values := make([]*dense.Tensor, len(keys))
 	for i, key := range keys {
 		if err := ctx.Err(); err != nil {

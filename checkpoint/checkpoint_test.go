@@ -22,6 +22,7 @@ import (
 	"github.com/tenon-ml/tenon/optim"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 type variables = map[string]*eager.Variable
@@ -44,7 +45,7 @@ func loader(t *testing.T) func(dir string) int {
 	return func(dir string) int {
 		s := eager.NewScope(t.Context())
 		v := versioned(s, 0)
-		check(t, checkpoint.Restore(t.Context(), filepath.Join(dir, "run"), v))
+		check(t, checkpoint.Restore(t.Context(), vfs.Join(dir, "run"), v))
 		a, _ := eager.Data[int32](v["a"].Read(s))
 		b, _ := eager.Item[int32](v["b"].Read(s))
 		if slices.Min(a) != b || slices.Max(a) != b {
@@ -56,13 +57,16 @@ func loader(t *testing.T) func(dir string) int {
 
 func TestAFaultAtAnyChangeLeavesOneCheckpointWhole(t *testing.T) {
 	save := func(d durable.Disk, dir string, version int) error {
-		return bundle.Save(d, filepath.Join(dir, "run"), map[string]*dense.Constant{
+		return bundle.Save(d, vfs.Join(dir, "run"), map[string]*dense.Constant{
 			"a": dense.Share(dense.Vector(slices.Repeat([]int32{int32(version)}, 5000)...)),
 			"b": dense.Share(dense.Scalar(int32(version))),
 		})
 	}
 	durabletest.Sweep(t, save, loader(t))
 	durabletest.Sweep(t, save, loader(t), "link")
+	inStore := func(dir string) string { return "ram://checkpoints" + filepath.ToSlash(dir) }
+	durabletest.Sweep(t, func(d durable.Disk, dir string, version int) error { return save(d, inStore(dir), version) },
+		func(dir string) int { return loader(t)(inStore(dir)) })
 }
 
 func TestAKillLeavesOneCheckpointWhole(t *testing.T) {

@@ -26,13 +26,14 @@ type Entry struct {
 }
 
 // Open reads the index of the checkpoint with a prefix. That of a SavedModel is "variables/variables" in its folder.
+// If the prefix is a URL, the context governs later reads too.
 func Open(ctx context.Context, prefix string) (*Reader, error) {
 	prefix, release, err := durable.Claim(ctx, prefix)
 	if err != nil {
 		return nil, status.Annotate(err, "opening a checkpoint")
 	}
 	defer release()
-	b, err := bundle.Open(sandbox.Host{}, filepath.ToSlash(prefix))
+	b, err := bundle.Open(sandbox.Host{Context: ctx}, filepath.ToSlash(prefix))
 	if err != nil {
 		return nil, err
 	}

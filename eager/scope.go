@@ -20,7 +20,7 @@ type Context engine.Context
 type Config struct {
 	// Threads limits the threads that one op or function uses. Zero means GOMAXPROCS.
 	Threads int
-	// FileAccess lists the folders in which ops may read and write files.
+	// FileAccess lists the folders in which ops may read and write files. They may be URLs, and "*" stands for all.
 	FileAccess []string
 	// Without names optimisations to switch off, as for tenon.WithoutOptimizations.
 	Without []string

@@ -110,7 +110,7 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 	if b.cpuProfile == "" {
 		err = report.measure(ctx, c)
 	} else {
-		err = writeFile(b.cpuProfile, func(w io.Writer) error {
+		err = writeFile(ctx, b.cpuProfile, func(w io.Writer) error {
 			if err := pprof.StartCPUProfile(w); err != nil {
 				return err
 			}

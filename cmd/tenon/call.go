@@ -94,10 +94,12 @@ type inputSource func(specs []tenon.Spec) (tenon.Tensors, error)
 
 // prepare loads the model and gets its inputs: from madeUp, or if that is nil from the files.
 func (f *callFlags) prepare(cmd *cobra.Command, path string, madeUp inputSource) (*call, error) {
+	ctx, finish := watchDownloads(cmd.Context(), cmd.ErrOrStderr())
+	defer finish()
 	files := make([]inputFile, len(f.inputs))
 	for i, text := range f.inputs {
 		files[i] = parseInput(text)
-		if err := files[i].read(cmd.Context(), cmd.InOrStdin()); err != nil {
+		if err := files[i].read(ctx, cmd.InOrStdin()); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +108,7 @@ func (f *callFlags) prepare(cmd *cobra.Command, path string, madeUp inputSource)
 		return nil, err
 	}
 	log, start := newLogger(cmd.ErrOrStderr()), time.Now()
-	model, err := tenon.Load(cmd.Context(), path, f.options(key, log)...)
+	model, err := tenon.Load(ctx, path, f.options(key, log)...)
 	if err != nil {
 		return nil, err
 	}

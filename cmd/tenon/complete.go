@@ -24,9 +24,9 @@ func addModelFlags(cmd *cobra.Command, signature *string, tags *[]string, signat
 	cmd.Flags().StringSliceVar(tags, "tags", nil,
 		"the `TAGS` of the graph, with commas (default: serve, or the only one)")
 	fromModel := func(choices func(*savedmodel.Model) []string) cobra.CompletionFunc {
-		return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) > 0 {
-				if model, err := readModel(args[0], *tags); err == nil {
+				if model, err := readModel(cmd.Context(), args[0], *tags); err == nil {
 					return choices(model), cobra.ShellCompDirectiveNoFileComp
 				}
 			}

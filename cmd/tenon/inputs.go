@@ -11,9 +11,11 @@ import (
 
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/tensorio"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // standardInput is the name of a file that stands for it.
@@ -26,10 +28,11 @@ type inputFile struct {
 	data []byte
 }
 
-// parseInput splits NAME=FILE, unless the whole text is the name of a file.
+// parseInput splits NAME=FILE, unless the whole text is a URL or the name of a file.
 func parseInput(text string) inputFile {
 	name, path, named := strings.Cut(text, "=")
-	if _, err := os.Stat(text); !named || err == nil {
+	scheme, _, _ := location.Split(text)
+	if _, err := os.Stat(text); !named || err == nil || scheme != "" {
 		return inputFile{path: text}
 	}
 	return inputFile{name: name, path: path}
@@ -44,7 +47,7 @@ func (f *inputFile) read(ctx context.Context, stdin io.Reader) error {
 		if path == standardInput {
 			data, err = io.ReadAll(stdin)
 		} else {
-			data, err = os.ReadFile(path)
+			data, err = vfs.ReadFile(ctx, path)
 		}
 		done <- err
 	}()

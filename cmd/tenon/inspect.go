@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -52,7 +53,7 @@ func (i *inspectCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if i.graph != "" {
-		if err := i.draw(s); err != nil {
+		if err := i.draw(cmd.Context(), s); err != nil {
 			return err
 		}
 	}
@@ -66,7 +67,7 @@ func (i *inspectCommand) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (i *inspectCommand) draw(s *summary) error {
+func (i *inspectCommand) draw(ctx context.Context, s *summary) error {
 	signature, err := s.defaultSignature()
 	if err != nil {
 		return err
@@ -76,7 +77,7 @@ func (i *inspectCommand) draw(s *summary) error {
 		return err
 	}
 	if i.graphFormat() == ".dot" {
-		return writeFile(i.graph, picture.WriteDOT)
+		return writeFile(ctx, i.graph, picture.WriteDOT)
 	}
-	return writeFile(i.graph, picture.WriteSVG)
+	return writeFile(ctx, i.graph, picture.WriteSVG)
 }

@@ -1,23 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"maps"
-	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/internal/tensorio"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 func formats() []string { return []string{"npy", "json", "pb"} }
@@ -54,68 +49,37 @@ func writeOutputs(ctx context.Context, dir, format string, names map[string]stri
 	case "pb":
 		write = tensorio.WriteProto
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := vfs.MakeFolders(ctx, dir); err != nil {
 		return status.Annotate(err, "--out")
 	}
-	var files staging
-	defer files.discard()
+	var files []vfs.Writer
 	for _, key := range slices.Sorted(maps.Keys(outputs)) {
-		err := files.add(filepath.Join(dir, names[key]), func(w io.Writer) error { return write(w, outputs[key]) })
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		file, err := vfs.Create(ctx, vfs.Join(dir, names[key]))
+		if err == nil {
+			defer file.Abort()
+			files, err = append(files, file), write(file, outputs[key])
+		}
+		if err != nil {
 			return status.Annotate(err, "output %q", key)
 		}
 	}
-	return files.commit()
-}
-
-// writeFile replaces a file in one step.
-func writeFile(path string, write func(io.Writer) error) error {
-	var files staging
-	defer files.discard()
-	if err := files.add(path, write); err != nil {
-		return err
-	}
-	return files.commit()
-}
-
-// staging holds files that are written under temporary names, beside where they belong.
-type staging []stagedFile
-
-type stagedFile struct{ temporary, path string }
-
-func (s *staging) add(path string, write func(io.Writer) error) error {
-	temporary := filepath.Join(filepath.Dir(path), ".tenon-"+strconv.FormatUint(rand.Uint64(), 36))
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // CreateTemp ignores the umask.
-	if err != nil {
-		return blame(path, err)
-	}
-	*s = append(*s, stagedFile{temporary, path})
-	return blame(path, cmp.Or(write(file), file.Close()))
-}
-
-func (s *staging) commit() error {
-	for ; len(*s) > 0; *s = (*s)[1:] {
-		file := (*s)[0]
-		if err := os.Rename(file.temporary, file.path); err != nil {
-			return blame(file.path, err)
+	for _, file := range files {
+		if err := file.Close(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *staging) discard() {
-	for _, file := range *s {
-		_ = os.Remove(file.temporary) // The fault that led here is the one to report.
+// writeFile replaces a file in one step.
+func writeFile(ctx context.Context, path string, write func(io.Writer) error) error {
+	file, err := vfs.Create(ctx, path)
+	if err != nil {
+		return err
 	}
-}
-
-// blame makes an error of the system speak of path, and not of the temporary file.
-func blame(path string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return &fs.PathError{Op: "write", Path: path, Err: cause.Err}
+	defer file.Abort()
+	if err := write(file); err != nil {
+		return err
 	}
-	if cause, ok := errors.AsType[*os.LinkError](err); ok {
-		return &fs.PathError{Op: "write", Path: path, Err: cause.Err}
-	}
-	return err
+	return file.Close()
 }

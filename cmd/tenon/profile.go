@@ -57,7 +57,8 @@ func (b *benchCommand) profileSteps(cmd *cobra.Command, c *call) ([]stepReport, 
 	if b.trace == "" {
 		return reports, nil
 	}
-	if err := writeFile(b.trace, func(w io.Writer) error { return writeTrace(w, steps) }); err != nil {
+	write := func(w io.Writer) error { return writeTrace(w, steps) }
+	if err := writeFile(cmd.Context(), b.trace, write); err != nil {
 		return nil, err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "tenon: wrote the trace %q\n", b.trace)

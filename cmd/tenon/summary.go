@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/savedmodel"
 	"github.com/tenon-ml/tenon/internal/wire"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 const defaultKey = "serving_default"
@@ -86,16 +87,16 @@ func (s shapeOrNull) String() string {
 	return dense.Shape(s).String()
 }
 
-func readModel(path string, tags []string) (*savedmodel.Model, error) {
+func readModel(ctx context.Context, path string, tags []string) (*savedmodel.Model, error) {
 	if path == "" {
 		return nil, status.Errorf(status.InvalidArgument, "the model's path is empty")
 	}
-	return savedmodel.Read(sandbox.Host{}, filepath.ToSlash(filepath.Clean(path)), tags)
+	return savedmodel.Read(sandbox.Host{Context: ctx}, vfs.Join(filepath.ToSlash(path)), tags)
 }
 
 // summarise describes the signature with this key, or all of them if it is empty.
 func summarise(ctx context.Context, path string, tags []string, only string) (*summary, error) {
-	model, err := readModel(path, tags)
+	model, err := readModel(ctx, path, tags)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +142,7 @@ func summarise(ctx context.Context, path string, tags []string, only string) (*s
 		s.MissingOps = append(s.MissingOps, missingOp{op, kernels.Origin(op)})
 	}
 	s.Assets = sortedSet(s.Assets)
-	if err := s.addVariables(model); err != nil {
+	if err := s.addVariables(ctx, model); err != nil {
 		s.Faults = append(s.Faults, err.Error())
 	}
 	return s, nil
@@ -200,11 +201,11 @@ func summariseTensors(tensors []savedmodel.Tensor) []tensorSummary {
 }
 
 // addVariables reads the checkpoint's index, but none of its values.
-func (s *summary) addVariables(model *savedmodel.Model) error {
+func (s *summary) addVariables(ctx context.Context, model *savedmodel.Model) error {
 	if model.Checkpoint == "" || len(model.VariableKeys) == 0 {
 		return nil
 	}
-	checkpoint, err := bundle.Open(sandbox.Host{}, model.Checkpoint)
+	checkpoint, err := bundle.Open(sandbox.Host{Context: ctx}, model.Checkpoint)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -67,6 +68,12 @@ func (r *Reader) Entry(key string) (Entry, error) {
 	}
 	entry, err := describe(stored)
 	return entry, r.annotate(err, key)
+}
+
+// Compare orders keys by where their values are stored. A file at a URL is read fastest in that order.
+func (r *Reader) Compare(a, b string) int {
+	x, y := r.index.entries[a], r.index.entries[b]
+	return cmp.Or(cmp.Compare(x.GetShardId(), y.GetShardId()), cmp.Compare(x.GetOffset(), y.GetOffset()))
 }
 
 // Read returns the tensor under a key, with its checksum verified, in Heap memory that nothing else refers to.

@@ -3,32 +3,33 @@ package bundle
 import (
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/durable"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/status"
 )
 
 // Save writes a bundle under a claimed prefix, so that at any moment the old bundle or the new one is whole.
 //
-// Renaming the index is the one step that changes what a reader finds. The values must be in place by then, under
+// Replacing the index is the one step that changes what a reader finds. The values must be in place by then, under
 // a name that the old index doesn't use. A data file's name has the number of shards in it, and the index gives that
 // number. So a bundle of one shard is replaced by one that claims two, and that is then relinked to the usual name.
 func Save(d durable.Disk, prefix string, values map[string]*dense.Constant) error {
 	s := saving{Disk: d, prefix: prefix, temporary: durable.Beside(prefix, "new")}
 	shards := 1
-	switch old, err := readIndex(sandbox.Host{}, prefix); {
+	switch old, err := readIndex(sandbox.Host{Context: d.Context}, prefix); {
 	case err == nil && old.header.GetNumShards() == 1:
 		shards = 2
 	case err != nil && status.CodeOf(err) != status.NotFound && status.CodeOf(err) != status.DataLoss:
 		return err
 	}
-	if err := d.MakeFolder(filepath.Dir(prefix)); err != nil {
+	s.folder = location.Dir(filepath.ToSlash(prefix))
+	if err := d.MakeFolder(s.folder); err != nil {
 		return err
 	}
 	defer d.Remove(s.temporary) //nolint:errcheck // What is left does no harm, and the next save removes it.
@@ -48,15 +49,12 @@ func Save(d durable.Disk, prefix string, values map[string]*dense.Constant) erro
 
 type saving struct {
 	durable.Disk
-	prefix, temporary string
-	entries           entrySet
+	prefix, folder, temporary string
+	entries                   entrySet
 }
 
 func (s *saving) replace(name string, fill func(io.Writer) error) error {
-	if err := s.WriteFile(s.temporary, fill); err != nil {
-		return err
-	}
-	return s.Rename(s.temporary, name)
+	return s.Replace(name, s.temporary, fill)
 }
 
 func (s *saving) writeValues(data io.Writer, values map[string]*dense.Constant) error {
@@ -75,10 +73,7 @@ func (s *saving) commit(shards int) error {
 }
 
 func (s *saving) relink() error {
-	if err := s.Link(ShardName(s.prefix, 0, 2), s.temporary); err != nil {
-		return err
-	}
-	if err := s.Rename(s.temporary, ShardName(s.prefix, 0, 1)); err != nil {
+	if err := s.Duplicate(ShardName(s.prefix, 0, 2), ShardName(s.prefix, 0, 1), s.temporary); err != nil {
 		return err
 	}
 	return s.commit(1)
@@ -87,9 +82,9 @@ func (s *saving) relink() error {
 func (s *saving) removeOtherShards() {
 	folder, base := filepath.Split(s.prefix)
 	isSuffix := regexp.MustCompile(`^\.data-\d{5}-of-\d{5}$`).MatchString
-	entries, _ := os.ReadDir(folder) // As below.
+	entries, _ := s.List(s.folder) // As below.
 	for _, entry := range entries {
-		name := entry.Name()
+		name := entry.Name
 		if len(name) > len(base) && name[:len(base)] == base && isSuffix(name[len(base):]) &&
 			name != ShardName(base, 0, 1) {
 			_ = s.Remove(folder + name) // Nothing refers to it.

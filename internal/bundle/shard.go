@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // shard is an open data file.
@@ -15,6 +16,8 @@ type shard struct {
 	name string
 	file fs.File
 	at   io.ReaderAt
+	// chunk is how much to read at a time.
+	chunk int
 }
 
 // openShard opens a data file that must have at least need bytes.
@@ -23,7 +26,10 @@ func openShard(fsys fs.FS, name string, need int64) (*shard, error) {
 	if err != nil {
 		return nil, openError(name, err)
 	}
-	s := &shard{name: name, file: file}
+	s := &shard{name: name, file: file, chunk: chunkSize}
+	if _, distant := file.(*vfs.File); distant {
+		s.chunk = distantChunkSize
+	}
 	switch file := file.(type) {
 	case io.ReaderAt:
 		s.at = file

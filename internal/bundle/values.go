@@ -14,6 +14,9 @@ import (
 // chunkSize is how much is read at a time, so that its checksum is computed while it is in the cache.
 const chunkSize = 256 << 10
 
+// distantChunkSize is that for a file at a URL, where the ranges of one read are fetched side by side.
+const distantChunkSize = 128 << 20
+
 func hostOrder() pb.BundleHeaderProto_Endianness {
 	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
 		return pb.BundleHeaderProto_LITTLE
@@ -78,7 +81,7 @@ func readPlain(
 	if t.DType().IsComplex() {
 		width /= 2
 	}
-	for chunk := range slices.Chunk(t.Bytes(), chunkSize) {
+	for chunk := range slices.Chunk(t.Bytes(), s.chunk) {
 		if err := s.read(chunk, offset); err != nil {
 			return 0, err
 		}

@@ -5,25 +5,28 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
 
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
-// Disk is the host's file system. The zero value is ready to use.
+// Disk changes local files and those at URLs. The zero value is ready to use.
 type Disk struct {
+	// Context governs the calls for URLs. It may be nil.
+	Context context.Context
 	// Before, if not nil, is asked before each change, which doesn't happen if it returns an error.
 	Before func(change, name string) error
 }
 
 // Until returns a disk that takes no more data once ctx has ended.
 func Until(ctx context.Context) Disk {
-	return Disk{Before: func(change, _ string) error {
+	return Disk{Context: ctx, Before: func(change, _ string) error {
 		if change == "create" || change == "write" {
 			return ctx.Err()
 		}
@@ -42,11 +45,12 @@ func (d Disk) do(change, name string, act func() error) error {
 
 type writer struct {
 	Disk
-	file *os.File
+	name string
+	file io.Writer
 }
 
 func (w writer) Write(p []byte) (n int, err error) {
-	err = w.do("write", w.file.Name(), func() error {
+	err = w.do("write", w.name, func() error {
 		n, err = w.file.Write(p)
 		return err
 	})
@@ -56,6 +60,9 @@ func (w writer) Write(p []byte) (n int, err error) {
 // WriteFile makes a file, and returns once its content is on the disk. It unlinks any that has the name, so that
 // other links to that keep their content.
 func (d Disk) WriteFile(name string, fill func(w io.Writer) error) error {
+	if !location.IsLocal(name) {
+		return d.put(name, fill)
+	}
 	if err := d.Remove(name); err != nil {
 		return err
 	}
@@ -64,32 +71,47 @@ func (d Disk) WriteFile(name string, fill func(w io.Writer) error) error {
 		if err != nil {
 			return err
 		}
-		if err = fill(writer{d, file}); err == nil {
+		if err = fill(writer{d, name, file}); err == nil {
 			err = d.do("sync", name, file.Sync)
 		}
 		return errors.Join(err, file.Close())
 	})
 }
 
+// Replace is WriteFile in one step. A local file goes by way of a temporary name in its folder.
+func (d Disk) Replace(name, temporary string, fill func(w io.Writer) error) error {
+	if !location.IsLocal(name) {
+		return d.put(name, fill)
+	}
+	if err := d.WriteFile(temporary, fill); err != nil {
+		return err
+	}
+	return d.Rename(temporary, name)
+}
+
+// Duplicate replaces a file by another's content in one step. A local file is linked, by way of a free temporary name.
+func (d Disk) Duplicate(from, to, temporary string) error {
+	if !location.IsLocal(to) {
+		return d.copy(from, to)
+	}
+	if err := d.do("link", temporary, func() error { return os.Link(from, temporary) }); err != nil {
+		return err
+	}
+	return d.Rename(temporary, to)
+}
+
 // MakeFolder makes a folder and any that are missing above it.
 func (d Disk) MakeFolder(name string) error {
-	return d.do("mkdir", name, func() error { return os.MkdirAll(name, 0o777) })
+	return d.do("mkdir", name, func() error { return vfs.MakeFolders(d.contextFor(name), name) })
 }
 
 // Remove removes a file, if it is there.
 func (d Disk) Remove(name string) error {
-	if err := d.do("remove", name, func() error { return os.Remove(name) }); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return unlessMissing(d.do("remove", name, func() error { return vfs.Remove(d.contextFor(name), name) }))
 }
 
-// Link gives a file a second name, which must be free.
-func (d Disk) Link(from, to string) error {
-	return d.do("link", to, func() error { return os.Link(from, to) })
-}
-
-// Rename moves a file over another in its folder, or a folder to a free name, and returns once that is on the disk.
+// Rename moves a local file over another in its folder, or a folder to a free name, and returns once that is on
+// the disk.
 func (d Disk) Rename(from, to string) error {
 	if err := d.do("rename", to, func() error { return os.Rename(from, to) }); err != nil {
 		return err
@@ -116,15 +138,15 @@ func (d Disk) syncFolder(name string) error {
 // claimed maps each path that is in use to a channel that is closed when it is free again.
 var claimed sync.Map
 
-// Claim waits until no other goroutine has a path, and returns its absolute form, with the links above it followed.
+// Claim waits until no other goroutine has a name, and returns its absolute form, with the links above it followed.
 func Claim(ctx context.Context, path string) (resolved string, release func(), err error) {
 	if path == "" {
 		return "", nil, status.Errorf(status.InvalidArgument, "the path is empty")
 	}
-	if resolved, err = filepath.Abs(path); err != nil {
+	if resolved, err = location.Absolute(path); err != nil {
 		return "", nil, err
 	}
-	if parent, err := filepath.EvalSymlinks(filepath.Dir(resolved)); err == nil {
+	if parent, err := filepath.EvalSymlinks(filepath.Dir(resolved)); err == nil && location.IsLocal(path) {
 		resolved = filepath.Join(parent, filepath.Base(resolved))
 	}
 	for mine := make(chan struct{}); ctx.Err() == nil; {

@@ -5,10 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/tenon-ml/tenon/internal/location"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // Beside returns the name of a hidden neighbour of a path.
 func Beside(path, role string) string {
+	if !location.IsLocal(path) {
+		return location.Join(path, "..", "."+filepath.Base(path)+".tenon-"+role)
+	}
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tenon-"+role)
 }
 
@@ -20,18 +26,30 @@ func exists(name string) bool {
 // Current returns where the folder is that ReplaceFolder keeps at a path. That is the path itself, unless the file
 // system can't exchange folders and a replacement was cut short between its two renames.
 func Current(path string) string {
-	if old := Beside(path, "old"); !exists(path) && exists(old) && exists(Beside(path, "new")) {
+	if old := Beside(path, "old"); location.IsLocal(path) && !exists(path) && exists(old) && exists(Beside(path, "new")) {
 		return old
 	}
 	return path
 }
 
 func (d Disk) removeTree(name string) error {
-	return d.do("remove", name, func() error { return os.RemoveAll(name) })
+	return d.do("remove", name, func() error {
+		if location.IsLocal(name) {
+			return os.RemoveAll(name)
+		}
+		_, err := vfs.RemoveTree(d.contextFor(name), name)
+		return unlessMissing(err)
+	})
 }
 
 // ReplaceFolder has fill write a new folder, and puts it in the place of whatever is at a claimed path.
-func (d Disk) ReplaceFolder(path string, fill func(folder string) error) error {
+//
+// Where that is not local, a folder counts as whole once it has one of the key files, so fill must write that last,
+// and readers must know of [Staging].
+func (d Disk) ReplaceFolder(path string, fill func(folder string) error, keys ...string) error {
+	if !location.IsLocal(path) {
+		return storedFolder{d, path, keys}.replace(fill)
+	}
 	fresh, old := Beside(path, "new"), Beside(path, "old")
 	if Current(path) == old {
 		if err := d.Rename(old, path); err != nil {

@@ -11,34 +11,37 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
-// Host is the host's file system. Unlike other file systems it takes any path, with slashes between its parts.
-type Host struct{}
+// Anywhere, as a granted folder, stands for every local path and every URL.
+const Anywhere = "*"
 
-// Open implements fs.FS.
-func (Host) Open(name string) (fs.File, error) {
-	f, err := os.Open(filepath.FromSlash(name))
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-// Files lets a model read its own folder, and read and write the folders of the host that its user has granted.
+// Files lets a model read its own folder, and read and write the folders that its user has granted. Each may be local
+// or a URL.
 type Files struct {
-	model   fs.FS
-	home    string
-	granted []string
+	host        Host
+	model       fs.FS
+	home        string
+	granted     []string
+	grantedURLs []string
+	anywhere    bool
 }
 
 // New returns the files of a model whose folder is home in fsys. fsys may be nil.
 func New(fsys fs.FS, home string, granted []string) *Files {
 	f := &Files{model: fsys, home: home}
 	for _, folder := range granted {
-		if absolute, err := filepath.Abs(folder); err == nil && folder != "" {
+		switch absolute, err := location.Absolute(folder); {
+		case folder == Anywhere:
+			f.anywhere = true
+		case err != nil || folder == "":
+		case location.IsLocal(folder):
 			f.granted = append(f.granted, absolute)
+		default:
+			f.grantedURLs = append(f.grantedURLs, absolute)
 		}
 	}
 	return f
@@ -46,16 +49,25 @@ func New(fsys fs.FS, home string, granted []string) *Files {
 
 // Open opens a file for reading.
 func (f *Files) Open(name string) (fs.File, error) {
-	folders := f.granted
-	if _, onHost := f.model.(Host); onHost {
-		folders = append([]string{filepath.FromSlash(f.home)}, folders...)
-	} else if clean := path.Clean(name); f.model != nil && fs.ValidPath(clean) &&
+	folders, urls := f.granted, f.grantedURLs
+	_, onHost := f.model.(Host)
+	if home, local := location.Local(f.home); onHost && local {
+		folders = append([]string{home}, folders...)
+	} else if onHost {
+		urls = append([]string{location.Join(f.home)}, urls...)
+	} else if clean := path.Clean(name); f.model != nil && location.IsLocal(name) && fs.ValidPath(clean) &&
 		(f.home == "." || strings.HasPrefix(clean+"/", f.home+"/")) {
 		if !staysInside(f.model, f.home, strings.TrimPrefix(clean+"/", f.home+"/")) {
 			return nil, status.Errorf(status.PermissionDenied,
 				"the model may not read %q, a link out of its folder", name)
 		}
 		return f.model.Open(clean)
+	}
+	if f.direct(name) {
+		if err := f.admit(urls, name, "read"); err != nil {
+			return nil, err
+		}
+		return f.host.Open(name)
 	}
 	root, inside, err := enter(folders, name, "read")
 	if err != nil {
@@ -74,15 +86,13 @@ func (f *Files) Open(name string) (fs.File, error) {
 }
 
 // Create returns a writer whose file appears, whole, when it is closed. It makes any folders that are missing.
-func (f *Files) Create(name string) (io.WriteCloser, error) {
-	w, err := f.create(name)
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
-}
+// The writer is a vfs.Writer.
+func (f *Files) Create(name string) (io.WriteCloser, error) { return f.create(name) }
 
-func (f *Files) create(name string) (*writer, error) {
+func (f *Files) create(name string) (vfs.Writer, error) {
+	if f.direct(name) {
+		return f.createDirect(name)
+	}
 	root, inside, err := enter(f.granted, name, "write")
 	if err != nil {
 		return nil, err
@@ -99,14 +109,20 @@ func (f *Files) create(name string) (*writer, error) {
 
 // Rename moves a file within or between granted folders, and makes any folders that are missing.
 func (f *Files) Rename(from, to string) error {
+	switch {
+	case f.direct(from) && f.direct(to):
+		return f.renameDirect(from, to)
+	case f.direct(from) || f.direct(to):
+		return f.carry(from, to)
+	}
 	root, source, err := enter(f.granted, from, "move")
 	if err != nil {
 		return err
 	}
 	defer root.Close() //nolint:errcheck // Only a folder.
-	target, inside := within(root.Name(), resolve(filepath.FromSlash(to)))
+	target, inside := within(root.Name(), resolve(to))
 	if !inside {
-		return f.carry(root, source, to)
+		return f.carry(from, to)
 	}
 	if err = root.MkdirAll(filepath.Dir(target), 0o777); err == nil {
 		err = root.Rename(source, target)
@@ -114,25 +130,11 @@ func (f *Files) Rename(from, to string) error {
 	return status.Annotate(err, "in %s", root.Name())
 }
 
-// carry moves a file to another granted folder, which no rename can reach from the first one's root.
-func (f *Files) carry(root *os.Root, source, to string) error {
-	from, err := f.Open(filepath.Join(root.Name(), source))
-	if err != nil {
-		return err
-	}
-	w, err := f.create(to)
-	if err == nil {
-		_, w.failed = io.Copy(w.file, from)
-		err = w.Close()
-	}
-	if err = errors.Join(err, from.Close()); err != nil {
-		return err
-	}
-	return root.Remove(source)
-}
-
 // Remove removes a file or an empty folder inside a granted folder.
 func (f *Files) Remove(name string) error {
+	if f.direct(name) {
+		return f.removeDirect(name)
+	}
 	root, inside, err := enter(f.granted, name, "remove")
 	if err != nil {
 		return err
@@ -149,7 +151,7 @@ func within(folder, target string) (string, bool) {
 // enter opens the first of the folders that name lies in once links are followed, and returns the path within it.
 // The root then keeps a link that changes meanwhile from leading outside.
 func enter(folders []string, name, verb string) (root *os.Root, inside string, err error) {
-	target := resolve(filepath.FromSlash(name))
+	target := resolve(name)
 	for _, folder := range folders {
 		folder = resolve(folder)
 		if inside, ok := within(folder, target); ok {
@@ -157,14 +159,17 @@ func enter(folders []string, name, verb string) (root *os.Root, inside string, e
 			return root, inside, err
 		}
 	}
-	return nil, "", status.Errorf(status.PermissionDenied,
-		"the model may not %s %q; grant its folder with the option for file access if you trust the model",
-		verb, target)
+	return nil, "", denied(verb, target)
+}
+
+func denied(verb, name string) error {
+	return status.Errorf(status.PermissionDenied,
+		"the model may not %s %q; grant its folder with the option for file access if you trust the model", verb, name)
 }
 
 // resolve returns an absolute path with the links followed in as much of it as exists.
 func resolve(name string) string {
-	absolute, err := filepath.Abs(name)
+	absolute, err := location.Absolute(name)
 	if err != nil {
 		return name
 	}
@@ -191,6 +196,12 @@ func (w *writer) Write(p []byte) (int, error) {
 		w.failed = err
 	}
 	return n, err
+}
+
+// Abort does nothing after Close, which leaves no root to act in.
+func (w *writer) Abort() {
+	w.failed = fs.ErrClosed
+	_ = w.Close() // It reports the failure that was just made up.
 }
 
 func (w *writer) Close() error {

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"context"
 	"io"
 	"io/fs"
 	"os"
@@ -9,7 +10,9 @@ import (
 	"testing/fstest"
 
 	"github.com/tenon-ml/tenon/internal/sandbox"
+	"github.com/tenon-ml/tenon/internal/vfstest"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // host makes folders that each hold a file, and returns the files of the model in one, with two others granted.
@@ -134,4 +137,53 @@ func TestNoLinkLeadsOutOfAFileSystemsModel(t *testing.T) {
 	}
 	_, err = fs.ReadFile(sandbox.New(os.DirFS("model"), ".", nil), "far")
 	want(t, status.PermissionDenied, err)
+}
+
+func TestURLsFollowTheSameRules(t *testing.T) {
+	host(t)
+	root := vfstest.NewRemote(t).Root
+	for _, folder := range []string{"model", "model2", "granted", "private"} {
+		want(t, status.OK, vfs.WriteFile(t.Context(), root+"/"+folder+"/file", []byte(folder)))
+	}
+	files := sandbox.New(sandbox.Host{}, root+"/model", []string{root + "/granted/", "also"})
+	for name, code := range map[string]status.Code{
+		"model/file": status.OK, "granted/file": status.OK, "model/none": status.NotFound,
+		"private/file": status.PermissionDenied, "model2/file": status.PermissionDenied,
+		"model/../private/file": status.PermissionDenied, "model/%2E%2e/private/file": status.PermissionDenied,
+	} {
+		got, err := fs.ReadFile(files, root+"/"+name)
+		if status.CodeOf(err) != code || err == nil && string(got)+"/file" != name {
+			t.Errorf("%s: got %q and %v, want %v", name, got, err, code)
+		}
+	}
+	local, err := filepath.Abs("private/file")
+	want(t, status.OK, err)
+	for _, name := range []string{root + "/model/file", "model/file", "file://" + filepath.ToSlash(local)} {
+		_, err := files.Create(name)
+		want(t, status.PermissionDenied, err)
+		want(t, status.PermissionDenied, files.Remove(name))
+		want(t, status.PermissionDenied, files.Rename(name, "also/moved"))
+		want(t, status.PermissionDenied, files.Rename(name, root+"/granted/moved"))
+		want(t, status.PermissionDenied, files.Rename(root+"/granted/file", name))
+	}
+	absent(t, "also/moved")
+	want(t, status.OK, files.Rename(root+"/granted/file", root+"/granted/new/file"))
+	want(t, status.OK, files.Rename(root+"/granted/new/file", "also/file"))
+	holds(t, "also/file", "granted")
+	_, err = sandbox.New(sandbox.Host{}, ".", nil).Open(root + "/private/file")
+	want(t, status.PermissionDenied, err)
+}
+
+func TestAnywhereHasNoLimits(t *testing.T) {
+	host(t)
+	files, url := sandbox.New(nil, "", []string{sandbox.Anywhere}), vfstest.NewRemote(t).Root+"/file"
+	want(t, status.OK, files.Rename("private/file", url))
+	want(t, status.OK, files.Rename(url, "new/file"))
+	holds(t, "new/file", "private")
+	_, err := files.Open("unheard://a/b")
+	want(t, status.Unimplemented, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = sandbox.Within(ctx, files).Open(url)
+	want(t, status.Cancelled, err)
 }

@@ -1,6 +1,7 @@
 package savedmodel
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
+	"github.com/tenon-ml/tenon/internal/durable"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -29,7 +32,7 @@ func locate(fsys fs.FS, name string) (file, version string, err error) {
 		return file, "", nil
 	}
 	if version = highestVersion(fsys, name); version != "" {
-		name = path.Join(name, version)
+		name = location.Join(name, version)
 		if file := graphFile(fsys, name); file != "" {
 			return file, version, nil
 		}
@@ -42,29 +45,54 @@ func exists(fsys fs.FS, name string) bool {
 	return err == nil
 }
 
+// graphNames are the names of a SavedModel's graph, with the one to prefer first.
+var graphNames = [...]string{"saved_model.pb", "saved_model.pbtxt"}
+
 // graphFile returns the path of a SavedModel folder's graph, or "".
 func graphFile(fsys fs.FS, dir string) string {
-	for _, base := range []string{"saved_model.pb", "saved_model.pbtxt"} {
-		if name := path.Join(dir, base); exists(fsys, name) {
+	for _, base := range graphNames {
+		// A fault of a store must not pass for an absence, and shows again when the file is read.
+		name := location.Join(dir, base)
+		if _, err := fs.Stat(fsys, name); err == nil || !location.IsLocal(dir) && isFault(err) {
 			return name
 		}
+	}
+	if staging := location.Join(dir, durable.Staging); !location.IsLocal(dir) && exists(fsys, staging) {
+		return graphFile(fsys, staging)
 	}
 	return ""
 }
 
+func isFault(err error) bool {
+	return status.CodeOf(err) != status.NotFound && status.CodeOf(err) != status.FailedPrecondition
+}
+
+// isBeingMade reports whether a folder's first save has yet to finish.
+func isBeingMade(fsys fs.FS, dir string) bool {
+	return !location.IsLocal(dir) && exists(fsys, location.Join(dir, durable.Staging)) && graphFile(fsys, dir) == ""
+}
+
 // highestVersion returns the folder in dir whose name is the highest number, or "".
-func highestVersion(fsys fs.FS, dir string) (version string) {
+func highestVersion(fsys fs.FS, dir string) string {
 	entries, _ := fs.ReadDir(fsys, dir) // explainFolder reports a failure.
-	highest := int64(-1)
+	number := func(entry fs.DirEntry) int64 {
+		if n, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {
+			return n
+		}
+		return -1
+	}
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(number(b), number(a)) })
 	for _, entry := range entries {
-		if n, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil && n > highest {
-			// The entry may be a link to a folder.
-			if info, err := fs.Stat(fsys, path.Join(dir, entry.Name())); err == nil && info.IsDir() {
-				highest, version = n, entry.Name()
-			}
+		if number(entry) < 0 {
+			break
+		}
+		// The entry may be a link to a folder.
+		name := location.Join(dir, entry.Name())
+		if info, err := fs.Stat(fsys, name); (entry.IsDir() || err == nil && info.IsDir()) && !isBeingMade(fsys, name) {
+			return entry.Name()
 		}
 	}
-	return version
+	return ""
 }
 
 // explainFolder says what a folder without a graph file holds instead.
@@ -78,7 +106,7 @@ func explainFolder(fsys fs.FS, dir string) error {
 	var foreign error
 	for _, entry := range entries {
 		names = append(names, entry.Name())
-		name := path.Join(dir, entry.Name())
+		name := location.Join(dir, entry.Name())
 		if holdsModel(fsys, name) {
 			models = append(models, name)
 		} else if foreign == nil && hasForeignName(entry.Name()) {
@@ -94,7 +122,7 @@ func explainFolder(fsys fs.FS, dir string) error {
 		}
 		return strings.Join(names, ", ")
 	}
-	switch parent := path.Dir(dir); {
+	switch parent := location.Dir(dir); {
 	case len(models) > 0:
 		return missing("; give the model inside it: " + list(models))
 	case slices.Contains(names, "saved_model.cpb"):
@@ -121,7 +149,7 @@ func holdsModel(fsys fs.FS, name string) bool {
 		f := formatOf(peek(fsys, name))
 		return f != unknownFormat && f != metaGraphFile && f != onnxModel
 	}
-	return graphFile(fsys, name) != "" || graphFile(fsys, path.Join(name, highestVersion(fsys, name))) != ""
+	return graphFile(fsys, name) != "" || graphFile(fsys, location.Join(name, highestVersion(fsys, name))) != ""
 }
 
 func hasForeignName(base string) bool {

@@ -3,12 +3,12 @@ package savedmodel
 import (
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -154,12 +154,12 @@ func (g *metaGraph) assets(dir string) (map[string]string, error) {
 	}
 	assets := make(map[string]string, len(files))
 	for _, file := range files {
-		name := path.Join("assets", file.GetFilename())
+		name := location.Join("assets", file.GetFilename())
 		if !fs.ValidPath(name) {
 			return nil, status.Errorf(status.PermissionDenied, "the asset %q is outside the model's folder",
 				file.GetFilename())
 		}
-		assets[tensorName(file.GetTensorInfo().GetName())] = path.Join(dir, name)
+		assets[tensorName(file.GetTensorInfo().GetName())] = location.Join(dir, name)
 	}
 	return assets, nil
 }

@@ -3,10 +3,10 @@ package savedmodel
 import (
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -38,7 +38,7 @@ func readFile(fsys fs.FS, name, version string, tags []string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return load(&Model{File: name, Dir: path.Dir(name), Version: version}, fsys, name, data, tags)
+	return load(&Model{File: name, Dir: location.Dir(name), Version: version}, fsys, name, data, tags)
 }
 
 // load completes m from the content of the named file. fsys is nil if there are no other files.

@@ -2,15 +2,19 @@ package savedmodel
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -64,7 +68,9 @@ func resourceName(node string, attrs map[string]*pb.AttrValue) resource.Name {
 
 // Restore gives the targets their stored values: variables itself, and tables through fill, which any member of the
 // team may call. If the team is stopped, some are left for the next call.
-func (r *Restorer) Restore(targets []Target, team *pool.Team, fill func(table, keys, values *dense.Tensor) error) error {
+func (r *Restorer) Restore(
+	ctx context.Context, targets []Target, team *pool.Team, fill func(table, keys, values *dense.Tensor) error,
+) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var pending []Target
@@ -80,7 +86,7 @@ func (r *Restorer) Restore(targets []Target, team *pool.Team, fill func(table, k
 	if r.prefix == "" || r.fsys == nil || r.verified && len(pending) == 0 {
 		return nil
 	}
-	reader, err := bundle.Open(r.fsys, r.prefix)
+	reader, err := bundle.Open(sandbox.Within(ctx, r.fsys), r.prefix)
 	if err != nil {
 		return err
 	}
@@ -90,6 +96,10 @@ func (r *Restorer) Restore(targets []Target, team *pool.Team, fill func(table, k
 			"the checkpoint %s has been replaced since the model was loaded; load the model again", r.prefix)
 	}
 	r.verified, r.digest = true, reader.Digest()
+	if !location.IsLocal(r.prefix) {
+		key := func(t Target) string { return r.variables[resourceName(t.Node.Name, t.Node.Attrs())].Key }
+		slices.SortFunc(pending, func(a, b Target) int { return reader.Compare(key(a), key(b)) })
+	}
 	faults, done := make([]error, len(pending)), make([]bool, len(pending))
 	team.For(len(pending), func(_, i int) {
 		faults[i] = status.Annotate(r.restore(reader, pending[i], fill), "restoring %q", pending[i].Node.Name)

@@ -2,11 +2,11 @@ package savedmodel
 
 import (
 	"io/fs"
-	"path"
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
@@ -39,7 +39,7 @@ func (m *Model) bindState(fsys fs.FS, objects []byte) error {
 	if fsys == nil {
 		return needsFolder("variables")
 	}
-	m.Checkpoint = path.Join(m.Dir, "variables", "variables")
+	m.Checkpoint = location.Join(m.Dir, "variables", "variables")
 	if len(skipped) == 0 {
 		return nil
 	}

@@ -1,12 +1,9 @@
 package savedmodel
 
 import (
-	"errors"
 	"io"
-	"io/fs"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -14,8 +11,10 @@ import (
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/durable"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // Draft is a SavedModel that is ready to be written.
@@ -26,7 +25,7 @@ type Draft struct {
 
 // Write puts the model in a claimed folder, whose place only another SavedModel or an empty folder may have.
 func (d *Draft) Write(disk durable.Disk, dir string) error {
-	if err := checkReplaceable(dir); err != nil {
+	if err := checkReplaceable(disk, dir); err != nil {
 		return err
 	}
 	if size := proto.Size(d.model); size > math.MaxInt32 {
@@ -38,38 +37,44 @@ func (d *Draft) Write(disk durable.Disk, dir string) error {
 		return status.Errorf(status.InvalidArgument, "%v", err)
 	}
 	return disk.ReplaceFolder(dir, func(folder string) error {
-		if err := bundle.Save(disk, filepath.Join(folder, "variables", "variables"), d.values); err != nil {
+		if err := bundle.Save(disk, location.Join(folder, "variables", "variables"), d.values); err != nil {
 			return err
 		}
-		return disk.WriteFile(filepath.Join(folder, "saved_model.pb"), func(w io.Writer) error {
+		return disk.WriteFile(location.Join(folder, "saved_model.pb"), func(w io.Writer) error {
 			_, err := w.Write(graph)
 			return err
 		})
-	})
+	}, graphNames[:]...)
 }
 
-func checkReplaceable(dir string) error {
-	graphs := []string{"saved_model.pb", "saved_model.pbtxt"}
+func checkReplaceable(disk durable.Disk, dir string) error {
 	others := []string{"variables", "assets", "assets.extra", "debug", "fingerprint.pb", "keras_metadata.pb",
 		".DS_Store"}
-	switch info, err := os.Lstat(dir); {
-	case errors.Is(err, fs.ErrNotExist):
+	info, err := disk.Stat(dir)
+	if link, absent := os.Lstat(dir); absent == nil && location.IsLocal(dir) {
+		info.Folder, err = link.IsDir(), nil
+	}
+	switch {
+	case status.CodeOf(err) == status.NotFound:
 		return nil
 	case err != nil:
 		return err
-	case !info.IsDir():
+	case !info.Folder:
 		return status.Errorf(status.FailedPrecondition, "something other than a folder is there")
 	}
-	entries, err := os.ReadDir(dir)
+	entries, err := disk.List(dir)
 	if err != nil {
 		return err
 	}
-	isGraph := func(entry fs.DirEntry) bool { return slices.Contains(graphs, entry.Name()) && !entry.IsDir() }
-	isModel := slices.ContainsFunc(entries, isGraph)
+	marksModel := func(entry vfs.Info) bool {
+		return slices.Contains(graphNames[:], entry.Name) && !entry.Folder || entry.Name == durable.Staging
+	}
+	isModel := slices.ContainsFunc(entries, marksModel)
 	for _, entry := range entries {
-		if !isModel || !isGraph(entry) && !slices.Contains(others, entry.Name()) {
+		if !isModel || !marksModel(entry) && !slices.Contains(others, entry.Name) {
 			return status.Errorf(status.FailedPrecondition,
-				"the folder would be replaced, and holds %q, which is no part of a SavedModel; choose another folder", entry.Name())
+				"the folder would be replaced, and holds %q, which is no part of a SavedModel; choose another folder",
+				entry.Name)
 		}
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -141,8 +141,8 @@ func removeParts(tidy Tidy, parts []string, merged string, folders bool) {
 			continue
 		}
 		_ = tidy.Remove(bundle.IndexName(part))
-		if folders && path.Dir(part) != path.Dir(merged) {
-			_ = tidy.Remove(path.Dir(part))
+		if folders && location.Dir(part) != location.Dir(merged) {
+			_ = tidy.Remove(location.Dir(part))
 		}
 	}
 }

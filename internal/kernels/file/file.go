@@ -9,7 +9,9 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // Register adds the family's ops to r.
@@ -32,7 +34,7 @@ func onPath(input int, use func(c *ops.Call, files ops.Files, path string) error
 		if c.Env.Files == nil {
 			return status.Errorf(status.PermissionDenied, "the graph uses %q, and has no access to files", path)
 		}
-		return use(c, c.Env.Files, path)
+		return use(c, sandbox.Within(c.Env.Context, c.Env.Files), path)
 	}
 }
 
@@ -40,7 +42,12 @@ func onPath(input int, use func(c *ops.Call, files ops.Files, path string) error
 func create(files ops.Files, name string, write func(w io.Writer) error) error {
 	w, err := files.Create(name)
 	if err == nil {
-		err = errors.Join(write(w), w.Close())
+		err = write(w)
+		if whole, ok := w.(vfs.Writer); ok && err != nil {
+			whole.Abort()
+		} else {
+			err = errors.Join(err, w.Close())
+		}
 	}
 	return status.Annotate(err, "writing %q", name)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/numeral"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -43,7 +44,7 @@ func initializeFromFile(n *ops.Node) ops.Kernel {
 		if c.Env.Files == nil {
 			return status.Errorf(status.PermissionDenied, "the graph may not read %s", path)
 		}
-		content, err := fs.ReadFile(c.Env.Files, path)
+		content, err := fs.ReadFile(sandbox.Within(c.Env.Context, c.Env.Files), path)
 		if err == nil {
 			err = v.fill(t, string(content))
 		}
