@@ -18,7 +18,7 @@ var rows = [][]string{
 	{"op", "internal/eagertest", "internal/devicetest"},
 	{"internal/gradients", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
-	{"cluster", "internal/worker"},
+	{"cluster", "internal/remote", "internal/worker"},
 	{"cmd", "examples", "internal/interop", "internal/training"},
 }
 
