@@ -2,6 +2,7 @@ package ops
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,14 +15,15 @@ import (
 // Has reports whether the attribute was given or has a default. One builder can so serve several versions of an op.
 func (n *Node) Has(name string) bool { return n.find(name) != nil }
 
+// find ignores an attribute that the op doesn't declare, as TensorFlow does, unless it is an internal one.
 func (n *Node) find(name string) *pb.AttrValue {
-	if value := n.attrs[name]; value != nil {
-		return value
-	}
 	for _, attr := range n.Def.GetAttr() {
 		if attr.GetName() == name {
-			return attr.GetDefaultValue()
+			return cmp.Or(n.attrs[name], attr.GetDefaultValue())
 		}
+	}
+	if strings.HasPrefix(name, "_") {
+		return n.attrs[name]
 	}
 	return nil
 }

@@ -113,3 +113,14 @@ func TestCancellationLeavesNoVariableHalfUpdated(t *testing.T) {
 		}
 	}
 }
+
+func TestUndeclaredAttributesChangeNothing(t *testing.T) {
+	b, rng := newBench(t), rand.New(rand.NewPCG(1, 1))
+	n, x := network{builder: b.builder, rng: rng}, b.Input("x", dense.Float32)
+	weights, stray := n.weights(1, 4, 4), ops.Attrs{"strides": []int{1, 1, 1, 1}, "transpose_b": true}
+	plain, odd := n.Op("BatchMatMulV2", x, weights), n.Op("BatchMatMulV2", x, weights, stray)
+	got := b.run(b.compile([]ref{x}, n.Op("Relu", plain), n.Op("Relu", odd)), normal(rng, 3, 4))
+	if !dense.Identical(got[0], got[1]) {
+		t.Errorf("got %v, want %v", got[1], got[0])
+	}
+}
