@@ -5,10 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/request"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -100,7 +99,7 @@ func encodeAttrs(def *pb.OpDef, attrs []Attr) (map[string]*pb.AttrValue, error) 
 		if i < 0 {
 			return nil, ops.Invalidf("there is no attribute %q", attr.Name)
 		}
-		value := attr.wire()
+		value := request.WireAttr(attr.Value)
 		if value == nil {
 			return nil, ops.Invalidf("attribute %q must be of kind %s, and is a %T", attr.Name,
 				def.GetAttr()[i].GetType(), attr.Value)
@@ -108,37 +107,4 @@ func encodeAttrs(def *pb.OpDef, attrs []Attr) (map[string]*pb.AttrValue, error) 
 		encoded[attr.Name] = value
 	}
 	return encoded, nil
-}
-
-// wire returns a copy of the value in its wire form, or nil if it has none.
-func (a Attr) wire() *pb.AttrValue {
-	switch v := a.Value.(type) {
-	case int, int64, float32, float64, bool, string, []int, []string:
-		return ops.Attr(v)
-	case []float32:
-		return ops.Attr(slices.Clone(v))
-	case []bool:
-		return ops.Attr(slices.Clone(v))
-	case tensor.DType:
-		return ops.Attr(dense.DType(v))
-	case tensor.Shape:
-		return ops.Attr(engine.InternalShape(v))
-	case []tensor.DType:
-		dtypes := make([]dense.DType, len(v))
-		for i, dtype := range v {
-			dtypes[i] = dense.DType(dtype)
-		}
-		return ops.Attr(dtypes)
-	case []tensor.Shape:
-		shapes := make([]dense.Shape, len(v))
-		for i, shape := range v {
-			shapes[i] = engine.InternalShape(shape)
-		}
-		return ops.Attr(shapes)
-	case *tensor.Tensor:
-		if dtype := dense.DType(v.DType()); dtype.IsPlain() || dtype == dense.String {
-			return ops.Attr((*dense.Tensor)(v))
-		}
-	}
-	return nil
 }

@@ -11,12 +11,7 @@ import (
 func PublicShape(shape dense.Shape) tensor.Shape { return request.PublicShape(shape) }
 
 // InternalShape is the inverse of PublicShape, and doesn't copy.
-func InternalShape(shape tensor.Shape) dense.Shape {
-	if shape == nil {
-		return dense.AnyShape()
-	}
-	return dense.Shape(shape)
-}
+func InternalShape(shape tensor.Shape) dense.Shape { return request.InternalShape(shape) }
 
 // PublicAttr returns a copy of an attribute as users give it, or nil.
 func PublicAttr(node *ops.Node, name string) any { return request.PublicAttr(node, name) }

@@ -13,11 +13,12 @@ const module = "github.com/tenon-ml/tenon"
 var rows = [][]string{
 	{"status", "tensor", "vfs", "metrics", "device", "internal"},
 	{"internal/kernels", "internal/wrapgen"},
-	{"internal/compile", "internal/plan", "internal/dataflow"},
+	{"internal/compile", "internal/plan", "internal/dataflow", "internal/graphdef", "internal/passes", "graph"},
 	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel"},
 	{"op", "internal/eagertest", "internal/devicetest"},
-	{"internal/gradients", "grad"},
+	{"internal/gradients", "internal/graphgrad", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
+	{"session", "internal/sessions"},
 	{"cluster", "internal/remote", "internal/worker"},
 	{"cmd", "examples", "internal/interop", "internal/training"},
 }

@@ -184,3 +184,12 @@ func listKind(list *pb.AttrValue_ListValue) (kind string, length int64) {
 	}
 	return "list", 0
 }
+
+// KindOf returns a value's kind as signatures write it, such as "int" or "list(type)". An empty list is a "list".
+func KindOf(value *pb.AttrValue) string {
+	kind := kindOf(value)
+	if kind == "list" {
+		kind, _ = listKind(value.GetList())
+	}
+	return kind
+}

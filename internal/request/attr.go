@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -58,6 +59,47 @@ func PublicAttr(node *ops.Node, name string) any {
 				shapes = append(shapes, PublicShape(shape))
 			}
 			return shapes
+		}
+	}
+	return nil
+}
+
+// InternalShape is the inverse of PublicShape, and doesn't copy.
+func InternalShape(shape tensor.Shape) dense.Shape {
+	if shape == nil {
+		return dense.AnyShape()
+	}
+	return dense.Shape(shape)
+}
+
+// WireAttr returns a copy of an attribute that a user gives in its wire form, or nil if it has none.
+func WireAttr(value any) *pb.AttrValue {
+	switch v := value.(type) {
+	case int, int64, float32, float64, bool, string, []int, []string:
+		return ops.Attr(v)
+	case []float32:
+		return ops.Attr(slices.Clone(v))
+	case []bool:
+		return ops.Attr(slices.Clone(v))
+	case tensor.DType:
+		return ops.Attr(dense.DType(v))
+	case tensor.Shape:
+		return ops.Attr(InternalShape(v))
+	case []tensor.DType:
+		dtypes := make([]dense.DType, len(v))
+		for i, dtype := range v {
+			dtypes[i] = dense.DType(dtype)
+		}
+		return ops.Attr(dtypes)
+	case []tensor.Shape:
+		shapes := make([]dense.Shape, len(v))
+		for i, shape := range v {
+			shapes[i] = InternalShape(shape)
+		}
+		return ops.Attr(shapes)
+	case *tensor.Tensor:
+		if dtype := dense.DType(v.DType()); dtype.IsPlain() || dtype == dense.String {
+			return ops.Attr((*dense.Tensor)(v))
 		}
 	}
 	return nil
