@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/durable"
@@ -18,6 +19,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
+	"github.com/tenon-ml/tenon/internal/telemetry"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -57,6 +59,7 @@ func LoadBytes(ctx context.Context, data []byte, opts ...Option) (*Model, error)
 func load(ctx context.Context, fsys fs.FS, opts []Option, read func(tags []string) (*savedmodel.Model, error)) (
 	m *Model, err error,
 ) {
+	defer func(start time.Time) { telemetry.Loaded(start, err) }(time.Now())
 	defer ops.Recover(&err)
 	var o options
 	for _, opt := range opts {

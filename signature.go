@@ -12,6 +12,8 @@ import (
 	"github.com/tenon-ml/tenon/internal/replay"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
+	"github.com/tenon-ml/tenon/internal/telemetry"
+	"github.com/tenon-ml/tenon/metrics"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
@@ -38,6 +40,7 @@ type Signature struct {
 	key             string // Empty for a subgraph.
 	inputs, outputs []savedmodel.Tensor
 	whole           *plan.Function // It takes every input.
+	successes       *metrics.Counter
 
 	mu      sync.Mutex
 	partial map[string]*plan.Function  // By which inputs are left to the graph's defaults.
@@ -45,7 +48,7 @@ type Signature struct {
 }
 
 func (m *Model) newSignature(ctx context.Context, key string, declared *savedmodel.Signature) (*Signature, error) {
-	s := &Signature{model: m, key: key, partial: map[string]*plan.Function{}}
+	s := &Signature{model: m, key: key, partial: map[string]*plan.Function{}, successes: telemetry.Runs(nil)}
 	var err error
 	if s.whole, err = m.compile(ctx, m.request(declared.Inputs, declared.Outputs)); err != nil {
 		return nil, s.blame(err)
@@ -90,6 +93,7 @@ func (s *Signature) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 	const usual = 8 // So many operands and results stay off the heap.
 	operands, omitted, err := s.bind(inputs, make([]*dense.Tensor, 0, usual))
 	if err != nil {
+		telemetry.Runs(err).Add(1)
 		return nil, err
 	}
 	results := make([]*dense.Tensor, 0, usual)
@@ -97,8 +101,10 @@ func (s *Signature) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 		results = append(results, nil)
 	}
 	if err := s.run(ctx, omitted, operands, results); err != nil {
+		telemetry.Runs(err).Add(1)
 		return nil, s.blame(err)
 	}
+	s.successes.Add(1)
 	outputs := make(Tensors, len(results))
 	for i, t := range results {
 		outputs[s.outputs[i].Key] = (*tensor.Tensor)(t)

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/internal/telemetry"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -126,6 +127,7 @@ func (f *Function) frame(w *workspace, inputs []*dense.Tensor) (*frame, error) {
 func (f *Function) plan(w *workspace, inputs []*dense.Tensor, digest uint64) (*plan, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	start := time.Now()
 	options := compile.Options{Env: &w.env, Team: w.team, Off: f.config.Off}
 	e := f.current.Load()
 	if e != nil {
@@ -163,6 +165,7 @@ func (f *Function) plan(w *workspace, inputs []*dense.Tensor, digest uint64) (*p
 		return nil, status.Annotate(err, "the run's tensors together")
 	}
 	e.plans.add(digest, p)
+	telemetry.Compiled(start)
 	return p, nil
 }
 
