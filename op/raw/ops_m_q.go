@@ -29,6 +29,14 @@ func MatMul(s *eager.Scope, a, b eager.Operand, attrs ...eager.Attr) *eager.Hand
 	return executeOne(s, "MatMul", operands{a, b}, attrs)
 }
 
+// MatchingFiles carries out TensorFlow's op of that name.
+//
+//   - pattern: string
+//   - returns filenames: string
+func MatchingFiles(s *eager.Scope, pattern eager.Operand) *eager.Handle {
+	return executeOne(s, "MatchingFiles", operands{pattern}, nil)
+}
+
 // MatrixBandPart carries out TensorFlow's op of that name.
 //
 //   - input: any dtype

@@ -79,7 +79,8 @@ func compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []string) (ops.Com
 }
 
 func (f *function) run(env *ops.Env, compiled ops.Compiled, args []*dense.Tensor) (element, error) {
-	if !slices.EqualFunc(f.signature.In, args, func(want dense.DType, t *dense.Tensor) bool { return t.DType() == want }) {
+	args = args[:min(len(args), len(f.signature.In))] // Python captures more than it passes, to keep that alive.
+	if !slices.Equal(f.signature.In, structureOf(args).dtypes) {
 		return nil, ops.Invalidf("function %q takes %v, and got %v", f.attr.GetName(), f.signature.In, args)
 	}
 	results := make(element, len(f.signature.Out))

@@ -17,6 +17,7 @@ import (
 // Register adds the family's ops to r.
 func Register(r *ops.Registry) {
 	r.Add("ReadFile", readFile)
+	r.Add("MatchingFiles", matchingFiles)
 	r.Add("WriteFile", writeFile)
 	r.Add("ShardedFilename ShardedFilespec", shardName)
 	r.Add("RestoreV2 Restore RestoreSlice", restore)

@@ -25,6 +25,24 @@ func TestFilesNeedAccess(t *testing.T) {
 	opstest.Equal(t, h.Run("ReadFile", nil, name)[0], text)
 }
 
+func TestMatchingFiles(t *testing.T) {
+	h, folder := opstest.New(t, Register), filepath.ToSlash(t.TempDir())+"/"
+	h.Env.Files = sandbox.New(nil, "", []string{folder})
+	for _, name := range []string{"b/2.txt", "a/1.txt", "a/1.bin", "c"} {
+		h.Run("WriteFile", nil, dense.Scalar(folder+name), dense.Scalar(""))
+	}
+	for pattern, want := range map[string][]string{
+		"*/?.txt": {"a/1.txt", "b/2.txt"}, "[!a]": {"b", "c"}, "*/2.txt": {"b/2.txt"}, "c": {"c"}, "d/*": nil, "d": nil,
+	} {
+		for i := range want {
+			want[i] = folder + want[i]
+		}
+		opstest.Equal(t, h.Run("MatchingFiles", nil, dense.Scalar(folder+pattern))[0], dense.Vector(want...))
+	}
+	h.Fails(status.PermissionDenied, "MatchingFiles", nil, dense.Scalar(t.TempDir()+"/*"))
+	h.Fails(status.InvalidArgument, "MatchingFiles", nil, dense.Scalar(folder+"[a"))
+}
+
 // untidyFiles hides Rename and Remove.
 type untidyFiles struct{ ops.Files }
 

@@ -330,7 +330,7 @@ def shards(c: Case) -> Fetches:
     return [c.node("MultiDeviceIteratorGetNextFromShard", handle, i, incarnation, **data.spec)[0] for i in order]
 
 
-@ops("GeneratorDataset", weight=0.4)
+@ops("GeneratorDataset")
 def generator(c: Case) -> Fetches:
     data = _range(c, 0, c.between(0, 4))
     handle = _iterator(c, data)
@@ -340,7 +340,8 @@ def generator(c: Case) -> Fetches:
         return f.node("IteratorGetNext", f.node("IteratorFromStringHandleV2", name), **data.spec)
 
     name = c.node("IteratorToStringHandle", handle)
-    data.handle = c.op([name], [], [], init_func=same, next_func=c.function([STRING], pull), finalize_func=same,
+    spare = c.pick([], [np.array(1, I32)])  # A capture that the function doesn't take.
+    data.handle = c.op([name], spare, [], init_func=same, next_func=c.function([STRING], pull), finalize_func=same,
                        **data.spec)
     return _drain(c, data)
 
