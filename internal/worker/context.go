@@ -133,7 +133,7 @@ func (w *Worker) updateContext(_ context.Context, r *cpb.UpdateContextRequest) (
 			server = c.view.Load().server
 		}
 		c.view.Store(w.newView(server, devices))
-		w.joinCollectives(c.view.Load(), true)
+		w.joinCollectives(c.view.Load(), false) // Real tasks keep their groups too.
 	}
 	return &cpb.UpdateContextResponse{DeviceAttributes: c.view.Load().own()}, nil
 }
