@@ -29,6 +29,9 @@ type codec struct{}
 func (codec) Name() string { return "proto" }
 
 func (codec) Marshal(v any) (mem.BufferSlice, error) {
+	if b, ok := v.(*Buffer); ok {
+		return b.encoded, nil
+	}
 	m, ok := v.(proto.Message)
 	if !ok {
 		return nil, fmt.Errorf("%T is not a message", v)
@@ -102,6 +105,11 @@ func separable(field protoreflect.FieldDescriptor) bool {
 }
 
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
+	if b, ok := v.(*Buffer); ok {
+		data.Ref()
+		b.encoded = data
+		return nil
+	}
 	m, ok := v.(proto.Message)
 	switch {
 	case !ok:

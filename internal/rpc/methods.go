@@ -45,7 +45,7 @@ const (
 	GetStatus        Method[cpb.GetStatusRequest, cpb.GetStatusResponse]               = worker + "GetStatus"
 	RecvTensor       Method[cpb.RecvTensorRequest, cpb.RecvTensorResponse]             = worker + "RecvTensor"
 	MarkRecvFinished Method[cpb.MarkRecvFinishedRequest, cpb.MarkRecvFinishedResponse] = worker + "MarkRecvFinished"
-	RecvBuf          Method[cpb.RecvBufRequest, cpb.RecvBufResponse]                   = worker + "RecvBuf"
+	RecvBuf          Method[cpb.RecvBufRequest, Buffer]                                = worker + "RecvBuf"
 	CompleteGroup    Method[cpb.CompleteGroupRequest, cpb.CompleteGroupResponse]       = worker + "CompleteGroup"
 	CompleteInstance Method[cpb.CompleteInstanceRequest, cpb.CompleteInstanceResponse] = worker + "CompleteInstance"
 	RegisterGraph    Method[cpb.RegisterGraphRequest, cpb.RegisterGraphResponse]       = worker + "RegisterGraph"

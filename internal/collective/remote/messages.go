@@ -4,23 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/types/known/anypb"
-
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/wire"
-	"github.com/tenon-ml/tenon/status"
 )
 
-const (
-	deviceType = "CPU"
-	// A buffer travels as this message, whose one field repeats slices of it.
-	bufferType  = "type.googleapis.com/tensorflow.RecvBufRespExtra"
-	bufferField = 1
-)
+const deviceType = "CPU"
 
 func encodeMember(m collective.Member) *pb.DeviceAttributes {
 	return &pb.DeviceAttributes{Name: m.Device, DeviceType: deviceType, Incarnation: m.Incarnation}
@@ -69,31 +60,4 @@ func decodeArrival(r *cpb.CompleteInstanceRequest) (collective.Arrival, error) {
 		a.Merge, a.Divide = m, final == "Div)"
 	}
 	return a, err
-}
-
-// encodeBuffer copies data, since a response is sent after its handler has returned.
-func encodeBuffer(data []byte) *anypb.Any {
-	header := protowire.AppendVarint(protowire.AppendTag(nil, bufferField, protowire.BytesType), uint64(len(data)))
-	return &anypb.Any{TypeUrl: bufferType, Value: append(header, data...)}
-}
-
-func decodeBuffer(into, message []byte) error {
-	length := 0
-	for len(message) > 0 {
-		number, kind, n := protowire.ConsumeField(message)
-		if n < 0 {
-			return status.Errorf(status.DataLoss, "the response is malformed")
-		}
-		if number == bufferField && kind == protowire.BytesType {
-			_, _, tag := protowire.ConsumeTag(message)
-			slice, _ := protowire.ConsumeBytes(message[tag:])
-			copy(into[min(length, len(into)):], slice)
-			length += len(slice)
-		}
-		message = message[n:]
-	}
-	if length != len(into) {
-		return status.Errorf(status.InvalidArgument, "the members differ: want %d bytes, got %d", len(into), length)
-	}
-	return nil
 }

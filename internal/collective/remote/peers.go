@@ -53,12 +53,13 @@ func (p Peers) Take(ctx context.Context, from, to collective.Member, key string,
 	if err != nil {
 		return err
 	}
-	if response.GetRequireAck() {
+	acknowledge, err := response.Unpack(into)
+	if acknowledge {
 		// This only lets the peer forget the response, so a failure does no harm here.
 		ack := &cpb.MarkRecvFinishedRequest{RequestId: request.GetRequestId()}
 		_, _ = call(ctx, p, from.Task(), rpc.MarkRecvFinished, ack)
 	}
-	return status.Annotate(decodeBuffer(into, response.GetTransportOptions().GetValue()), "the buffer %s", key)
+	return status.Annotate(err, "the buffer %s", key)
 }
 
 // Ping implements [collective.Peers].

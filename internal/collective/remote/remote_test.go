@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -41,19 +40,6 @@ func TestTensorFlowsNamesTellTheOps(t *testing.T) {
 		if err != nil || got.Merge != want.Merge || got.Divide != want.Divide {
 			t.Errorf("%q gives %v and %v", name, got.Signature, err)
 		}
-	}
-}
-
-func TestBuffersComeInSlices(t *testing.T) {
-	sliced, _ := proto.Marshal(&cpb.RecvBufRespExtra{TensorContent: [][]byte{[]byte("ab"), nil, []byte("cde")}})
-	for _, message := range [][]byte{sliced, encodeBuffer([]byte("abcde")).GetValue()} {
-		into := make([]byte, 5)
-		if err := decodeBuffer(into, message); err != nil || string(into) != "abcde" {
-			t.Errorf("got %q and %v", into, err)
-		}
-		statustest.Want(t, decodeBuffer(into[:1], message), status.InvalidArgument, "want 1 bytes, got 5")
-		statustest.Want(t, decodeBuffer(make([]byte, 6), message), status.InvalidArgument, "want 6 bytes, got 5")
-		statustest.Want(t, decodeBuffer(into, message[:len(message)-1]), status.DataLoss)
 	}
 }
 

@@ -52,10 +52,10 @@ func (h handlers) completeInstance(ctx context.Context, r *cpb.CompleteInstanceR
 	return &cpb.CompleteInstanceResponse{InstanceKey: a.Instance, SourceRank: int32(source)}, err
 }
 
-func (h handlers) recvBuf(ctx context.Context, r *cpb.RecvBufRequest) (*cpb.RecvBufResponse, error) {
-	response := &cpb.RecvBufResponse{NumBytes: r.GetNumBytes()}
+func (h handlers) recvBuf(ctx context.Context, r *cpb.RecvBufRequest) (response *rpc.Buffer, err error) {
 	from := collective.Member{Device: r.GetSrcDevice(), Incarnation: r.GetSrcIncarnation()}
-	return response, h.runtime.Take(ctx, from, r.GetBufRendezvousKey(), int(r.GetNumBytes()), func(data []byte) {
-		response.TransportOptions = encodeBuffer(data)
+	err = h.runtime.Take(ctx, from, r.GetBufRendezvousKey(), int(r.GetNumBytes()), func(data []byte) {
+		response = rpc.NewBuffer(data)
 	})
+	return response, err
 }
