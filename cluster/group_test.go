@@ -184,15 +184,15 @@ func TestOneMembersFailureReachesAll(t *testing.T) {
 }
 
 func TestASilentMemberTimesTheOthersOut(t *testing.T) {
-	told := make(chan struct{})
+	turns := [3]chan struct{}{make(chan struct{}), make(chan struct{}), make(chan struct{})}
+	close(turns[0])
 	asMembers(t, places(t, 2), func(g *Group, s *eager.Scope) {
-		if g.Rank() == 0 {
+		if <-turns[g.Rank()]; g.Rank() == 0 {
 			g.timeout = 20 * time.Millisecond
-			defer close(told)
-		} else {
-			<-told
 		}
 		statustest.Want(t, g.Sum(s, op.Const(s, 1.0))[0].Err(), status.DeadlineExceeded, "gave up after")
+		close(turns[g.Rank()+1])
+		<-turns[2]
 	})
 }
 

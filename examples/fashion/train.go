@@ -35,7 +35,7 @@ const (
 // variables at all times, and only the first needs to validate and to write files.
 type trainer struct {
 	options
-	group *cluster.Group
+	group          *cluster.Group
 	training, held images
 	epochSteps     int
 
