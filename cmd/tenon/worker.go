@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"slices"
@@ -96,8 +97,7 @@ func (f *workerFlags) config(given func(flag string) bool) (config cluster.Confi
 	case config.Job == "" && len(config.Cluster) > 1:
 		return config, status.Errorf(status.InvalidArgument, "the cluster has several jobs; choose one with --job")
 	case config.Job == "":
-		for config.Job = range config.Cluster {
-		}
+		config.Job = slices.Collect(maps.Keys(config.Cluster))[0]
 	}
 	if !knowsTask && len(config.Cluster[config.Job]) > 1 {
 		return config, status.Errorf(status.InvalidArgument, "job %q has several tasks; choose one with --task",

@@ -20,6 +20,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow.python.data.ops.multi_device_iterator_ops import OwnedMultiDeviceIterator
 
 ROOT = Path(__file__).resolve().parents[2]
 OURS, REAL, PS, HERE = "/job:worker/task:0", "/job:worker/task:1", "/job:ps/task:0", "/job:chief/task:0"
@@ -131,7 +132,9 @@ def eager() -> None:
     optional = on(OURS, tf.experimental.Optional.from_value, 4)
     assert on(REAL, lambda: tf.raw_ops.OptionalHasValue(optional=optional._variant_tensor))
     with tf.device(OURS):
-        assert [int(n) for n in tf.data.Dataset.range(3).map(lambda n: n * n)] == [0, 1, 4]
+        assert next(iter(tf.data.Dataset.range(3, 5).map(lambda n: n * n))) == 9
+        prefetched = OwnedMultiDeviceIterator(tf.data.Dataset.range(5, 9), [f"{OURS}/cpu:0"], source_device=OURS)
+        assert prefetched.get_next() == [5]
 
 
 def main(stack: ExitStack) -> None:
