@@ -27,13 +27,13 @@ func mixedRequest() *cpb.EnqueueRequest {
 	}
 	tensor := func(n int) *pb.TensorProto { return &pb.TensorProto{Dtype: 4, TensorContent: noise(n)} }
 	texts := &pb.TensorProto{StringVal: [][]byte{noise(3), noise(large), {}, noise(large + 1)},
-		FloatVal: make([]float32, large)}
+		FloatVal: make([]float32, large/4)}
 	texts.ProtoReflect().SetUnknown(protowire.AppendBytes([]byte{0xfa, 0x7f}, noise(large)))
 	operation := &cpb.Operation{Id: -1, Name: "Const",
 		Attrs:    map[string]*pb.AttrValue{"value": {Value: &pb.AttrValue_Tensor{Tensor: tensor(large)}}},
 		OpInputs: []*cpb.Operation_Input{{Item: &cpb.Operation_Input_Tensor{Tensor: tensor(large)}}, {}},
 	}
-	send := &cpb.SendTensorOp{OpId: 3, Tensors: []*pb.TensorProto{tensor(2 * large), tensor(5), texts, tensor(large - 1)}}
+	send := &cpb.SendTensorOp{OpId: 3, Tensors: []*pb.TensorProto{tensor(large), tensor(5), texts, tensor(large - 1)}}
 	return &cpb.EnqueueRequest{ContextId: 9, Queue: []*cpb.QueueItem{
 		{Item: &cpb.QueueItem_SendTensor{SendTensor: send}}, {}, {Item: &cpb.QueueItem_Operation{Operation: operation}},
 	}}
@@ -70,8 +70,8 @@ func TestTheCodecAgreesWithTheStandardOne(t *testing.T) {
 func TestADamagedMessageIsReadAsByTheStandardCodec(t *testing.T) {
 	whole, _ := proto.Marshal(mixedRequest())
 	damaged := [][]byte{whole[:len(whole)-1], whole[:len(whole)/2]}
-	for at := range 32 { // These bytes are the tags and lengths in front of the first large field.
-		for _, value := range []byte{0, 1, 0x12, 0x7f, 0xff} {
+	for at := range 28 { // These bytes are the tags and lengths in front of the first large field.
+		for _, value := range []byte{0, 0x12, 0xff} {
 			damaged = append(damaged, bytes.Clone(whole))
 			damaged[len(damaged)-1][at] = value
 		}

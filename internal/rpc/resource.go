@@ -59,7 +59,7 @@ func unpack[M any, P interface {
 	messages := make([]P, packed.Len())
 	for i, text := range dense.Data[string](packed) {
 		if messages[i] = new(M); proto.Unmarshal([]byte(text), messages[i]) != nil {
-			return nil, status.Errorf(status.InvalidArgument, "element %d of a tensor of %v is malformed", i, p.GetDtype())
+			return nil, status.Errorf(status.InvalidArgument, "element %d of a %v tensor is malformed", i, p.Dtype)
 		}
 	}
 	return messages, nil

@@ -25,7 +25,8 @@ func TestViews(t *testing.T) {
 	for _, stale := range []*cpb.CloseContextRequest{{ContextId: contextID}, {ContextId: 5}} {
 		must(rpc.CloseContext.Call(ctx, k.peer, stale))
 	}
-	if got := must(rpc.KeepAlive.Call(ctx, k.peer, &cpb.KeepAliveRequest{ContextId: contextID})); got.ContextViewId != 1 {
+	got := must(rpc.KeepAlive.Call(ctx, k.peer, &cpb.KeepAliveRequest{ContextId: contextID}))
+	if got.GetContextViewId() != 1 {
 		t.Errorf("got %v", got)
 	}
 	k.want(k.handle(1, 0), -2)

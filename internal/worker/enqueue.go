@@ -95,7 +95,7 @@ func (c *clientContext) answer(id int64, numbers []int32, run func() ([]result, 
 }
 
 func (c *clientContext) inputs(ctx context.Context, op *cpb.Operation) ([]*dense.Tensor, error) {
-	return each(op.GetOpInputs(), func(input *cpb.Operation_Input) (*dense.Tensor, error) { return c.input(ctx, input) })
+	return each(op.GetOpInputs(), func(in *cpb.Operation_Input) (*dense.Tensor, error) { return c.input(ctx, in) })
 }
 
 // input returns an operand, which it copies if it is on another task.
@@ -128,8 +128,8 @@ func (c *clientContext) copyIn(ctx context.Context, h *cpb.RemoteTensorHandle) (
 	if err != nil {
 		return nil, err
 	}
-	if len(response.GetTensor()) != 1 {
-		return nil, status.Errorf(status.Internal, "%s gave %d tensors for one", h.GetDevice(), len(response.GetTensor()))
+	if count := len(response.GetTensor()); count != 1 {
+		return nil, status.Errorf(status.Internal, "%s gave %d tensors for one", h.GetDevice(), count)
 	}
 	return rpc.DecodeTensor(response.GetTensor()[0])
 }

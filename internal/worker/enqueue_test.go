@@ -22,7 +22,7 @@ func TestAFailedOpEndsTheStreamButNotTheContext(t *testing.T) {
 		op(2, "Square", nil, k.handle(1, 0)),
 		op(3, "MatMul", nil, k.handle(1, 0), k.handle(2, 0)),
 	} {
-		statustest.Want(t, stream.Send(&cpb.EnqueueRequest{ContextId: contextID, Queue: []*cpb.QueueItem{next}}), status.OK)
+		must(0, stream.Send(&cpb.EnqueueRequest{ContextId: contextID, Queue: []*cpb.QueueItem{next}}))
 	}
 	must(stream.Recv())
 	if got := must(stream.Recv()).GetQueueResponse(); len(got) != 1 || len(got[0].GetShape()) != 1 {
@@ -151,9 +151,12 @@ func TestCopiesBetweenTasks(t *testing.T) {
 func TestAListTravels(t *testing.T) {
 	k := connect(t, 1)[0]
 	attrs, scalar := ops.Attrs{"element_dtype": dense.Float32}, dense.Vector[int32]()
-	list := must(rpc.DecodeTensor(k.do(op(unstored, "TensorListReserve", attrs, scalar, dense.Scalar[int32](3))).Tensor[0]))
-	list = must(rpc.DecodeTensor(k.do(op(unstored, "TensorListSetItem", nil, list, dense.Scalar[int32](1), 7.0)).Tensor[0]))
-	got := dense.Data[float32](must(rpc.DecodeTensor(k.do(op(unstored, "TensorListStack", attrs, list, scalar)).Tensor[0])))
+	fetch := func(name string, attrs ops.Attrs, inputs ...any) *dense.Tensor {
+		return must(rpc.DecodeTensor(k.do(op(unstored, name, attrs, inputs...)).GetTensor()[0]))
+	}
+	list := fetch("TensorListReserve", attrs, scalar, dense.Scalar[int32](3))
+	list = fetch("TensorListSetItem", nil, list, dense.Scalar[int32](1), 7.0)
+	got := dense.Data[float32](fetch("TensorListStack", attrs, list, scalar))
 	if len(got) != 3 || got[0] != 0 || got[1] != 7 {
 		t.Errorf("got %v", got)
 	}

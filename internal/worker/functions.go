@@ -76,11 +76,11 @@ func (fs *functions) remove(name string) *function {
 }
 
 func (c *clientContext) function(op *cpb.Operation) (*function, error) {
-	f := c.functions.get(op.GetName())
+	f, v := c.functions.get(op.GetName()), c.view.Load()
 	if f == nil {
-		return nil, status.Errorf(status.NotFound, "no function %q is registered on %s", op.GetName(), c.view.Load().task)
+		return nil, status.Errorf(status.NotFound, "no function %q is registered on %s", op.GetName(), v.task)
 	}
-	return f, c.view.Load().admit(op.GetDevice())
+	return f, v.admit(op.GetDevice())
 }
 
 func (w *Worker) runComponentFunction(ctx context.Context, r *cpb.RunComponentFunctionRequest) (

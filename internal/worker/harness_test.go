@@ -49,12 +49,13 @@ func start(t testing.TB, count int) []*task {
 		listeners[i] = must(net.Listen("tcp", "127.0.0.1:0"))
 		job.Tasks[int32(i)] = listeners[i].Addr().String()
 	}
+	cluster := &pb.ClusterDef{Job: []*pb.JobDef{job}}
 	client := rpc.NewDialer(nil)
 	t.Cleanup(client.Close)
 	for i, listener := range listeners {
 		server, dialer, folder := rpc.NewServer(nil, nil), rpc.NewDialer(nil), t.TempDir()
 		w := New(Config{
-			Server: &pb.ServerDef{Cluster: &pb.ClusterDef{Job: []*pb.JobDef{job}}, JobName: "worker", TaskIndex: int32(i)},
+			Server: &pb.ServerDef{Cluster: cluster, JobName: "worker", TaskIndex: int32(i)},
 			Dialer: dialer, Files: sandbox.New(nil, "", []string{folder}), Log: slog.New(slog.DiscardHandler),
 		}, server)
 		go func() { _ = server.Serve(listener) }()
@@ -76,7 +77,9 @@ func connect(t testing.TB, count int) []*task {
 		devices = append(devices, k.home.own()...)
 	}
 	for _, k := range tasks {
-		k.create(&cpb.CreateContextRequest{ContextId: contextID, ServerDef: k.home.server, ClusterDeviceAttributes: devices})
+		k.create(&cpb.CreateContextRequest{
+			ContextId: contextID, ServerDef: k.home.server, ClusterDeviceAttributes: devices,
+		})
 	}
 	return tasks
 }

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -47,8 +46,7 @@ func (a argument) input() (*cpb.Operation_Input, error) {
 	return byValue(a.tensor)
 }
 
-// call runs a whole function. For each result it returns the device where that stays, and "" for this one. A result
-// on another task stands for its shape alone, unless the op is unstored.
+// call runs a whole function. For each result it returns the device where that stays, and "" for this one.
 func (c *clientContext) call(ctx context.Context, op *cpb.Operation) (results []result, devices []string, err error) {
 	f, err := c.function(op)
 	if err != nil {
@@ -102,7 +100,8 @@ func (c *clientContext) newLead(ctx context.Context, v *view, f *function, op *c
 		}
 		_, err = c.ask(ctx, p.Device, &cpb.QueueItem{Item: &cpb.QueueItem_RegisterFunction{
 			RegisterFunction: &cpb.RegisterFunctionOp{
-				FunctionDef: p.Function, IsComponentFunction: true, Library: &pb.FunctionDefLibrary{Function: p.Library},
+				FunctionDef: p.Function, IsComponentFunction: true,
+				Library: &pb.FunctionDefLibrary{Function: p.Library},
 			},
 		}})
 		return err
@@ -145,7 +144,8 @@ func (c *clientContext) runLead(ctx context.Context, l *lead, id int64, args []a
 	step := l.view.reach(stepID, c.step(stepID))
 	defer c.cleanup(stepID)
 	err := together(ctx, l.Pieces.Pieces, step.Abort, func(ctx context.Context, p partition.Piece) (err error) {
-		own, given := []result(nil), make([]argument, len(p.Inputs))
+		var own []result
+		given := make([]argument, len(p.Inputs))
 		for i, input := range p.Inputs {
 			given[i] = args[input.Index]
 		}
@@ -205,7 +205,7 @@ func (c *clientContext) runRemote(ctx context.Context, p partition.Piece, id, st
 	}
 	results, err := resultsOf(each(response.GetTensor(), rpc.DecodeTensor))
 	if id != unstored {
-		results = slices.Grow(results[:0], len(p.Outputs))
+		results = nil
 		for _, shape := range response.GetShape() {
 			results = append(results, result{shape: shape})
 		}

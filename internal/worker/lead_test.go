@@ -17,6 +17,8 @@ import (
 
 const ofFloats = ` attr { key: "T" value { type: DT_FLOAT } } `
 
+var oneFloat = []dense.DType{dense.Float32}
+
 // relay gives v - x² on the task that it is called on, and x² on task 1, which also checks x.
 const relay = `register_function { function_def {
 	signature { name: "relay" input_arg { name: "x" type: DT_FLOAT } input_arg { name: "v" type: DT_RESOURCE }
@@ -69,7 +71,7 @@ const stuck = `register_function { function_def {
 func TestALeadEndsWhenItIsCancelledOrATaskDies(t *testing.T) {
 	tasks := connect(t, 2)
 	a, b := tasks[0], tasks[1]
-	b.do(op(1, "FIFOQueueV2", ops.Attrs{"component_types": []dense.DType{dense.Float32}}))
+	b.do(op(1, "FIFOQueueV2", ops.Attrs{"component_types": oneFloat}))
 	a.do(item(stuck))
 	call := func(ctx context.Context, id int64) (wait func() error) {
 		wait = later(func() error {
@@ -118,7 +120,7 @@ func TestAnOpThatTakesAFunction(t *testing.T) {
 		item(`register_function { function_def { ret { key: "y" value: "y:y:0" }
 			signature { name: "neg" input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
 			node_def { name: "y" op: "Neg" input: "x"`+ofFloats+`} } }`),
-		op(1, "PartitionedCall", ops.Attrs{"f": &pb.NameAttrList{Name: "neg"}, "Tout": []dense.DType{dense.Float32}}, 2.0),
+		op(1, "PartitionedCall", ops.Attrs{"f": &pb.NameAttrList{Name: "neg"}, "Tout": oneFloat}, 2.0),
 		op(2, "Const", ops.Attrs{"dtype": dense.Float32, "value": dense.Scalar[float32](6)}))
 	k.want(k.handle(1, 0), -2)
 	k.want(k.handle(2, 0), 6)

@@ -142,11 +142,11 @@ func (s *masterSession) enlist(ctx context.Context, task string) error {
 	}
 	index, _ := name.Task()
 	cluster := s.options.GetClusterDef()
+	server := &pb.ServerDef{Cluster: cluster, JobName: name.Job(), TaskIndex: int32(index), Protocol: "grpc"}
 	_, err = callTask(ctx, s.view, task, rpc.CreateWorkerSession, s.worker.createWorkerSession,
 		&cpb.CreateWorkerSessionRequest{
 			SessionHandle: s.handle, MasterTask: s.view.task, MasterIncarnation: int64(s.worker.incarnation),
-			ServerDef:           &pb.ServerDef{Cluster: cluster, JobName: name.Job(), TaskIndex: int32(index), Protocol: "grpc"},
-			IsolateSessionState: s.options.GetIsolateSessionState() || len(cluster.GetJob()) > 0,
+			ServerDef: server, IsolateSessionState: s.options.GetIsolateSessionState() || len(cluster.GetJob()) > 0,
 		})
 	return err
 }

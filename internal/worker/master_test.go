@@ -103,11 +103,13 @@ func TestASessionOverTwoTasks(t *testing.T) {
 
 	made := must(rpc.MakeCallable.Call(ctx, s.peer, &cpb.MakeCallableRequest{SessionHandle: s.handle,
 		Options: &pb.CallableOptions{Feed: []string{"b"}, Fetch: []string{"more"}}}))
-	call := &cpb.RunCallableRequest{SessionHandle: s.handle, Handle: made.GetHandle(), Feed: []*pb.TensorProto{encoded(3)}}
+	call := &cpb.RunCallableRequest{SessionHandle: s.handle, Handle: made.GetHandle(),
+		Feed: []*pb.TensorProto{encoded(3)}}
 	if got := scalarOf(must(rpc.RunCallable.Call(ctx, s.peer, call)).GetFetch()[0]); got != 7 {
 		t.Errorf("the callable gave %v", got)
 	}
-	must(rpc.ReleaseCallable.Call(ctx, s.peer, &cpb.ReleaseCallableRequest{SessionHandle: s.handle, Handle: call.Handle}))
+	must(rpc.ReleaseCallable.Call(ctx, s.peer,
+		&cpb.ReleaseCallableRequest{SessionHandle: s.handle, Handle: call.Handle}))
 	_, err = rpc.RunCallable.Call(ctx, s.peer, call)
 	statustest.Want(t, err, status.InvalidArgument, "released")
 
@@ -151,7 +153,10 @@ func TestWhatEndsABlockedRun(t *testing.T) {
 	statustest.Want(t, wait(), status.Unavailable)
 
 	ctx, cancel := context.WithCancel(t.Context())
-	wait = later(func() error { _, err := rpc.CreateSession.Call(ctx, s.peer, &cpb.CreateSessionRequest{}); return err })
+	wait = later(func() error { // It waits for the task that is down.
+		_, err := rpc.CreateSession.Call(ctx, s.peer, &cpb.CreateSessionRequest{})
+		return err
+	})
 	tasks[0].open(`device_filters: "/task:0"`).gives(1, "", "a", feeds{"a": 1})
 	cancel()
 	statustest.Want(t, wait(), status.Cancelled)
@@ -164,10 +169,12 @@ func TestSessionsShareVariablesUntilAReset(t *testing.T) {
 	tasks[1].open("").gives(6, "", "v", nil)
 	tasks[0].open("isolate_session_state: true").fails(status.FailedPrecondition, "v", "", "v", nil)
 	described := tasks[0].open(`cluster_def { job { name: "other"
-		tasks { key: 0 value: "` + tasks[0].peer.Address() + `" } tasks { key: 1 value: "` + tasks[1].peer.Address() + `" } } }`)
+		tasks { key: 0 value: "` + tasks[0].peer.Address() + `" }
+		tasks { key: 1 value: "` + tasks[1].peer.Address() + `" } } }`)
 	described.fails(status.FailedPrecondition, "v", "", "v", nil)
 	described.gives(3, "", "sum", feeds{"a": 1, "b": 2})
-	listed := must(rpc.ListDevices.Call(t.Context(), first.peer, &cpb.ListDevicesRequest{SessionHandle: described.handle}))
+	listed := must(rpc.ListDevices.Call(t.Context(), first.peer,
+		&cpb.ListDevicesRequest{SessionHandle: described.handle}))
 	if got := listed.GetRemoteDevice()[0].GetName(); got != "/job:other/replica:0/task:1/device:CPU:0" {
 		t.Errorf("got %s", got)
 	}
@@ -180,7 +187,8 @@ func TestSessionsShareVariablesUntilAReset(t *testing.T) {
 
 func TestBadRunsOfAGraph(t *testing.T) {
 	k, ctx := start(t, 1)[0], t.Context()
-	must(rpc.CreateWorkerSession.Call(ctx, k.peer, &cpb.CreateWorkerSessionRequest{SessionHandle: "s", MasterTask: "m"}))
+	must(rpc.CreateWorkerSession.Call(ctx, k.peer,
+		&cpb.CreateWorkerSessionRequest{SessionHandle: "s", MasterTask: "m"}))
 	graph := must(rpc.RegisterGraph.Call(ctx, k.peer, &cpb.RegisterGraphRequest{SessionHandle: "s"})).GetGraphHandle()
 	run := func(r *cpb.RunGraphRequest) error {
 		r.SessionHandle = "s"

@@ -43,8 +43,8 @@ const (
 
 // keyOf identifies an op or a function with its attributes.
 func keyOf(op *cpb.Operation) string {
-	// What has been received can be encoded again.
-	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(&cpb.Operation{Name: op.GetName(), Attrs: op.GetAttrs()})
+	bare := &cpb.Operation{Name: op.GetName(), Attrs: op.GetAttrs()}
+	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(bare) // What was received can be encoded again.
 	return string(key)
 }
 

@@ -62,7 +62,9 @@ func (v *view) admit(requested string) error {
 
 // placement says where the nodes of a call with a config may go.
 func (v *view) placement(config *pb.ConfigProto) partition.Options {
-	o := partition.Options{Soft: config.GetAllowSoftPlacement() || v.server.GetDefaultSessionConfig().GetAllowSoftPlacement()}
+	o := partition.Options{
+		Soft: config.GetAllowSoftPlacement() || v.server.GetDefaultSessionConfig().GetAllowSoftPlacement(),
+	}
 	for _, d := range v.devices {
 		o.Devices = append(o.Devices, partition.Device{Name: d.GetName(), Incarnation: d.GetIncarnation()})
 	}
