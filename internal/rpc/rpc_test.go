@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -116,6 +117,16 @@ func TestARestartedTaskIsFoundAtOnce(t *testing.T) {
 	if _, err := peer.Pull(t.Context(), 1, ""); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestRecentIDs(t *testing.T) {
+	var ids recentIDs
+	for id := range int64(2*remembered + 2) {
+		statustest.Want(t, ids.add(id), status.OK)
+	}
+	statustest.Want(t, ids.add(0), status.OK)
+	statustest.Want(t, ids.add(1), status.OK)
+	statustest.Want(t, ids.add(remembered+2), status.Aborted)
 }
 
 func BenchmarkPull(b *testing.B) {

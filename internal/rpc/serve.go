@@ -24,12 +24,14 @@ import (
 // wait for one another, so every further one gets a goroutine of its own.
 const warmHandlers = 16
 
-// Server answers the methods that it has been given handlers for, and gRPC's health checks.
+// Server answers the methods that it has been given handlers for, and gRPC's health checks. It refuses a request
+// whose id it has seen.
 type Server struct {
 	grpc     *grpc.Server
 	health   *health.Server
 	log      *slog.Logger
 	services map[string]*grpc.ServiceDesc
+	requests recentIDs
 	busy     atomic.Int64
 }
 
@@ -80,6 +82,11 @@ func (h Handler[Request, Response]) run(ctx context.Context, s *Server, path str
 		}
 		err = toWire(err)
 	}()
+	if numbered, ok := any(request).(interface{ GetRequestId() int64 }); ok && path != string(MarkRecvFinished) {
+		if err := s.requests.add(numbered.GetRequestId()); err != nil {
+			return nil, err
+		}
+	}
 	return h(ctx, request)
 }
 

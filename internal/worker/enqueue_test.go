@@ -162,16 +162,6 @@ func TestAListTravels(t *testing.T) {
 	}
 }
 
-func TestRecentIDs(t *testing.T) {
-	var ids recentIDs
-	for id := range int64(2*remembered + 2) {
-		statustest.Want(t, ids.add(id), status.OK)
-	}
-	statustest.Want(t, ids.add(0), status.OK)
-	statustest.Want(t, ids.add(1), status.OK)
-	statustest.Want(t, ids.add(remembered+2), status.Aborted)
-}
-
 func BenchmarkOpOnAStream(b *testing.B) {
 	k := connect(b, 1)[0]
 	stream := must(k.peer.OpenStream(b.Context()))

@@ -139,9 +139,6 @@ func (w *Worker) deregisterGraph(_ context.Context, r *cpb.DeregisterGraphReques
 }
 
 func (w *Worker) runGraph(ctx context.Context, r *cpb.RunGraphRequest) (*cpb.RunGraphResponse, error) {
-	if err := w.requests.add(r.GetRequestId()); err != nil {
-		return nil, err
-	}
 	response := new(cpb.RunGraphResponse)
 	run, err := w.startGraph(r)
 	if err == nil {

@@ -184,18 +184,17 @@ func extended(graph, more *pb.GraphDef) (*pb.GraphDef, error) {
 	}, nil
 }
 
-// masterSession finds a session for a request, which must not be a repeated one.
-func (w *Worker) masterSession(handle string, request int64) (*masterSession, error) {
+func (w *Worker) masterSession(handle string) (*masterSession, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if s := w.masterSessions[handle]; s != nil {
-		return s, w.requests.add(request)
+		return s, nil
 	}
 	return nil, w.noSession(handle)
 }
 
 func (w *Worker) extendSession(_ context.Context, r *cpb.ExtendSessionRequest) (*cpb.ExtendSessionResponse, error) {
-	s, err := w.masterSession(r.GetSessionHandle(), 0)
+	s, err := w.masterSession(r.GetSessionHandle())
 	if err != nil {
 		return nil, err
 	}
@@ -238,7 +237,7 @@ func (w *Worker) devicesOf(ctx context.Context, session string) (*view, error) {
 		tasks, _ := w.home.tasks(nil)
 		return w.discover(ctx, w.home, tasks)
 	}
-	s, err := w.masterSession(session, 0)
+	s, err := w.masterSession(session)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func placesOf(tensors []string) map[string]int {
 func (w *Worker) partialRunSetup(ctx context.Context, r *cpb.PartialRunSetupRequest) (
 	*cpb.PartialRunSetupResponse, error,
 ) {
-	s, err := w.masterSession(r.GetSessionHandle(), r.GetRequestId())
+	s, err := w.masterSession(r.GetSessionHandle())
 	if err != nil {
 		return nil, err
 	}

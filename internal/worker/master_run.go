@@ -160,7 +160,7 @@ func (c *cut) metadata(options *pb.RunOptions) *pb.RunMetadata {
 
 func (w *Worker) runStep(ctx context.Context, r *cpb.RunStepRequest) (*cpb.RunStepResponse, error) {
 	response := new(cpb.RunStepResponse)
-	s, err := w.masterSession(r.GetSessionHandle(), r.GetRequestId())
+	s, err := w.masterSession(r.GetSessionHandle())
 	if err == nil {
 		err = s.limited(ctx, r.GetOptions(), func(ctx context.Context) error { return s.runStep(ctx, r, response) })
 	}
@@ -193,7 +193,7 @@ func (s *masterSession) runStep(ctx context.Context, r *cpb.RunStepRequest, resp
 }
 
 func (w *Worker) makeCallable(ctx context.Context, r *cpb.MakeCallableRequest) (*cpb.MakeCallableResponse, error) {
-	s, err := w.masterSession(r.GetSessionHandle(), r.GetRequestId())
+	s, err := w.masterSession(r.GetSessionHandle())
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (w *Worker) makeCallable(ctx context.Context, r *cpb.MakeCallableRequest) (
 }
 
 func (w *Worker) runCallable(ctx context.Context, r *cpb.RunCallableRequest) (*cpb.RunCallableResponse, error) {
-	s, err := w.masterSession(r.GetSessionHandle(), r.GetRequestId())
+	s, err := w.masterSession(r.GetSessionHandle())
 	if err != nil {
 		return nil, err
 	}
@@ -234,7 +234,7 @@ func (w *Worker) runCallable(ctx context.Context, r *cpb.RunCallableRequest) (*c
 func (w *Worker) releaseCallable(_ context.Context, r *cpb.ReleaseCallableRequest) (
 	*cpb.ReleaseCallableResponse, error,
 ) {
-	s, err := w.masterSession(r.GetSessionHandle(), 0)
+	s, err := w.masterSession(r.GetSessionHandle())
 	if err != nil {
 		return nil, err
 	}

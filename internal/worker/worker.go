@@ -34,7 +34,6 @@ type Worker struct {
 	incarnation uint64
 	home        *view // The cluster that the worker was started in.
 	steps       rendezvous.Table
-	requests    recentIDs
 	resources   resource.Manager // Shared by the clients that don't ask for isolation.
 	teams       sync.Pool
 
@@ -104,9 +103,6 @@ func (w *Worker) getStatus(context.Context, *cpb.GetStatusRequest) (*cpb.GetStat
 }
 
 func (w *Worker) recvTensor(ctx context.Context, r *cpb.RecvTensorRequest) (*cpb.RecvTensorResponse, error) {
-	if err := w.requests.add(r.GetRequestId()); err != nil {
-		return nil, err
-	}
 	key, err := rendezvous.ParseKey(r.GetRendezvousKey())
 	if err != nil {
 		return nil, err
