@@ -5,5 +5,6 @@
 #include "base.h"
 
 // The private header of each area, in alphabetical order.
+#include "graph.h"
 
 #endif

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -94,7 +95,25 @@ func (g *Graph) describe(n *Node, s Spec, library library) error {
 	if err := n.checkInputs(); err != nil {
 		return err
 	}
+	if g.needsRules && library.functions[n.op] == nil && !hasShapeRule(n.signature) {
+		return ops.Invalidf("the op has no shape function, and the graph requires one")
+	}
 	return n.infer(g.currentVersions().GetProducer())
+}
+
+// RequireShapeRules says whether Add refuses a user's op that has no shape rule.
+func (g *Graph) RequireShapeRules(require bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.needsRules = require
+}
+
+func hasShapeRule(op *ops.Node) bool {
+	if k := kernelOf(op); k != nil && k.Shape != nil {
+		return true
+	}
+	_, isBuiltIn := slices.BinarySearch(catalog.Names(), op.Op())
+	return isBuiltIn
 }
 
 func placesOf(attrs map[string]*pb.AttrValue, with []*Node) (places []string) {

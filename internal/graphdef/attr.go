@@ -30,7 +30,9 @@ func (n *Node) Attr(name string) (value *pb.AttrValue, kind string, err error) {
 	if value = n.Def().GetAttr()[name]; value == nil {
 		return nil, "", n.blame(ops.Invalidf("there is no attribute %q", name))
 	}
-	kind = ops.KindOf(value)
+	if kind = ops.KindOf(value); value.GetPlaceholder() != "" {
+		kind = "placeholder"
+	}
 	if declared := FindAttr(n.Signature().Def, name); declared != nil && (kind == "list" || value.GetValue() == nil) {
 		kind = declared.GetType()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/resource"
+	"github.com/tenon-ml/tenon/internal/wire"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -209,9 +210,16 @@ func (o Output) Content() (dtype dense.DType, shape dense.Shape, known bool) {
 }
 
 // SetContent says what a variable's handle or a tensor list holds.
-func (g *Graph) SetContent(o Output, dtype dense.DType, shape dense.Shape) error {
+func (g *Graph) SetContent(o Output, content *pb.HandleData) error {
 	return g.refine(o, func(f *fact) error {
-		switch {
+		if len(content.GetShapeAndType()) == 0 {
+			return nil
+		}
+		held := content.GetShapeAndType()[0]
+		shape, err := wire.DecodeShape(held.GetShape())
+		switch dtype := dense.BaseType(held.GetDtype()); {
+		case err != nil:
+			return err
 		case !dtype.Valid():
 			return ops.Invalidf("it can't hold %v", dtype)
 		case f.DType == dense.Resource:

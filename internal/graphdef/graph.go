@@ -33,6 +33,8 @@ type Graph struct {
 	reserved int            // The stems that ReserveFunctions has tried.
 	versions *pb.VersionDef // Nil until something is imported.
 	edits    atomic.Uint64
+
+	needsRules bool
 }
 
 // Nodes returns the nodes in the order of their creation. The slice must not be modified.

@@ -23,6 +23,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type OptimizerOptions_GlobalJitLevel int32
+
+const (
+	OptimizerOptions_DEFAULT OptimizerOptions_GlobalJitLevel = 0
+	OptimizerOptions_OFF     OptimizerOptions_GlobalJitLevel = -1
+	OptimizerOptions_ON_1    OptimizerOptions_GlobalJitLevel = 1
+	OptimizerOptions_ON_2    OptimizerOptions_GlobalJitLevel = 2
+)
+
+// Enum value maps for OptimizerOptions_GlobalJitLevel.
+var (
+	OptimizerOptions_GlobalJitLevel_name = map[int32]string{
+		0:  "DEFAULT",
+		-1: "OFF",
+		1:  "ON_1",
+		2:  "ON_2",
+	}
+	OptimizerOptions_GlobalJitLevel_value = map[string]int32{
+		"DEFAULT": 0,
+		"OFF":     -1,
+		"ON_1":    1,
+		"ON_2":    2,
+	}
+)
+
+func (x OptimizerOptions_GlobalJitLevel) Enum() *OptimizerOptions_GlobalJitLevel {
+	p := new(OptimizerOptions_GlobalJitLevel)
+	*p = x
+	return p
+}
+
+func (x OptimizerOptions_GlobalJitLevel) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (OptimizerOptions_GlobalJitLevel) Descriptor() protoreflect.EnumDescriptor {
+	return file_tenon_tf_config_proto_enumTypes[0].Descriptor()
+}
+
+func (OptimizerOptions_GlobalJitLevel) Type() protoreflect.EnumType {
+	return &file_tenon_tf_config_proto_enumTypes[0]
+}
+
+func (x OptimizerOptions_GlobalJitLevel) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use OptimizerOptions_GlobalJitLevel.Descriptor instead.
+func (OptimizerOptions_GlobalJitLevel) EnumDescriptor() ([]byte, []int) {
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{8, 0}
+}
+
 type OptimizerOptions_Level int32
 
 const (
@@ -53,11 +105,11 @@ func (x OptimizerOptions_Level) String() string {
 }
 
 func (OptimizerOptions_Level) Descriptor() protoreflect.EnumDescriptor {
-	return file_tenon_tf_config_proto_enumTypes[0].Descriptor()
+	return file_tenon_tf_config_proto_enumTypes[1].Descriptor()
 }
 
 func (OptimizerOptions_Level) Type() protoreflect.EnumType {
-	return &file_tenon_tf_config_proto_enumTypes[0]
+	return &file_tenon_tf_config_proto_enumTypes[1]
 }
 
 func (x OptimizerOptions_Level) Number() protoreflect.EnumNumber {
@@ -66,7 +118,7 @@ func (x OptimizerOptions_Level) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OptimizerOptions_Level.Descriptor instead.
 func (OptimizerOptions_Level) EnumDescriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{8, 0}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{8, 1}
 }
 
 type RunOptions_TraceLevel int32
@@ -105,11 +157,11 @@ func (x RunOptions_TraceLevel) String() string {
 }
 
 func (RunOptions_TraceLevel) Descriptor() protoreflect.EnumDescriptor {
-	return file_tenon_tf_config_proto_enumTypes[1].Descriptor()
+	return file_tenon_tf_config_proto_enumTypes[2].Descriptor()
 }
 
 func (RunOptions_TraceLevel) Type() protoreflect.EnumType {
-	return &file_tenon_tf_config_proto_enumTypes[1]
+	return &file_tenon_tf_config_proto_enumTypes[2]
 }
 
 func (x RunOptions_TraceLevel) Number() protoreflect.EnumNumber {
@@ -118,7 +170,7 @@ func (x RunOptions_TraceLevel) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RunOptions_TraceLevel.Descriptor instead.
 func (RunOptions_TraceLevel) EnumDescriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{13, 0}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type JobDef struct {
@@ -602,12 +654,13 @@ func (x *DeviceAttributes) GetXlaGlobalId() int64 {
 }
 
 type OptimizerOptions struct {
-	state                            protoimpl.MessageState `protogen:"open.v1"`
-	DoCommonSubexpressionElimination bool                   `protobuf:"varint,1,opt,name=do_common_subexpression_elimination,json=doCommonSubexpressionElimination,proto3" json:"do_common_subexpression_elimination,omitempty"`
-	DoConstantFolding                bool                   `protobuf:"varint,2,opt,name=do_constant_folding,json=doConstantFolding,proto3" json:"do_constant_folding,omitempty"`
-	OptLevel                         OptimizerOptions_Level `protobuf:"varint,3,opt,name=opt_level,json=optLevel,proto3,enum=tenon.tf.OptimizerOptions_Level" json:"opt_level,omitempty"`
-	DoFunctionInlining               bool                   `protobuf:"varint,4,opt,name=do_function_inlining,json=doFunctionInlining,proto3" json:"do_function_inlining,omitempty"`
-	MaxFoldedConstantInBytes         int64                  `protobuf:"varint,6,opt,name=max_folded_constant_in_bytes,json=maxFoldedConstantInBytes,proto3" json:"max_folded_constant_in_bytes,omitempty"`
+	state                            protoimpl.MessageState          `protogen:"open.v1"`
+	DoCommonSubexpressionElimination bool                            `protobuf:"varint,1,opt,name=do_common_subexpression_elimination,json=doCommonSubexpressionElimination,proto3" json:"do_common_subexpression_elimination,omitempty"`
+	DoConstantFolding                bool                            `protobuf:"varint,2,opt,name=do_constant_folding,json=doConstantFolding,proto3" json:"do_constant_folding,omitempty"`
+	OptLevel                         OptimizerOptions_Level          `protobuf:"varint,3,opt,name=opt_level,json=optLevel,proto3,enum=tenon.tf.OptimizerOptions_Level" json:"opt_level,omitempty"`
+	DoFunctionInlining               bool                            `protobuf:"varint,4,opt,name=do_function_inlining,json=doFunctionInlining,proto3" json:"do_function_inlining,omitempty"`
+	GlobalJitLevel                   OptimizerOptions_GlobalJitLevel `protobuf:"varint,5,opt,name=global_jit_level,json=globalJitLevel,proto3,enum=tenon.tf.OptimizerOptions_GlobalJitLevel" json:"global_jit_level,omitempty"`
+	MaxFoldedConstantInBytes         int64                           `protobuf:"varint,6,opt,name=max_folded_constant_in_bytes,json=maxFoldedConstantInBytes,proto3" json:"max_folded_constant_in_bytes,omitempty"`
 	unknownFields                    protoimpl.UnknownFields
 	sizeCache                        protoimpl.SizeCache
 }
@@ -670,11 +723,62 @@ func (x *OptimizerOptions) GetDoFunctionInlining() bool {
 	return false
 }
 
+func (x *OptimizerOptions) GetGlobalJitLevel() OptimizerOptions_GlobalJitLevel {
+	if x != nil {
+		return x.GlobalJitLevel
+	}
+	return OptimizerOptions_DEFAULT
+}
+
 func (x *OptimizerOptions) GetMaxFoldedConstantInBytes() int64 {
 	if x != nil {
 		return x.MaxFoldedConstantInBytes
 	}
 	return 0
+}
+
+type GPUOptions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AllowGrowth   bool                   `protobuf:"varint,4,opt,name=allow_growth,json=allowGrowth,proto3" json:"allow_growth,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GPUOptions) Reset() {
+	*x = GPUOptions{}
+	mi := &file_tenon_tf_config_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GPUOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GPUOptions) ProtoMessage() {}
+
+func (x *GPUOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_tf_config_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GPUOptions.ProtoReflect.Descriptor instead.
+func (*GPUOptions) Descriptor() ([]byte, []int) {
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GPUOptions) GetAllowGrowth() bool {
+	if x != nil {
+		return x.AllowGrowth
+	}
+	return false
 }
 
 type GraphOptions struct {
@@ -688,7 +792,7 @@ type GraphOptions struct {
 
 func (x *GraphOptions) Reset() {
 	*x = GraphOptions{}
-	mi := &file_tenon_tf_config_proto_msgTypes[9]
+	mi := &file_tenon_tf_config_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -700,7 +804,7 @@ func (x *GraphOptions) String() string {
 func (*GraphOptions) ProtoMessage() {}
 
 func (x *GraphOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[9]
+	mi := &file_tenon_tf_config_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -713,7 +817,7 @@ func (x *GraphOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GraphOptions.ProtoReflect.Descriptor instead.
 func (*GraphOptions) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{9}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GraphOptions) GetOptimizerOptions() *OptimizerOptions {
@@ -747,7 +851,7 @@ type ThreadPoolOptionProto struct {
 
 func (x *ThreadPoolOptionProto) Reset() {
 	*x = ThreadPoolOptionProto{}
-	mi := &file_tenon_tf_config_proto_msgTypes[10]
+	mi := &file_tenon_tf_config_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +863,7 @@ func (x *ThreadPoolOptionProto) String() string {
 func (*ThreadPoolOptionProto) ProtoMessage() {}
 
 func (x *ThreadPoolOptionProto) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[10]
+	mi := &file_tenon_tf_config_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +876,7 @@ func (x *ThreadPoolOptionProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ThreadPoolOptionProto.ProtoReflect.Descriptor instead.
 func (*ThreadPoolOptionProto) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{10}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ThreadPoolOptionProto) GetNumThreads() int32 {
@@ -799,7 +903,7 @@ type SessionMetadata struct {
 
 func (x *SessionMetadata) Reset() {
 	*x = SessionMetadata{}
-	mi := &file_tenon_tf_config_proto_msgTypes[11]
+	mi := &file_tenon_tf_config_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +915,7 @@ func (x *SessionMetadata) String() string {
 func (*SessionMetadata) ProtoMessage() {}
 
 func (x *SessionMetadata) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[11]
+	mi := &file_tenon_tf_config_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +928,7 @@ func (x *SessionMetadata) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionMetadata.ProtoReflect.Descriptor instead.
 func (*SessionMetadata) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{11}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SessionMetadata) GetName() string {
@@ -847,6 +951,7 @@ type ConfigProto struct {
 	IntraOpParallelismThreads    int32                     `protobuf:"varint,2,opt,name=intra_op_parallelism_threads,json=intraOpParallelismThreads,proto3" json:"intra_op_parallelism_threads,omitempty"`
 	DeviceFilters                []string                  `protobuf:"bytes,4,rep,name=device_filters,json=deviceFilters,proto3" json:"device_filters,omitempty"`
 	InterOpParallelismThreads    int32                     `protobuf:"varint,5,opt,name=inter_op_parallelism_threads,json=interOpParallelismThreads,proto3" json:"inter_op_parallelism_threads,omitempty"`
+	GpuOptions                   *GPUOptions               `protobuf:"bytes,6,opt,name=gpu_options,json=gpuOptions,proto3" json:"gpu_options,omitempty"`
 	AllowSoftPlacement           bool                      `protobuf:"varint,7,opt,name=allow_soft_placement,json=allowSoftPlacement,proto3" json:"allow_soft_placement,omitempty"`
 	LogDevicePlacement           bool                      `protobuf:"varint,8,opt,name=log_device_placement,json=logDevicePlacement,proto3" json:"log_device_placement,omitempty"`
 	UsePerSessionThreads         bool                      `protobuf:"varint,9,opt,name=use_per_session_threads,json=usePerSessionThreads,proto3" json:"use_per_session_threads,omitempty"`
@@ -863,7 +968,7 @@ type ConfigProto struct {
 
 func (x *ConfigProto) Reset() {
 	*x = ConfigProto{}
-	mi := &file_tenon_tf_config_proto_msgTypes[12]
+	mi := &file_tenon_tf_config_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +980,7 @@ func (x *ConfigProto) String() string {
 func (*ConfigProto) ProtoMessage() {}
 
 func (x *ConfigProto) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[12]
+	mi := &file_tenon_tf_config_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +993,7 @@ func (x *ConfigProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigProto.ProtoReflect.Descriptor instead.
 func (*ConfigProto) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{12}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ConfigProto) GetDeviceCount() map[string]int32 {
@@ -917,6 +1022,13 @@ func (x *ConfigProto) GetInterOpParallelismThreads() int32 {
 		return x.InterOpParallelismThreads
 	}
 	return 0
+}
+
+func (x *ConfigProto) GetGpuOptions() *GPUOptions {
+	if x != nil {
+		return x.GpuOptions
+	}
+	return nil
 }
 
 func (x *ConfigProto) GetAllowSoftPlacement() bool {
@@ -1001,7 +1113,7 @@ type RunOptions struct {
 
 func (x *RunOptions) Reset() {
 	*x = RunOptions{}
-	mi := &file_tenon_tf_config_proto_msgTypes[13]
+	mi := &file_tenon_tf_config_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1013,7 +1125,7 @@ func (x *RunOptions) String() string {
 func (*RunOptions) ProtoMessage() {}
 
 func (x *RunOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[13]
+	mi := &file_tenon_tf_config_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1026,7 +1138,7 @@ func (x *RunOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunOptions.ProtoReflect.Descriptor instead.
 func (*RunOptions) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{13}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RunOptions) GetTraceLevel() RunOptions_TraceLevel {
@@ -1067,7 +1179,7 @@ type TensorDescription struct {
 
 func (x *TensorDescription) Reset() {
 	*x = TensorDescription{}
-	mi := &file_tenon_tf_config_proto_msgTypes[14]
+	mi := &file_tenon_tf_config_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1191,7 @@ func (x *TensorDescription) String() string {
 func (*TensorDescription) ProtoMessage() {}
 
 func (x *TensorDescription) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[14]
+	mi := &file_tenon_tf_config_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1204,7 @@ func (x *TensorDescription) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TensorDescription.ProtoReflect.Descriptor instead.
 func (*TensorDescription) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{14}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TensorDescription) GetDtype() DataType {
@@ -1119,7 +1231,7 @@ type NodeOutput struct {
 
 func (x *NodeOutput) Reset() {
 	*x = NodeOutput{}
-	mi := &file_tenon_tf_config_proto_msgTypes[15]
+	mi := &file_tenon_tf_config_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1243,7 @@ func (x *NodeOutput) String() string {
 func (*NodeOutput) ProtoMessage() {}
 
 func (x *NodeOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[15]
+	mi := &file_tenon_tf_config_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1256,7 @@ func (x *NodeOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeOutput.ProtoReflect.Descriptor instead.
 func (*NodeOutput) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{15}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *NodeOutput) GetSlot() int32 {
@@ -1183,7 +1295,7 @@ type NodeExecStats struct {
 
 func (x *NodeExecStats) Reset() {
 	*x = NodeExecStats{}
-	mi := &file_tenon_tf_config_proto_msgTypes[16]
+	mi := &file_tenon_tf_config_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1307,7 @@ func (x *NodeExecStats) String() string {
 func (*NodeExecStats) ProtoMessage() {}
 
 func (x *NodeExecStats) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[16]
+	mi := &file_tenon_tf_config_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1320,7 @@ func (x *NodeExecStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeExecStats.ProtoReflect.Descriptor instead.
 func (*NodeExecStats) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{16}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *NodeExecStats) GetNodeName() string {
@@ -1320,7 +1432,7 @@ type DeviceStepStats struct {
 
 func (x *DeviceStepStats) Reset() {
 	*x = DeviceStepStats{}
-	mi := &file_tenon_tf_config_proto_msgTypes[17]
+	mi := &file_tenon_tf_config_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1444,7 @@ func (x *DeviceStepStats) String() string {
 func (*DeviceStepStats) ProtoMessage() {}
 
 func (x *DeviceStepStats) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[17]
+	mi := &file_tenon_tf_config_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1457,7 @@ func (x *DeviceStepStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeviceStepStats.ProtoReflect.Descriptor instead.
 func (*DeviceStepStats) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{17}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DeviceStepStats) GetDevice() string {
@@ -1378,7 +1490,7 @@ type StepStats struct {
 
 func (x *StepStats) Reset() {
 	*x = StepStats{}
-	mi := &file_tenon_tf_config_proto_msgTypes[18]
+	mi := &file_tenon_tf_config_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +1502,7 @@ func (x *StepStats) String() string {
 func (*StepStats) ProtoMessage() {}
 
 func (x *StepStats) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[18]
+	mi := &file_tenon_tf_config_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +1515,7 @@ func (x *StepStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepStats.ProtoReflect.Descriptor instead.
 func (*StepStats) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{18}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StepStats) GetDevStats() []*DeviceStepStats {
@@ -1425,7 +1537,7 @@ type RunMetadata struct {
 
 func (x *RunMetadata) Reset() {
 	*x = RunMetadata{}
-	mi := &file_tenon_tf_config_proto_msgTypes[19]
+	mi := &file_tenon_tf_config_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1437,7 +1549,7 @@ func (x *RunMetadata) String() string {
 func (*RunMetadata) ProtoMessage() {}
 
 func (x *RunMetadata) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[19]
+	mi := &file_tenon_tf_config_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1450,7 +1562,7 @@ func (x *RunMetadata) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunMetadata.ProtoReflect.Descriptor instead.
 func (*RunMetadata) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{19}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RunMetadata) GetStepStats() *StepStats {
@@ -1491,7 +1603,7 @@ type TensorConnection struct {
 
 func (x *TensorConnection) Reset() {
 	*x = TensorConnection{}
-	mi := &file_tenon_tf_config_proto_msgTypes[20]
+	mi := &file_tenon_tf_config_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1503,7 +1615,7 @@ func (x *TensorConnection) String() string {
 func (*TensorConnection) ProtoMessage() {}
 
 func (x *TensorConnection) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[20]
+	mi := &file_tenon_tf_config_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1516,7 +1628,7 @@ func (x *TensorConnection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TensorConnection.ProtoReflect.Descriptor instead.
 func (*TensorConnection) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{20}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *TensorConnection) GetFromTensor() string {
@@ -1549,7 +1661,7 @@ type CallableOptions struct {
 
 func (x *CallableOptions) Reset() {
 	*x = CallableOptions{}
-	mi := &file_tenon_tf_config_proto_msgTypes[21]
+	mi := &file_tenon_tf_config_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1673,7 @@ func (x *CallableOptions) String() string {
 func (*CallableOptions) ProtoMessage() {}
 
 func (x *CallableOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[21]
+	mi := &file_tenon_tf_config_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1686,7 @@ func (x *CallableOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallableOptions.ProtoReflect.Descriptor instead.
 func (*CallableOptions) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{21}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CallableOptions) GetFeed() []string {
@@ -1648,7 +1760,7 @@ type ConfigProto_Experimental struct {
 
 func (x *ConfigProto_Experimental) Reset() {
 	*x = ConfigProto_Experimental{}
-	mi := &file_tenon_tf_config_proto_msgTypes[24]
+	mi := &file_tenon_tf_config_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1660,7 +1772,7 @@ func (x *ConfigProto_Experimental) String() string {
 func (*ConfigProto_Experimental) ProtoMessage() {}
 
 func (x *ConfigProto_Experimental) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[24]
+	mi := &file_tenon_tf_config_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1673,7 +1785,7 @@ func (x *ConfigProto_Experimental) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigProto_Experimental.ProtoReflect.Descriptor instead.
 func (*ConfigProto_Experimental) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{12, 0}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *ConfigProto_Experimental) GetCollectiveGroupLeader() string {
@@ -1736,7 +1848,7 @@ type RunMetadata_FunctionGraphs struct {
 
 func (x *RunMetadata_FunctionGraphs) Reset() {
 	*x = RunMetadata_FunctionGraphs{}
-	mi := &file_tenon_tf_config_proto_msgTypes[27]
+	mi := &file_tenon_tf_config_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +1860,7 @@ func (x *RunMetadata_FunctionGraphs) String() string {
 func (*RunMetadata_FunctionGraphs) ProtoMessage() {}
 
 func (x *RunMetadata_FunctionGraphs) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_config_proto_msgTypes[27]
+	mi := &file_tenon_tf_config_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +1873,7 @@ func (x *RunMetadata_FunctionGraphs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunMetadata_FunctionGraphs.ProtoReflect.Descriptor instead.
 func (*RunMetadata_FunctionGraphs) Descriptor() ([]byte, []int) {
-	return file_tenon_tf_config_proto_rawDescGZIP(), []int{19, 0}
+	return file_tenon_tf_config_proto_rawDescGZIP(), []int{20, 0}
 }
 
 func (x *RunMetadata_FunctionGraphs) GetPartitionGraphs() []*GraphDef {
@@ -1832,16 +1944,25 @@ const file_tenon_tf_config_proto_rawDesc = "" +
 	"\blocality\x18\x05 \x01(\v2\x18.tenon.tf.DeviceLocalityR\blocality\x12 \n" +
 	"\vincarnation\x18\x06 \x01(\x06R\vincarnation\x120\n" +
 	"\x14physical_device_desc\x18\a \x01(\tR\x12physicalDeviceDesc\x12\"\n" +
-	"\rxla_global_id\x18\b \x01(\x03R\vxlaGlobalId\"\xe4\x02\n" +
+	"\rxla_global_id\x18\b \x01(\x03R\vxlaGlobalId\"\xfe\x03\n" +
 	"\x10OptimizerOptions\x12M\n" +
 	"#do_common_subexpression_elimination\x18\x01 \x01(\bR doCommonSubexpressionElimination\x12.\n" +
 	"\x13do_constant_folding\x18\x02 \x01(\bR\x11doConstantFolding\x12=\n" +
 	"\topt_level\x18\x03 \x01(\x0e2 .tenon.tf.OptimizerOptions.LevelR\boptLevel\x120\n" +
-	"\x14do_function_inlining\x18\x04 \x01(\bR\x12doFunctionInlining\x12>\n" +
-	"\x1cmax_folded_constant_in_bytes\x18\x06 \x01(\x03R\x18maxFoldedConstantInBytes\" \n" +
+	"\x14do_function_inlining\x18\x04 \x01(\bR\x12doFunctionInlining\x12S\n" +
+	"\x10global_jit_level\x18\x05 \x01(\x0e2).tenon.tf.OptimizerOptions.GlobalJitLevelR\x0eglobalJitLevel\x12>\n" +
+	"\x1cmax_folded_constant_in_bytes\x18\x06 \x01(\x03R\x18maxFoldedConstantInBytes\"C\n" +
+	"\x0eGlobalJitLevel\x12\v\n" +
+	"\aDEFAULT\x10\x00\x12\x10\n" +
+	"\x03OFF\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x12\b\n" +
+	"\x04ON_1\x10\x01\x12\b\n" +
+	"\x04ON_2\x10\x02\" \n" +
 	"\x05Level\x12\x06\n" +
 	"\x02L1\x10\x00\x12\x0f\n" +
-	"\x02L0\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\"\xa8\x01\n" +
+	"\x02L0\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\"/\n" +
+	"\n" +
+	"GPUOptions\x12!\n" +
+	"\fallow_growth\x18\x04 \x01(\bR\vallowGrowth\"\xa8\x01\n" +
 	"\fGraphOptions\x12G\n" +
 	"\x11optimizer_options\x18\x03 \x01(\v2\x1a.tenon.tf.OptimizerOptionsR\x10optimizerOptions\x12!\n" +
 	"\finfer_shapes\x18\x05 \x01(\bR\vinferShapes\x12,\n" +
@@ -1853,13 +1974,14 @@ const file_tenon_tf_config_proto_rawDesc = "" +
 	"globalName\"?\n" +
 	"\x0fSessionMetadata\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\x03R\aversion\"\xf3\n" +
-	"\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\"\xaa\v\n" +
 	"\vConfigProto\x12I\n" +
 	"\fdevice_count\x18\x01 \x03(\v2&.tenon.tf.ConfigProto.DeviceCountEntryR\vdeviceCount\x12?\n" +
 	"\x1cintra_op_parallelism_threads\x18\x02 \x01(\x05R\x19intraOpParallelismThreads\x12%\n" +
 	"\x0edevice_filters\x18\x04 \x03(\tR\rdeviceFilters\x12?\n" +
-	"\x1cinter_op_parallelism_threads\x18\x05 \x01(\x05R\x19interOpParallelismThreads\x120\n" +
+	"\x1cinter_op_parallelism_threads\x18\x05 \x01(\x05R\x19interOpParallelismThreads\x125\n" +
+	"\vgpu_options\x18\x06 \x01(\v2\x14.tenon.tf.GPUOptionsR\n" +
+	"gpuOptions\x120\n" +
 	"\x14allow_soft_placement\x18\a \x01(\bR\x12allowSoftPlacement\x120\n" +
 	"\x14log_device_placement\x18\b \x01(\bR\x12logDevicePlacement\x125\n" +
 	"\x17use_per_session_threads\x18\t \x01(\bR\x14usePerSessionThreads\x12;\n" +
@@ -1973,87 +2095,91 @@ func file_tenon_tf_config_proto_rawDescGZIP() []byte {
 	return file_tenon_tf_config_proto_rawDescData
 }
 
-var file_tenon_tf_config_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_tenon_tf_config_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_tenon_tf_config_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_tenon_tf_config_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_tenon_tf_config_proto_goTypes = []any{
-	(OptimizerOptions_Level)(0),        // 0: tenon.tf.OptimizerOptions.Level
-	(RunOptions_TraceLevel)(0),         // 1: tenon.tf.RunOptions.TraceLevel
-	(*JobDef)(nil),                     // 2: tenon.tf.JobDef
-	(*ClusterDef)(nil),                 // 3: tenon.tf.ClusterDef
-	(*TaskDeviceFilters)(nil),          // 4: tenon.tf.TaskDeviceFilters
-	(*JobDeviceFilters)(nil),           // 5: tenon.tf.JobDeviceFilters
-	(*ClusterDeviceFilters)(nil),       // 6: tenon.tf.ClusterDeviceFilters
-	(*ServerDef)(nil),                  // 7: tenon.tf.ServerDef
-	(*DeviceLocality)(nil),             // 8: tenon.tf.DeviceLocality
-	(*DeviceAttributes)(nil),           // 9: tenon.tf.DeviceAttributes
-	(*OptimizerOptions)(nil),           // 10: tenon.tf.OptimizerOptions
-	(*GraphOptions)(nil),               // 11: tenon.tf.GraphOptions
-	(*ThreadPoolOptionProto)(nil),      // 12: tenon.tf.ThreadPoolOptionProto
-	(*SessionMetadata)(nil),            // 13: tenon.tf.SessionMetadata
-	(*ConfigProto)(nil),                // 14: tenon.tf.ConfigProto
-	(*RunOptions)(nil),                 // 15: tenon.tf.RunOptions
-	(*TensorDescription)(nil),          // 16: tenon.tf.TensorDescription
-	(*NodeOutput)(nil),                 // 17: tenon.tf.NodeOutput
-	(*NodeExecStats)(nil),              // 18: tenon.tf.NodeExecStats
-	(*DeviceStepStats)(nil),            // 19: tenon.tf.DeviceStepStats
-	(*StepStats)(nil),                  // 20: tenon.tf.StepStats
-	(*RunMetadata)(nil),                // 21: tenon.tf.RunMetadata
-	(*TensorConnection)(nil),           // 22: tenon.tf.TensorConnection
-	(*CallableOptions)(nil),            // 23: tenon.tf.CallableOptions
-	nil,                                // 24: tenon.tf.JobDef.TasksEntry
-	nil,                                // 25: tenon.tf.JobDeviceFilters.TasksEntry
-	(*ConfigProto_Experimental)(nil),   // 26: tenon.tf.ConfigProto.Experimental
-	nil,                                // 27: tenon.tf.ConfigProto.DeviceCountEntry
-	nil,                                // 28: tenon.tf.DeviceStepStats.ThreadNamesEntry
-	(*RunMetadata_FunctionGraphs)(nil), // 29: tenon.tf.RunMetadata.FunctionGraphs
-	nil,                                // 30: tenon.tf.CallableOptions.FeedDevicesEntry
-	nil,                                // 31: tenon.tf.CallableOptions.FetchDevicesEntry
-	(DataType)(0),                      // 32: tenon.tf.DataType
-	(*TensorShapeProto)(nil),           // 33: tenon.tf.TensorShapeProto
-	(*GraphDef)(nil),                   // 34: tenon.tf.GraphDef
+	(OptimizerOptions_GlobalJitLevel)(0), // 0: tenon.tf.OptimizerOptions.GlobalJitLevel
+	(OptimizerOptions_Level)(0),          // 1: tenon.tf.OptimizerOptions.Level
+	(RunOptions_TraceLevel)(0),           // 2: tenon.tf.RunOptions.TraceLevel
+	(*JobDef)(nil),                       // 3: tenon.tf.JobDef
+	(*ClusterDef)(nil),                   // 4: tenon.tf.ClusterDef
+	(*TaskDeviceFilters)(nil),            // 5: tenon.tf.TaskDeviceFilters
+	(*JobDeviceFilters)(nil),             // 6: tenon.tf.JobDeviceFilters
+	(*ClusterDeviceFilters)(nil),         // 7: tenon.tf.ClusterDeviceFilters
+	(*ServerDef)(nil),                    // 8: tenon.tf.ServerDef
+	(*DeviceLocality)(nil),               // 9: tenon.tf.DeviceLocality
+	(*DeviceAttributes)(nil),             // 10: tenon.tf.DeviceAttributes
+	(*OptimizerOptions)(nil),             // 11: tenon.tf.OptimizerOptions
+	(*GPUOptions)(nil),                   // 12: tenon.tf.GPUOptions
+	(*GraphOptions)(nil),                 // 13: tenon.tf.GraphOptions
+	(*ThreadPoolOptionProto)(nil),        // 14: tenon.tf.ThreadPoolOptionProto
+	(*SessionMetadata)(nil),              // 15: tenon.tf.SessionMetadata
+	(*ConfigProto)(nil),                  // 16: tenon.tf.ConfigProto
+	(*RunOptions)(nil),                   // 17: tenon.tf.RunOptions
+	(*TensorDescription)(nil),            // 18: tenon.tf.TensorDescription
+	(*NodeOutput)(nil),                   // 19: tenon.tf.NodeOutput
+	(*NodeExecStats)(nil),                // 20: tenon.tf.NodeExecStats
+	(*DeviceStepStats)(nil),              // 21: tenon.tf.DeviceStepStats
+	(*StepStats)(nil),                    // 22: tenon.tf.StepStats
+	(*RunMetadata)(nil),                  // 23: tenon.tf.RunMetadata
+	(*TensorConnection)(nil),             // 24: tenon.tf.TensorConnection
+	(*CallableOptions)(nil),              // 25: tenon.tf.CallableOptions
+	nil,                                  // 26: tenon.tf.JobDef.TasksEntry
+	nil,                                  // 27: tenon.tf.JobDeviceFilters.TasksEntry
+	(*ConfigProto_Experimental)(nil),     // 28: tenon.tf.ConfigProto.Experimental
+	nil,                                  // 29: tenon.tf.ConfigProto.DeviceCountEntry
+	nil,                                  // 30: tenon.tf.DeviceStepStats.ThreadNamesEntry
+	(*RunMetadata_FunctionGraphs)(nil),   // 31: tenon.tf.RunMetadata.FunctionGraphs
+	nil,                                  // 32: tenon.tf.CallableOptions.FeedDevicesEntry
+	nil,                                  // 33: tenon.tf.CallableOptions.FetchDevicesEntry
+	(DataType)(0),                        // 34: tenon.tf.DataType
+	(*TensorShapeProto)(nil),             // 35: tenon.tf.TensorShapeProto
+	(*GraphDef)(nil),                     // 36: tenon.tf.GraphDef
 }
 var file_tenon_tf_config_proto_depIdxs = []int32{
-	24, // 0: tenon.tf.JobDef.tasks:type_name -> tenon.tf.JobDef.TasksEntry
-	2,  // 1: tenon.tf.ClusterDef.job:type_name -> tenon.tf.JobDef
-	25, // 2: tenon.tf.JobDeviceFilters.tasks:type_name -> tenon.tf.JobDeviceFilters.TasksEntry
-	5,  // 3: tenon.tf.ClusterDeviceFilters.jobs:type_name -> tenon.tf.JobDeviceFilters
-	3,  // 4: tenon.tf.ServerDef.cluster:type_name -> tenon.tf.ClusterDef
-	14, // 5: tenon.tf.ServerDef.default_session_config:type_name -> tenon.tf.ConfigProto
-	6,  // 6: tenon.tf.ServerDef.cluster_device_filters:type_name -> tenon.tf.ClusterDeviceFilters
-	8,  // 7: tenon.tf.DeviceAttributes.locality:type_name -> tenon.tf.DeviceLocality
-	0,  // 8: tenon.tf.OptimizerOptions.opt_level:type_name -> tenon.tf.OptimizerOptions.Level
-	10, // 9: tenon.tf.GraphOptions.optimizer_options:type_name -> tenon.tf.OptimizerOptions
-	27, // 10: tenon.tf.ConfigProto.device_count:type_name -> tenon.tf.ConfigProto.DeviceCountEntry
-	11, // 11: tenon.tf.ConfigProto.graph_options:type_name -> tenon.tf.GraphOptions
-	12, // 12: tenon.tf.ConfigProto.session_inter_op_thread_pool:type_name -> tenon.tf.ThreadPoolOptionProto
-	3,  // 13: tenon.tf.ConfigProto.cluster_def:type_name -> tenon.tf.ClusterDef
-	26, // 14: tenon.tf.ConfigProto.experimental:type_name -> tenon.tf.ConfigProto.Experimental
-	1,  // 15: tenon.tf.RunOptions.trace_level:type_name -> tenon.tf.RunOptions.TraceLevel
-	32, // 16: tenon.tf.TensorDescription.dtype:type_name -> tenon.tf.DataType
-	33, // 17: tenon.tf.TensorDescription.shape:type_name -> tenon.tf.TensorShapeProto
-	16, // 18: tenon.tf.NodeOutput.tensor_description:type_name -> tenon.tf.TensorDescription
-	17, // 19: tenon.tf.NodeExecStats.output:type_name -> tenon.tf.NodeOutput
-	18, // 20: tenon.tf.DeviceStepStats.node_stats:type_name -> tenon.tf.NodeExecStats
-	28, // 21: tenon.tf.DeviceStepStats.thread_names:type_name -> tenon.tf.DeviceStepStats.ThreadNamesEntry
-	19, // 22: tenon.tf.StepStats.dev_stats:type_name -> tenon.tf.DeviceStepStats
-	20, // 23: tenon.tf.RunMetadata.step_stats:type_name -> tenon.tf.StepStats
-	34, // 24: tenon.tf.RunMetadata.partition_graphs:type_name -> tenon.tf.GraphDef
-	29, // 25: tenon.tf.RunMetadata.function_graphs:type_name -> tenon.tf.RunMetadata.FunctionGraphs
-	13, // 26: tenon.tf.RunMetadata.session_metadata:type_name -> tenon.tf.SessionMetadata
-	15, // 27: tenon.tf.CallableOptions.run_options:type_name -> tenon.tf.RunOptions
-	22, // 28: tenon.tf.CallableOptions.tensor_connection:type_name -> tenon.tf.TensorConnection
-	30, // 29: tenon.tf.CallableOptions.feed_devices:type_name -> tenon.tf.CallableOptions.FeedDevicesEntry
-	31, // 30: tenon.tf.CallableOptions.fetch_devices:type_name -> tenon.tf.CallableOptions.FetchDevicesEntry
-	4,  // 31: tenon.tf.JobDeviceFilters.TasksEntry.value:type_name -> tenon.tf.TaskDeviceFilters
-	13, // 32: tenon.tf.ConfigProto.Experimental.session_metadata:type_name -> tenon.tf.SessionMetadata
-	34, // 33: tenon.tf.RunMetadata.FunctionGraphs.partition_graphs:type_name -> tenon.tf.GraphDef
-	34, // 34: tenon.tf.RunMetadata.FunctionGraphs.pre_optimization_graph:type_name -> tenon.tf.GraphDef
-	34, // 35: tenon.tf.RunMetadata.FunctionGraphs.post_optimization_graph:type_name -> tenon.tf.GraphDef
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	26, // 0: tenon.tf.JobDef.tasks:type_name -> tenon.tf.JobDef.TasksEntry
+	3,  // 1: tenon.tf.ClusterDef.job:type_name -> tenon.tf.JobDef
+	27, // 2: tenon.tf.JobDeviceFilters.tasks:type_name -> tenon.tf.JobDeviceFilters.TasksEntry
+	6,  // 3: tenon.tf.ClusterDeviceFilters.jobs:type_name -> tenon.tf.JobDeviceFilters
+	4,  // 4: tenon.tf.ServerDef.cluster:type_name -> tenon.tf.ClusterDef
+	16, // 5: tenon.tf.ServerDef.default_session_config:type_name -> tenon.tf.ConfigProto
+	7,  // 6: tenon.tf.ServerDef.cluster_device_filters:type_name -> tenon.tf.ClusterDeviceFilters
+	9,  // 7: tenon.tf.DeviceAttributes.locality:type_name -> tenon.tf.DeviceLocality
+	1,  // 8: tenon.tf.OptimizerOptions.opt_level:type_name -> tenon.tf.OptimizerOptions.Level
+	0,  // 9: tenon.tf.OptimizerOptions.global_jit_level:type_name -> tenon.tf.OptimizerOptions.GlobalJitLevel
+	11, // 10: tenon.tf.GraphOptions.optimizer_options:type_name -> tenon.tf.OptimizerOptions
+	29, // 11: tenon.tf.ConfigProto.device_count:type_name -> tenon.tf.ConfigProto.DeviceCountEntry
+	12, // 12: tenon.tf.ConfigProto.gpu_options:type_name -> tenon.tf.GPUOptions
+	13, // 13: tenon.tf.ConfigProto.graph_options:type_name -> tenon.tf.GraphOptions
+	14, // 14: tenon.tf.ConfigProto.session_inter_op_thread_pool:type_name -> tenon.tf.ThreadPoolOptionProto
+	4,  // 15: tenon.tf.ConfigProto.cluster_def:type_name -> tenon.tf.ClusterDef
+	28, // 16: tenon.tf.ConfigProto.experimental:type_name -> tenon.tf.ConfigProto.Experimental
+	2,  // 17: tenon.tf.RunOptions.trace_level:type_name -> tenon.tf.RunOptions.TraceLevel
+	34, // 18: tenon.tf.TensorDescription.dtype:type_name -> tenon.tf.DataType
+	35, // 19: tenon.tf.TensorDescription.shape:type_name -> tenon.tf.TensorShapeProto
+	18, // 20: tenon.tf.NodeOutput.tensor_description:type_name -> tenon.tf.TensorDescription
+	19, // 21: tenon.tf.NodeExecStats.output:type_name -> tenon.tf.NodeOutput
+	20, // 22: tenon.tf.DeviceStepStats.node_stats:type_name -> tenon.tf.NodeExecStats
+	30, // 23: tenon.tf.DeviceStepStats.thread_names:type_name -> tenon.tf.DeviceStepStats.ThreadNamesEntry
+	21, // 24: tenon.tf.StepStats.dev_stats:type_name -> tenon.tf.DeviceStepStats
+	22, // 25: tenon.tf.RunMetadata.step_stats:type_name -> tenon.tf.StepStats
+	36, // 26: tenon.tf.RunMetadata.partition_graphs:type_name -> tenon.tf.GraphDef
+	31, // 27: tenon.tf.RunMetadata.function_graphs:type_name -> tenon.tf.RunMetadata.FunctionGraphs
+	15, // 28: tenon.tf.RunMetadata.session_metadata:type_name -> tenon.tf.SessionMetadata
+	17, // 29: tenon.tf.CallableOptions.run_options:type_name -> tenon.tf.RunOptions
+	24, // 30: tenon.tf.CallableOptions.tensor_connection:type_name -> tenon.tf.TensorConnection
+	32, // 31: tenon.tf.CallableOptions.feed_devices:type_name -> tenon.tf.CallableOptions.FeedDevicesEntry
+	33, // 32: tenon.tf.CallableOptions.fetch_devices:type_name -> tenon.tf.CallableOptions.FetchDevicesEntry
+	5,  // 33: tenon.tf.JobDeviceFilters.TasksEntry.value:type_name -> tenon.tf.TaskDeviceFilters
+	15, // 34: tenon.tf.ConfigProto.Experimental.session_metadata:type_name -> tenon.tf.SessionMetadata
+	36, // 35: tenon.tf.RunMetadata.FunctionGraphs.partition_graphs:type_name -> tenon.tf.GraphDef
+	36, // 36: tenon.tf.RunMetadata.FunctionGraphs.pre_optimization_graph:type_name -> tenon.tf.GraphDef
+	36, // 37: tenon.tf.RunMetadata.FunctionGraphs.post_optimization_graph:type_name -> tenon.tf.GraphDef
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_tenon_tf_config_proto_init() }
@@ -2068,8 +2194,8 @@ func file_tenon_tf_config_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_tf_config_proto_rawDesc), len(file_tenon_tf_config_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   30,
+			NumEnums:      3,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

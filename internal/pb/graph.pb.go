@@ -1321,6 +1321,59 @@ func (x *GraphDef) GetDebugInfo() *GraphDebugInfo {
 	return nil
 }
 
+// What a resource or a variant holds, as shape inference knows it.
+type HandleData struct {
+	state         protoimpl.MessageState     `protogen:"open.v1"`
+	IsSet         bool                       `protobuf:"varint,1,opt,name=is_set,json=isSet,proto3" json:"is_set,omitempty"`
+	ShapeAndType  []*HandleData_ShapeAndType `protobuf:"bytes,2,rep,name=shape_and_type,json=shapeAndType,proto3" json:"shape_and_type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HandleData) Reset() {
+	*x = HandleData{}
+	mi := &file_tenon_tf_graph_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HandleData) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HandleData) ProtoMessage() {}
+
+func (x *HandleData) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_tf_graph_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HandleData.ProtoReflect.Descriptor instead.
+func (*HandleData) Descriptor() ([]byte, []int) {
+	return file_tenon_tf_graph_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *HandleData) GetIsSet() bool {
+	if x != nil {
+		return x.IsSet
+	}
+	return false
+}
+
+func (x *HandleData) GetShapeAndType() []*HandleData_ShapeAndType {
+	if x != nil {
+		return x.ShapeAndType
+	}
+	return nil
+}
+
 type AttrValue_ListValue struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	S             [][]byte               `protobuf:"bytes,2,rep,name=s,proto3" json:"s,omitempty"`
@@ -1337,7 +1390,7 @@ type AttrValue_ListValue struct {
 
 func (x *AttrValue_ListValue) Reset() {
 	*x = AttrValue_ListValue{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[14]
+	mi := &file_tenon_tf_graph_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1349,7 +1402,7 @@ func (x *AttrValue_ListValue) String() string {
 func (*AttrValue_ListValue) ProtoMessage() {}
 
 func (x *AttrValue_ListValue) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[14]
+	mi := &file_tenon_tf_graph_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1438,7 +1491,7 @@ type OpDef_ArgDef struct {
 
 func (x *OpDef_ArgDef) Reset() {
 	*x = OpDef_ArgDef{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[16]
+	mi := &file_tenon_tf_graph_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1503,7 @@ func (x *OpDef_ArgDef) String() string {
 func (*OpDef_ArgDef) ProtoMessage() {}
 
 func (x *OpDef_ArgDef) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[16]
+	mi := &file_tenon_tf_graph_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1597,7 @@ type OpDef_AttrDef struct {
 
 func (x *OpDef_AttrDef) Reset() {
 	*x = OpDef_AttrDef{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[17]
+	mi := &file_tenon_tf_graph_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1556,7 +1609,7 @@ func (x *OpDef_AttrDef) String() string {
 func (*OpDef_AttrDef) ProtoMessage() {}
 
 func (x *OpDef_AttrDef) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[17]
+	mi := &file_tenon_tf_graph_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1631,7 +1684,7 @@ type NodeDef_ExperimentalDebugInfo struct {
 
 func (x *NodeDef_ExperimentalDebugInfo) Reset() {
 	*x = NodeDef_ExperimentalDebugInfo{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[18]
+	mi := &file_tenon_tf_graph_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1643,7 +1696,7 @@ func (x *NodeDef_ExperimentalDebugInfo) String() string {
 func (*NodeDef_ExperimentalDebugInfo) ProtoMessage() {}
 
 func (x *NodeDef_ExperimentalDebugInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[18]
+	mi := &file_tenon_tf_graph_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1735,7 @@ type FunctionDef_ArgAttrs struct {
 
 func (x *FunctionDef_ArgAttrs) Reset() {
 	*x = FunctionDef_ArgAttrs{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[20]
+	mi := &file_tenon_tf_graph_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1747,7 @@ func (x *FunctionDef_ArgAttrs) String() string {
 func (*FunctionDef_ArgAttrs) ProtoMessage() {}
 
 func (x *FunctionDef_ArgAttrs) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[20]
+	mi := &file_tenon_tf_graph_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1783,7 @@ type GraphDebugInfo_FileLineCol struct {
 
 func (x *GraphDebugInfo_FileLineCol) Reset() {
 	*x = GraphDebugInfo_FileLineCol{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[27]
+	mi := &file_tenon_tf_graph_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1742,7 +1795,7 @@ func (x *GraphDebugInfo_FileLineCol) String() string {
 func (*GraphDebugInfo_FileLineCol) ProtoMessage() {}
 
 func (x *GraphDebugInfo_FileLineCol) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[27]
+	mi := &file_tenon_tf_graph_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +1856,7 @@ type GraphDebugInfo_StackTrace struct {
 
 func (x *GraphDebugInfo_StackTrace) Reset() {
 	*x = GraphDebugInfo_StackTrace{}
-	mi := &file_tenon_tf_graph_proto_msgTypes[28]
+	mi := &file_tenon_tf_graph_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1868,7 @@ func (x *GraphDebugInfo_StackTrace) String() string {
 func (*GraphDebugInfo_StackTrace) ProtoMessage() {}
 
 func (x *GraphDebugInfo_StackTrace) ProtoReflect() protoreflect.Message {
-	mi := &file_tenon_tf_graph_proto_msgTypes[28]
+	mi := &file_tenon_tf_graph_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1843,6 +1896,58 @@ func (x *GraphDebugInfo_StackTrace) GetFrameId() []uint64 {
 		return x.FrameId
 	}
 	return nil
+}
+
+type HandleData_ShapeAndType struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Shape         *TensorShapeProto      `protobuf:"bytes,1,opt,name=shape,proto3" json:"shape,omitempty"`
+	Dtype         DataType               `protobuf:"varint,2,opt,name=dtype,proto3,enum=tenon.tf.DataType" json:"dtype,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HandleData_ShapeAndType) Reset() {
+	*x = HandleData_ShapeAndType{}
+	mi := &file_tenon_tf_graph_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HandleData_ShapeAndType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HandleData_ShapeAndType) ProtoMessage() {}
+
+func (x *HandleData_ShapeAndType) ProtoReflect() protoreflect.Message {
+	mi := &file_tenon_tf_graph_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HandleData_ShapeAndType.ProtoReflect.Descriptor instead.
+func (*HandleData_ShapeAndType) Descriptor() ([]byte, []int) {
+	return file_tenon_tf_graph_proto_rawDescGZIP(), []int{14, 0}
+}
+
+func (x *HandleData_ShapeAndType) GetShape() *TensorShapeProto {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *HandleData_ShapeAndType) GetDtype() DataType {
+	if x != nil {
+		return x.Dtype
+	}
+	return DataType_DT_INVALID
 }
 
 var File_tenon_tf_graph_proto protoreflect.FileDescriptor
@@ -2021,7 +2126,14 @@ const file_tenon_tf_graph_proto_rawDesc = "" +
 	"\aversion\x18\x03 \x01(\x05R\aversion\x120\n" +
 	"\bversions\x18\x04 \x01(\v2\x14.tenon.tf.VersionDefR\bversions\x127\n" +
 	"\n" +
-	"debug_info\x18\x05 \x01(\v2\x18.tenon.tf.GraphDebugInfoR\tdebugInfo*\xda\x04\n" +
+	"debug_info\x18\x05 \x01(\v2\x18.tenon.tf.GraphDebugInfoR\tdebugInfo\"\xd8\x01\n" +
+	"\n" +
+	"HandleData\x12\x15\n" +
+	"\x06is_set\x18\x01 \x01(\bR\x05isSet\x12G\n" +
+	"\x0eshape_and_type\x18\x02 \x03(\v2!.tenon.tf.HandleData.ShapeAndTypeR\fshapeAndType\x1aj\n" +
+	"\fShapeAndType\x120\n" +
+	"\x05shape\x18\x01 \x01(\v2\x1a.tenon.tf.TensorShapeProtoR\x05shape\x12(\n" +
+	"\x05dtype\x18\x02 \x01(\x0e2\x12.tenon.tf.DataTypeR\x05dtype*\xda\x04\n" +
 	"\n" +
 	"FullTypeId\x12\r\n" +
 	"\tTFT_UNSET\x10\x00\x12\v\n" +
@@ -2079,7 +2191,7 @@ func file_tenon_tf_graph_proto_rawDescGZIP() []byte {
 }
 
 var file_tenon_tf_graph_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tenon_tf_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_tenon_tf_graph_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_tenon_tf_graph_proto_goTypes = []any{
 	(FullTypeId)(0),                       // 0: tenon.tf.FullTypeId
 	(*AttrValue)(nil),                     // 1: tenon.tf.AttrValue
@@ -2096,89 +2208,94 @@ var file_tenon_tf_graph_proto_goTypes = []any{
 	(*VersionDef)(nil),                    // 12: tenon.tf.VersionDef
 	(*GraphDebugInfo)(nil),                // 13: tenon.tf.GraphDebugInfo
 	(*GraphDef)(nil),                      // 14: tenon.tf.GraphDef
-	(*AttrValue_ListValue)(nil),           // 15: tenon.tf.AttrValue.ListValue
-	nil,                                   // 16: tenon.tf.NameAttrList.AttrEntry
-	(*OpDef_ArgDef)(nil),                  // 17: tenon.tf.OpDef.ArgDef
-	(*OpDef_AttrDef)(nil),                 // 18: tenon.tf.OpDef.AttrDef
-	(*NodeDef_ExperimentalDebugInfo)(nil), // 19: tenon.tf.NodeDef.ExperimentalDebugInfo
-	nil,                                   // 20: tenon.tf.NodeDef.AttrEntry
-	(*FunctionDef_ArgAttrs)(nil),          // 21: tenon.tf.FunctionDef.ArgAttrs
-	nil,                                   // 22: tenon.tf.FunctionDef.RetEntry
-	nil,                                   // 23: tenon.tf.FunctionDef.AttrEntry
-	nil,                                   // 24: tenon.tf.FunctionDef.ControlRetEntry
-	nil,                                   // 25: tenon.tf.FunctionDef.ArgAttrEntry
-	nil,                                   // 26: tenon.tf.FunctionDef.ResourceArgUniqueIdEntry
-	nil,                                   // 27: tenon.tf.FunctionDef.ArgAttrs.AttrEntry
-	(*GraphDebugInfo_FileLineCol)(nil),    // 28: tenon.tf.GraphDebugInfo.FileLineCol
-	(*GraphDebugInfo_StackTrace)(nil),     // 29: tenon.tf.GraphDebugInfo.StackTrace
-	nil,                                   // 30: tenon.tf.GraphDebugInfo.TracesEntry
-	nil,                                   // 31: tenon.tf.GraphDebugInfo.FramesByIdEntry
-	nil,                                   // 32: tenon.tf.GraphDebugInfo.NameToTraceIdEntry
-	nil,                                   // 33: tenon.tf.GraphDebugInfo.TracesByIdEntry
-	(DataType)(0),                         // 34: tenon.tf.DataType
-	(*TensorShapeProto)(nil),              // 35: tenon.tf.TensorShapeProto
-	(*TensorProto)(nil),                   // 36: tenon.tf.TensorProto
-	(*ResourceHandleProto_DtypeAndShape)(nil), // 37: tenon.tf.ResourceHandleProto.DtypeAndShape
+	(*HandleData)(nil),                    // 15: tenon.tf.HandleData
+	(*AttrValue_ListValue)(nil),           // 16: tenon.tf.AttrValue.ListValue
+	nil,                                   // 17: tenon.tf.NameAttrList.AttrEntry
+	(*OpDef_ArgDef)(nil),                  // 18: tenon.tf.OpDef.ArgDef
+	(*OpDef_AttrDef)(nil),                 // 19: tenon.tf.OpDef.AttrDef
+	(*NodeDef_ExperimentalDebugInfo)(nil), // 20: tenon.tf.NodeDef.ExperimentalDebugInfo
+	nil,                                   // 21: tenon.tf.NodeDef.AttrEntry
+	(*FunctionDef_ArgAttrs)(nil),          // 22: tenon.tf.FunctionDef.ArgAttrs
+	nil,                                   // 23: tenon.tf.FunctionDef.RetEntry
+	nil,                                   // 24: tenon.tf.FunctionDef.AttrEntry
+	nil,                                   // 25: tenon.tf.FunctionDef.ControlRetEntry
+	nil,                                   // 26: tenon.tf.FunctionDef.ArgAttrEntry
+	nil,                                   // 27: tenon.tf.FunctionDef.ResourceArgUniqueIdEntry
+	nil,                                   // 28: tenon.tf.FunctionDef.ArgAttrs.AttrEntry
+	(*GraphDebugInfo_FileLineCol)(nil),    // 29: tenon.tf.GraphDebugInfo.FileLineCol
+	(*GraphDebugInfo_StackTrace)(nil),     // 30: tenon.tf.GraphDebugInfo.StackTrace
+	nil,                                   // 31: tenon.tf.GraphDebugInfo.TracesEntry
+	nil,                                   // 32: tenon.tf.GraphDebugInfo.FramesByIdEntry
+	nil,                                   // 33: tenon.tf.GraphDebugInfo.NameToTraceIdEntry
+	nil,                                   // 34: tenon.tf.GraphDebugInfo.TracesByIdEntry
+	(*HandleData_ShapeAndType)(nil),       // 35: tenon.tf.HandleData.ShapeAndType
+	(DataType)(0),                         // 36: tenon.tf.DataType
+	(*TensorShapeProto)(nil),              // 37: tenon.tf.TensorShapeProto
+	(*TensorProto)(nil),                   // 38: tenon.tf.TensorProto
+	(*ResourceHandleProto_DtypeAndShape)(nil), // 39: tenon.tf.ResourceHandleProto.DtypeAndShape
 }
 var file_tenon_tf_graph_proto_depIdxs = []int32{
-	15, // 0: tenon.tf.AttrValue.list:type_name -> tenon.tf.AttrValue.ListValue
-	34, // 1: tenon.tf.AttrValue.type:type_name -> tenon.tf.DataType
-	35, // 2: tenon.tf.AttrValue.shape:type_name -> tenon.tf.TensorShapeProto
-	36, // 3: tenon.tf.AttrValue.tensor:type_name -> tenon.tf.TensorProto
+	16, // 0: tenon.tf.AttrValue.list:type_name -> tenon.tf.AttrValue.ListValue
+	36, // 1: tenon.tf.AttrValue.type:type_name -> tenon.tf.DataType
+	37, // 2: tenon.tf.AttrValue.shape:type_name -> tenon.tf.TensorShapeProto
+	38, // 3: tenon.tf.AttrValue.tensor:type_name -> tenon.tf.TensorProto
 	2,  // 4: tenon.tf.AttrValue.func:type_name -> tenon.tf.NameAttrList
-	16, // 5: tenon.tf.NameAttrList.attr:type_name -> tenon.tf.NameAttrList.AttrEntry
+	17, // 5: tenon.tf.NameAttrList.attr:type_name -> tenon.tf.NameAttrList.AttrEntry
 	0,  // 6: tenon.tf.FullTypeDef.type_id:type_name -> tenon.tf.FullTypeId
 	3,  // 7: tenon.tf.FullTypeDef.args:type_name -> tenon.tf.FullTypeDef
-	17, // 8: tenon.tf.OpDef.input_arg:type_name -> tenon.tf.OpDef.ArgDef
-	17, // 9: tenon.tf.OpDef.output_arg:type_name -> tenon.tf.OpDef.ArgDef
-	18, // 10: tenon.tf.OpDef.attr:type_name -> tenon.tf.OpDef.AttrDef
+	18, // 8: tenon.tf.OpDef.input_arg:type_name -> tenon.tf.OpDef.ArgDef
+	18, // 9: tenon.tf.OpDef.output_arg:type_name -> tenon.tf.OpDef.ArgDef
+	19, // 10: tenon.tf.OpDef.attr:type_name -> tenon.tf.OpDef.AttrDef
 	5,  // 11: tenon.tf.OpDef.deprecation:type_name -> tenon.tf.OpDeprecation
 	4,  // 12: tenon.tf.OpList.op:type_name -> tenon.tf.OpDef
-	20, // 13: tenon.tf.NodeDef.attr:type_name -> tenon.tf.NodeDef.AttrEntry
-	19, // 14: tenon.tf.NodeDef.experimental_debug_info:type_name -> tenon.tf.NodeDef.ExperimentalDebugInfo
+	21, // 13: tenon.tf.NodeDef.attr:type_name -> tenon.tf.NodeDef.AttrEntry
+	20, // 14: tenon.tf.NodeDef.experimental_debug_info:type_name -> tenon.tf.NodeDef.ExperimentalDebugInfo
 	3,  // 15: tenon.tf.NodeDef.experimental_type:type_name -> tenon.tf.FullTypeDef
 	9,  // 16: tenon.tf.FunctionDefLibrary.function:type_name -> tenon.tf.FunctionDef
 	10, // 17: tenon.tf.FunctionDefLibrary.gradient:type_name -> tenon.tf.GradientDef
 	11, // 18: tenon.tf.FunctionDefLibrary.registered_gradients:type_name -> tenon.tf.RegisteredGradient
 	4,  // 19: tenon.tf.FunctionDef.signature:type_name -> tenon.tf.OpDef
 	7,  // 20: tenon.tf.FunctionDef.node_def:type_name -> tenon.tf.NodeDef
-	22, // 21: tenon.tf.FunctionDef.ret:type_name -> tenon.tf.FunctionDef.RetEntry
-	23, // 22: tenon.tf.FunctionDef.attr:type_name -> tenon.tf.FunctionDef.AttrEntry
-	24, // 23: tenon.tf.FunctionDef.control_ret:type_name -> tenon.tf.FunctionDef.ControlRetEntry
-	25, // 24: tenon.tf.FunctionDef.arg_attr:type_name -> tenon.tf.FunctionDef.ArgAttrEntry
-	26, // 25: tenon.tf.FunctionDef.resource_arg_unique_id:type_name -> tenon.tf.FunctionDef.ResourceArgUniqueIdEntry
-	30, // 26: tenon.tf.GraphDebugInfo.traces:type_name -> tenon.tf.GraphDebugInfo.TracesEntry
-	31, // 27: tenon.tf.GraphDebugInfo.frames_by_id:type_name -> tenon.tf.GraphDebugInfo.FramesByIdEntry
-	32, // 28: tenon.tf.GraphDebugInfo.name_to_trace_id:type_name -> tenon.tf.GraphDebugInfo.NameToTraceIdEntry
-	33, // 29: tenon.tf.GraphDebugInfo.traces_by_id:type_name -> tenon.tf.GraphDebugInfo.TracesByIdEntry
+	23, // 21: tenon.tf.FunctionDef.ret:type_name -> tenon.tf.FunctionDef.RetEntry
+	24, // 22: tenon.tf.FunctionDef.attr:type_name -> tenon.tf.FunctionDef.AttrEntry
+	25, // 23: tenon.tf.FunctionDef.control_ret:type_name -> tenon.tf.FunctionDef.ControlRetEntry
+	26, // 24: tenon.tf.FunctionDef.arg_attr:type_name -> tenon.tf.FunctionDef.ArgAttrEntry
+	27, // 25: tenon.tf.FunctionDef.resource_arg_unique_id:type_name -> tenon.tf.FunctionDef.ResourceArgUniqueIdEntry
+	31, // 26: tenon.tf.GraphDebugInfo.traces:type_name -> tenon.tf.GraphDebugInfo.TracesEntry
+	32, // 27: tenon.tf.GraphDebugInfo.frames_by_id:type_name -> tenon.tf.GraphDebugInfo.FramesByIdEntry
+	33, // 28: tenon.tf.GraphDebugInfo.name_to_trace_id:type_name -> tenon.tf.GraphDebugInfo.NameToTraceIdEntry
+	34, // 29: tenon.tf.GraphDebugInfo.traces_by_id:type_name -> tenon.tf.GraphDebugInfo.TracesByIdEntry
 	7,  // 30: tenon.tf.GraphDef.node:type_name -> tenon.tf.NodeDef
 	8,  // 31: tenon.tf.GraphDef.library:type_name -> tenon.tf.FunctionDefLibrary
 	12, // 32: tenon.tf.GraphDef.versions:type_name -> tenon.tf.VersionDef
 	13, // 33: tenon.tf.GraphDef.debug_info:type_name -> tenon.tf.GraphDebugInfo
-	34, // 34: tenon.tf.AttrValue.ListValue.type:type_name -> tenon.tf.DataType
-	35, // 35: tenon.tf.AttrValue.ListValue.shape:type_name -> tenon.tf.TensorShapeProto
-	36, // 36: tenon.tf.AttrValue.ListValue.tensor:type_name -> tenon.tf.TensorProto
-	2,  // 37: tenon.tf.AttrValue.ListValue.func:type_name -> tenon.tf.NameAttrList
-	1,  // 38: tenon.tf.NameAttrList.AttrEntry.value:type_name -> tenon.tf.AttrValue
-	34, // 39: tenon.tf.OpDef.ArgDef.type:type_name -> tenon.tf.DataType
-	37, // 40: tenon.tf.OpDef.ArgDef.handle_data:type_name -> tenon.tf.ResourceHandleProto.DtypeAndShape
-	3,  // 41: tenon.tf.OpDef.ArgDef.experimental_full_type:type_name -> tenon.tf.FullTypeDef
-	1,  // 42: tenon.tf.OpDef.AttrDef.default_value:type_name -> tenon.tf.AttrValue
-	1,  // 43: tenon.tf.OpDef.AttrDef.allowed_values:type_name -> tenon.tf.AttrValue
-	1,  // 44: tenon.tf.NodeDef.AttrEntry.value:type_name -> tenon.tf.AttrValue
-	27, // 45: tenon.tf.FunctionDef.ArgAttrs.attr:type_name -> tenon.tf.FunctionDef.ArgAttrs.AttrEntry
-	1,  // 46: tenon.tf.FunctionDef.AttrEntry.value:type_name -> tenon.tf.AttrValue
-	21, // 47: tenon.tf.FunctionDef.ArgAttrEntry.value:type_name -> tenon.tf.FunctionDef.ArgAttrs
-	1,  // 48: tenon.tf.FunctionDef.ArgAttrs.AttrEntry.value:type_name -> tenon.tf.AttrValue
-	28, // 49: tenon.tf.GraphDebugInfo.StackTrace.file_line_cols:type_name -> tenon.tf.GraphDebugInfo.FileLineCol
-	29, // 50: tenon.tf.GraphDebugInfo.TracesEntry.value:type_name -> tenon.tf.GraphDebugInfo.StackTrace
-	28, // 51: tenon.tf.GraphDebugInfo.FramesByIdEntry.value:type_name -> tenon.tf.GraphDebugInfo.FileLineCol
-	29, // 52: tenon.tf.GraphDebugInfo.TracesByIdEntry.value:type_name -> tenon.tf.GraphDebugInfo.StackTrace
-	53, // [53:53] is the sub-list for method output_type
-	53, // [53:53] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	35, // 34: tenon.tf.HandleData.shape_and_type:type_name -> tenon.tf.HandleData.ShapeAndType
+	36, // 35: tenon.tf.AttrValue.ListValue.type:type_name -> tenon.tf.DataType
+	37, // 36: tenon.tf.AttrValue.ListValue.shape:type_name -> tenon.tf.TensorShapeProto
+	38, // 37: tenon.tf.AttrValue.ListValue.tensor:type_name -> tenon.tf.TensorProto
+	2,  // 38: tenon.tf.AttrValue.ListValue.func:type_name -> tenon.tf.NameAttrList
+	1,  // 39: tenon.tf.NameAttrList.AttrEntry.value:type_name -> tenon.tf.AttrValue
+	36, // 40: tenon.tf.OpDef.ArgDef.type:type_name -> tenon.tf.DataType
+	39, // 41: tenon.tf.OpDef.ArgDef.handle_data:type_name -> tenon.tf.ResourceHandleProto.DtypeAndShape
+	3,  // 42: tenon.tf.OpDef.ArgDef.experimental_full_type:type_name -> tenon.tf.FullTypeDef
+	1,  // 43: tenon.tf.OpDef.AttrDef.default_value:type_name -> tenon.tf.AttrValue
+	1,  // 44: tenon.tf.OpDef.AttrDef.allowed_values:type_name -> tenon.tf.AttrValue
+	1,  // 45: tenon.tf.NodeDef.AttrEntry.value:type_name -> tenon.tf.AttrValue
+	28, // 46: tenon.tf.FunctionDef.ArgAttrs.attr:type_name -> tenon.tf.FunctionDef.ArgAttrs.AttrEntry
+	1,  // 47: tenon.tf.FunctionDef.AttrEntry.value:type_name -> tenon.tf.AttrValue
+	22, // 48: tenon.tf.FunctionDef.ArgAttrEntry.value:type_name -> tenon.tf.FunctionDef.ArgAttrs
+	1,  // 49: tenon.tf.FunctionDef.ArgAttrs.AttrEntry.value:type_name -> tenon.tf.AttrValue
+	29, // 50: tenon.tf.GraphDebugInfo.StackTrace.file_line_cols:type_name -> tenon.tf.GraphDebugInfo.FileLineCol
+	30, // 51: tenon.tf.GraphDebugInfo.TracesEntry.value:type_name -> tenon.tf.GraphDebugInfo.StackTrace
+	29, // 52: tenon.tf.GraphDebugInfo.FramesByIdEntry.value:type_name -> tenon.tf.GraphDebugInfo.FileLineCol
+	30, // 53: tenon.tf.GraphDebugInfo.TracesByIdEntry.value:type_name -> tenon.tf.GraphDebugInfo.StackTrace
+	37, // 54: tenon.tf.HandleData.ShapeAndType.shape:type_name -> tenon.tf.TensorShapeProto
+	36, // 55: tenon.tf.HandleData.ShapeAndType.dtype:type_name -> tenon.tf.DataType
+	56, // [56:56] is the sub-list for method output_type
+	56, // [56:56] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_tenon_tf_graph_proto_init() }
@@ -2209,7 +2326,7 @@ func file_tenon_tf_graph_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tenon_tf_graph_proto_rawDesc), len(file_tenon_tf_graph_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
