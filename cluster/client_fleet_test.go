@@ -162,6 +162,22 @@ func tensorFlowWorkers(f *fleet) launcher {
 	})
 }
 
+// mixture has a launcher for each worker.
+type mixture [3]launcher
+
+func (m mixture) launch(i int) { m[i].launch(i) }
+func (m mixture) halt(i int)   { m[i].halt(i) }
+
+// mixedWorkers returns a launcher under which the worker of one index is TensorFlow's.
+func mixedWorkers(index int) func(f *fleet) launcher {
+	return func(f *fleet) launcher {
+		ours := tenonWorkers(f)
+		m := mixture{ours, ours, ours}
+		m[index] = tensorFlowWorkers(f)
+		return m
+	}
+}
+
 // watchGoroutines fails a test that leaves any behind, but for the pool's, which end by themselves.
 func watchGoroutines(t *testing.T) {
 	before := goleak.IgnoreCurrent()

@@ -25,6 +25,7 @@ func TestClient(t *testing.T) {
 	kinds := map[string]func(*fleet) launcher{"Tenon": tenonWorkers}
 	if *python != "" {
 		kinds["TensorFlow"] = tensorFlowWorkers
+		kinds["TensorFlow first"], kinds["TensorFlow second"] = mixedWorkers(0), mixedWorkers(1)
 	}
 	for kind, workers := range kinds {
 		t.Run(kind, func(t *testing.T) {

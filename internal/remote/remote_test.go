@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -12,11 +13,13 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/pb"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/rpc"
 	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/internal/wire"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -82,7 +85,11 @@ func (f *fake) enqueue(ctx context.Context, r *cpb.EnqueueRequest) (*cpb.Enqueue
 		if err := f.hear(ctx, event); err != nil {
 			return nil, err
 		}
-		response.QueueResponse = append(response.QueueResponse, new(cpb.QueueResponse))
+		answer := new(cpb.QueueResponse)
+		if event == "Fill" {
+			answer.Shape = append(answer.Shape, wire.EncodeShape(dense.Shape{headroom / 16}))
+		}
+		response.QueueResponse = append(response.QueueResponse, answer)
 	}
 	return response, nil
 }
@@ -237,6 +244,18 @@ func TestWhatIsUnreachableIsFreed(t *testing.T) {
 	f.await(t, "remove_function", 1)
 	f.await(t, "handle_to_decref", 4)
 	runtime.KeepAlive(kept)
+}
+
+func TestLargeTensorsAreFreedWithoutWaitingForTheCollector(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	f := newFake(t, 0)
+	_, s := connect(t, f)
+	outcome := f.gate("handle_to_decref")
+	for range 5 {
+		statustest.Want(t, op.Fill(s, one, headroom/16).Err(), status.OK)
+	}
+	outcome <- nil
+	outcome <- nil // This is taken only once the task has been told to free one.
 }
 
 func TestFunctionsRecover(t *testing.T) {

@@ -72,6 +72,9 @@ func (r *request) settle(response *cpb.EnqueueResponse, err error) {
 	r.err, r.items = err, nil
 	close(r.done)
 	for _, v := range r.outputs {
+		if err == nil {
+			v.at.task.litter.weigh(v.size())
+		}
 		v.Release()
 	}
 }

@@ -46,8 +46,15 @@ func (v *value) Wait(ctx context.Context) error {
 
 func (v *value) Release() {
 	if v.small == nil && v.holds.Add(-1) == 0 && v.maker.err == nil {
+		v.at.task.litter.weigh(-v.size())
 		v.at.task.discard(&cpb.QueueItem{Item: &cpb.QueueItem_HandleToDecref{HandleToDecref: v.handle()}})
 	}
+}
+
+// size is a lower bound on the bytes of a value that has been computed.
+func (v *value) size() int64 {
+	const most = 1 << 30 // So that no sum of sizes overflows, whatever a task claims.
+	return int64(min(max(v.shape.Len(), 0), most)) * int64(max(dense.DType(v.dtype).Size(), 1))
 }
 
 func (v *value) handle() *cpb.RemoteTensorHandle {

@@ -18,6 +18,8 @@ import (
 const (
 	// large is the size from which a field is worth handling apart from its message.
 	large = 32 << 10
+	// huge is the size from which faulting in small pages is a large part of the cost of receiving a field.
+	huge = 4 << 20
 	// deepest is how far into a message large fields are looked for. Those in calls and responses are within it.
 	deepest = 5
 )
@@ -189,6 +191,9 @@ func gatherField(r *mem.Reader, m protoreflect.Message, field protoreflect.Field
 		return gather(r, inner.Message(), r.Remaining()-size, depth+1)
 	}
 	content := dense.AlignedBytes(size)
+	if size >= huge {
+		dense.PreferHugePages(content)
+	}
 	if field.IsList() {
 		m.Mutable(field).List().Append(protoreflect.ValueOfBytes(content))
 	} else {
