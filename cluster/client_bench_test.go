@@ -29,7 +29,8 @@ func tenonProcesses(f *fleet) launcher {
 func (c *commands) launch(i int) {
 	tasks, err := json.Marshal(c.first(3))
 	c.check(err)
-	c.processes[i] = exec.Command(c.tenon, "worker", "--job", "worker", "--task", strconv.Itoa(i), "--cluster", string(tasks))
+	c.processes[i] = exec.Command(c.tenon, "worker", "--job", "worker", "--task", strconv.Itoa(i),
+		"--cluster", string(tasks))
 	c.check(c.processes[i].Start())
 }
 

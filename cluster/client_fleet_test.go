@@ -17,7 +17,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/eagertest"
 )
 
-var python = flag.String("tensorflow", "", "a Python that has TensorFlow, whose workers the client is then tried on too")
+var python = flag.String("tensorflow", "", "a Python that has TensorFlow, to try the client on its workers too")
 
 const (
 	worker0 = "/job:worker/replica:0/task:0/device:CPU:0"

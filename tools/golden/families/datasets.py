@@ -126,7 +126,7 @@ def shard(c: Case) -> Fetches:
 @ops("ZipDataset", weight=2)
 def zip_(c: Case) -> Fetches:
     parts = [_then(c, "RepeatDataset", _numbers(c), c.pick(1, 1, -1)) for _ in range(c.between(1, 3))]
-    types, shapes = [I64] * len(parts), [[]] * len(parts)
+    types, shapes = [I64] * len(parts), [p.shapes[0] for p in parts]
     return _drain(c, Data(c.op([p.handle for p in parts], output_types=types, output_shapes=shapes), types, shapes))
 
 
