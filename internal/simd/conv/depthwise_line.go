@@ -109,14 +109,8 @@ func slides(w *Axis) bool {
 	return w.Dilation == 1 && ((w.Kernel == 3 || w.Kernel == 5) && w.Stride <= 2 || w.Kernel == 7 && w.Stride == 1)
 }
 
-func lanes(isa simd.ISA) int { return [...]int{simd.Portable: 1, simd.AVX2: 8, simd.AVX512: 16}[isa] }
-
-func narrower(isa simd.ISA) simd.ISA {
-	if isa == simd.AVX512 {
-		return simd.AVX2
-	}
-	return simd.Portable
-}
+// lanes returns the channels in a vector of the depthwise and Winograd kernels.
+func lanes(isa simd.ISA) int { return isa.Traits().Channels }
 
 // lineJob is the work on some channels of one image. All but in begin with channel 0, and have every channel.
 type lineJob struct {
@@ -137,7 +131,7 @@ func (t *lineTables) compute(j *lineJob, out, totals []float32, rows gemm.Range)
 	e.Check(rows.Len()*length, t.OutChannels)
 	isa := t.ISA
 	for channels < lanes(isa) || totals != nil && channels&(lanes(isa)-1) != 0 {
-		isa = narrower(isa)
+		isa = isa.Traits().Narrower
 	}
 	c := t.call
 	c.input, c.filter, c.lastVector = &j.in[0], &j.filter[first], 4*(channels-lanes(isa))

@@ -26,7 +26,7 @@ type narrow struct {
 
 // newNarrow returns nil unless it would be the faster way for a convolution with these taps.
 func newNarrow(s *Shape, taps []int) *narrow {
-	depth, width := s.Taps()*s.InChannels, lanes(s.ISA)
+	depth, width := s.Taps()*s.InChannels, s.ISA.Traits().Lanes
 	run := depth / len(taps)
 	vectors := len(taps) * ceilDiv(run, width)
 	if s.ISA == simd.Portable || s.Groups > 1 || s.OutPixels() < leastNarrowPixels ||
@@ -38,7 +38,7 @@ func newNarrow(s *Shape, taps []int) *narrow {
 
 // tileWidth returns how many columns are taken together, from one on.
 func (n *narrow) tileWidth(column int) int {
-	width := gemm.PanelWidth(n.isa) / lanes(n.isa)
+	width := gemm.PanelWidth(n.isa) / n.isa.Traits().Lanes
 	for width > n.columns-column {
 		width /= 2
 	}
@@ -47,7 +47,7 @@ func (n *narrow) tileWidth(column int) int {
 
 // arrange takes the weights from a row-major filter.
 func (n *narrow) arrange(filter []float32) {
-	lanes, to := lanes(n.isa), n.weights
+	lanes, to := n.isa.Traits().Lanes, n.weights
 	for first := 0; first < n.columns; first += n.tileWidth(first) {
 		for tap := range n.taps {
 			for at := 0; at < n.run; at += lanes {
@@ -65,7 +65,7 @@ func (n *narrow) arrange(filter []float32) {
 
 // block computes some rows of c = e(a·weights), where a is gathered through n's taps.
 func (n *narrow) block(c *gemm.Output, a *gemm.Left, e *gemm.Epilogue, rows gemm.Range) {
-	step := max(narrowCallWork*lanes(n.isa)/len(n.weights)/narrowPixels, 1) * narrowPixels
+	step := max(narrowCallWork*n.isa.Traits().Lanes/len(n.weights)/narrowPixels, 1) * narrowPixels
 	for from := rows.From; from < rows.To; from += step {
 		to := min(from+step, rows.To)
 		whole := to - (to-from)%narrowPixels
@@ -89,7 +89,7 @@ func (n *narrow) block(c *gemm.Output, a *gemm.Left, e *gemm.Epilogue, rows gemm
 func (n *narrow) tiles(out []float32, a *gemm.Left, starts []int) {
 	_, _ = a.Data[starts[0]-a.Origin], a.Data[starts[len(starts)-1]+n.taps[len(n.taps)-1]+n.run-1-a.Origin]
 	_ = out[len(starts)*n.columns-1]
-	lanes := lanes(n.isa)
+	lanes := n.isa.Traits().Lanes
 	rest := n.run % lanes
 	c := narrowCall{
 		tiles: len(starts) / narrowPixels, left: &a.Data[0], starts: &starts[0], origin: a.Origin, taps: &n.taps[0],
@@ -103,6 +103,8 @@ func (n *narrow) tiles(out []float32, a *gemm.Left, starts []int) {
 }
 
 const maxLanes = 16
+
+const noPortableNarrow = "conv: the portable twin of the narrow kernel is gemm's"
 
 var laneMasks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
 

@@ -2,7 +2,6 @@ package conv
 
 import (
 	"github.com/tenon-ml/tenon/internal/pool"
-	"github.com/tenon-ml/tenon/internal/simd"
 	"github.com/tenon-ml/tenon/internal/simd/gemm"
 	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
@@ -47,7 +46,7 @@ func (s *Shape) inWholeChunks() bool {
 
 // PrefersSpectral reports whether [Spectral] should be the fastest plan for a shape.
 func (s *Shape) PrefersSpectral() bool {
-	if s.ISA != simd.AVX512 || !s.suitsWinograd() || !s.inWholeChunks() || s.InChannels*s.OutChannels < leastSpectral {
+	if !s.ISA.Traits().Spectral || !s.suitsWinograd() || !s.inWholeChunks() || s.InChannels*s.OutChannels < leastSpectral {
 		return false
 	}
 	// A group of tiles takes as long as groupCost multiplications by each filter.

@@ -33,7 +33,7 @@ func (s *Shape) WinogradSize() int {
 		return 0
 	}
 	in, out := float64(s.InChannels), float64(s.OutChannels)
-	fetch := float64(lanes(s.ISA)) // Fetching a weight takes as long as this many multiplications by it.
+	fetch := float64(s.ISA.Traits().Lanes) // Fetching a weight takes as long as this many multiplications by it.
 	best, least := 0, 0.8*9*(float64(s.OutPixels())+fetch)*in*out
 	for _, size := range [...]int{2, 4} {
 		positions, tiles := float64((size+2)*(size+2)), float64(s.Batch*ceilDiv(s.H.Out, size)*ceilDiv(s.W.Out, size))

@@ -65,8 +65,8 @@ func oddRadix[F Float](y, x signal[F], s *stage[F], run int) {
 						turn -= radix
 					}
 					r := s.roots[turn]
-					even.re, even.im = even.re+r.re*sums[t].re, even.im+r.re*sums[t].im
-					odd.re, odd.im = odd.re-r.im*differences[t].im, odd.im+r.im*differences[t].re
+					even.re, even.im = even.re+F(r.re*sums[t].re), even.im+F(r.re*sums[t].im)
+					odd.re, odd.im = odd.re-F(r.im*differences[t].im), odd.im+F(r.im*differences[t].re)
 				}
 				a, b := to+k*run, to+(radix-k)*run
 				y.re[a], y.im[a] = w[k-1].times(even.re+odd.re, even.im+odd.im)

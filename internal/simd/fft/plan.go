@@ -26,7 +26,8 @@ func (x signal[F]) swapped() signal[F] { return signal[F]{x.im, x.re} }
 // twiddle is a complex number. Go's complex64 would multiply through float64.
 type twiddle[F Float] struct{ re, im F }
 
-func (w twiddle[F]) times(re, im F) (F, F) { return re*w.re - im*w.im, re*w.im + im*w.re }
+// times rounds each product, as the assembly does. Without the conversions Go would fuse them on some processors.
+func (w twiddle[F]) times(re, im F) (F, F) { return F(re*w.re) - F(im*w.im), F(re*w.im) + F(im*w.re) }
 
 // root returns e^(-2πik/n), which is exact at the quarter turns.
 func root[F Float](k, n int) twiddle[F] {

@@ -151,7 +151,7 @@ func mixMirrored[F Float](x signal[F], a, b, lanes int, w twiddle[F]) {
 		return
 	}
 	for l := range aRe {
-		sumRe, sumIm := (aRe[l]+bRe[l])*0.5, (aIm[l]-bIm[l])*0.5
+		sumRe, sumIm := F((aRe[l]+bRe[l])*0.5), F((aIm[l]-bIm[l])*0.5)
 		re, im := w.times((aRe[l]-bRe[l])*0.5, (aIm[l]+bIm[l])*0.5)
 		aRe[l], aIm[l], bRe[l], bIm[l] = sumRe+re, sumIm+im, sumRe-re, im-sumIm
 	}

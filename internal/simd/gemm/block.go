@@ -29,9 +29,9 @@ func Block(isa simd.ISA, c *Output, a *Left, b *Right, e *Epilogue, rows, column
 	e.Check(extent, columns.To)
 	if b.Depth > 0 {
 		a.check(rows, b.Depth)
-		b.check(columns, geometries[isa].width)
+		b.check(columns, PanelWidth(isa))
 	}
-	w := walk{geometry: geometries[isa], isa: isa, c: c, a: a, b: b, e: e}
+	w := walk{Traits: isa.Traits(), isa: isa, c: c, a: a, b: b, e: e}
 	height := rows.Len()
 	if height > minBlockRows {
 		height = blockRows(height, b.Depth+columns.Len())
@@ -83,7 +83,7 @@ func (e *Epilogue) activate(c *Output, rows, columns Range) {
 
 // walk is the state of one Block.
 type walk struct {
-	geometry
+	*simd.Traits
 	isa  simd.ISA
 	c    *Output
 	a    *Left
@@ -105,11 +105,11 @@ func (w *walk) panels(rows, columns Range) {
 		k.left = &a.Data[rows.From*a.Stride]
 	}
 	for column := columns.From; column < columns.To; column += k.columns {
-		k.setColumns(w.span(k.rows, columns.To-column), w.lanes)
+		k.setColumns(w.span(k.rows, columns.To-column), w.Lanes)
 		first, stride := column, b.Stride
-		k.panelStep = 4 * w.width
+		k.panelStep = 4 * w.PanelWidth
 		if b.Packed {
-			first, stride = column*b.Depth, min(w.width, k.columns)
+			first, stride = column*b.Depth, min(w.PanelWidth, k.columns)
 			k.panelStep *= b.Depth
 		}
 		k.rightStep = 4 * stride
@@ -120,12 +120,12 @@ func (w *walk) panels(rows, columns Range) {
 // span returns how many of the remaining columns one call takes. Few rows take several panels, to have enough sums.
 func (w *walk) span(rows, remaining int) int {
 	switch {
-	case rows == 1 && remaining >= 4*w.width:
-		return 4 * w.width
-	case rows <= 3 && remaining >= 2*w.width:
-		return 2 * w.width
+	case rows == 1 && remaining >= 4*w.PanelWidth:
+		return 4 * w.PanelWidth
+	case rows <= 3 && remaining >= 2*w.PanelWidth:
+		return 2 * w.PanelWidth
 	}
-	return min(w.width, remaining)
+	return min(w.PanelWidth, remaining)
 }
 
 // depthBlocks runs a panel in pieces of its depth: several taps at a time, or a part of one.
@@ -142,7 +142,7 @@ func (w *walk) depthBlocks(output, column, first, stride int) {
 	if w.a.Taps != nil {
 		taps, run = w.a.Taps, depth/len(w.a.Taps)
 	}
-	limit := w.depthBlock
+	limit := w.DepthBlock
 	if k.rows <= TileRows { // Nothing is read twice.
 		limit *= 4
 	}
@@ -176,7 +176,7 @@ func (w *walk) lookAhead() {
 	k.ahead, k.aheadStep = uintptr(unsafe.Pointer(k.right)), 0
 	if w.b.Packed && k.rows > 3 {
 		k.ahead += uintptr(k.tapCount * k.depth * k.rightStep)
-		k.aheadStep = min(max(line, 2*w.width), ceilDiv(4*w.width*w.aheadRatio, ceilDiv(k.rows, TileRows)))
+		k.aheadStep = min(max(line, 2*w.PanelWidth), ceilDiv(4*w.PanelWidth*w.AheadRatio, ceilDiv(k.rows, TileRows)))
 	}
 }
 

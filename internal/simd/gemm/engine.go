@@ -9,22 +9,8 @@ import (
 // TileRows is the height of a register tile. Row ranges are fastest in multiples of it.
 const TileRows = 6
 
-// geometry is what the Go side knows of an instruction set's kernel.
-type geometry struct {
-	lanes      int // Floats in a vector.
-	width      int // Columns in a panel.
-	depthBlock int // The most depth in one call, which keeps a panel near the core.
-	aheadRatio int // Steps of depth for each prefetch.
-}
-
-var geometries = [...]geometry{
-	simd.Portable: {lanes: 4, width: 16, depthBlock: 256, aheadRatio: 4},
-	simd.AVX2:     {lanes: 8, width: 16, depthBlock: 768, aheadRatio: 2},
-	simd.AVX512:   {lanes: 16, width: 64, depthBlock: 512, aheadRatio: 1},
-}
-
 // PanelWidth returns the number of columns in a panel. Column ranges start at multiples of it.
-func PanelWidth(isa simd.ISA) int { return geometries[isa].width }
+func PanelWidth(isa simd.ISA) int { return isa.Traits().PanelWidth }
 
 // call is the argument of a panel kernel, which multiplies rows of the left operand by one panel of the right: or by
 // two if there are at most three rows, or by four if there is one. Steps are in bytes, and tables count elements.

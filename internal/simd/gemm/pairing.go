@@ -42,7 +42,7 @@ var pairSigns = [pairGroup]float32{0: 1, 3: -1, 6: 1, 9: -1, 12: 1}
 
 // CanPair reports whether there is a paired kernel for a product, which is large enough for it.
 func CanPair(isa simd.ISA, rows, depth, columns int) bool {
-	return isa == simd.AVX512 && depth%pairGroup == 0 &&
+	return isa.Traits().Paired && depth%pairGroup == 0 &&
 		rows >= leastPairedRows && depth >= leastPairedDepth && columns >= leastPairedColumns
 }
 

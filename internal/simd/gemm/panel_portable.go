@@ -14,7 +14,7 @@ func floats(p *float32, bytes, n int) []float32 {
 // panelPortable is the twin of the assembly. It keeps eight sums of one row in registers.
 func panelPortable(c *call) {
 	const group = 8
-	width := geometries[simd.Portable].width
+	width := PanelWidth(simd.Portable)
 	for row := range c.rows {
 		start := row * c.leftStep
 		if c.offsets != nil {

@@ -28,7 +28,7 @@ const (
 
 // Shares returns the number of tasks to make of some work, counted in multiplications, for a number of threads.
 func Shares(work, threads int) int {
-	minTaskWork := minTaskVectors * geometries[simd.Active()].lanes
+	minTaskWork := minTaskVectors * simd.Active().Traits().Lanes
 	if work < threads*minTaskWork {
 		return max(work/minTaskWork, 1)
 	}

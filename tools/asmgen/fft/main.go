@@ -1,4 +1,4 @@
-// Command fft generates the AVX2 assembly of internal/simd/fft.
+// Command fft generates the AVX2 and NEON assembly of internal/simd/fft.
 //
 // The kernels round as their portable twins do, without fused multiplies, so that a sequence's transform doesn't
 // depend on which of the two its place in a batch leads to.
@@ -15,19 +15,21 @@ import (
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/tenon-ml/tenon/tools/asmgen/neon"
 )
 
 const vectorSize = 32
 
 func main() {
-	path := flag.String("path", "../internal/simd/fft/butterfly_amd64.s", "the `file` to write")
+	stem := flag.String("stem", "../internal/simd/fft/butterfly", "the `path` of the files, up to the architecture")
 	flag.Parse()
-	if err := generate(*path); err != nil {
+	if err := generate(*stem); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate(path string) error {
+func generate(stem string) error {
 	c := build.NewContext()
 	c.ConstraintExpr("!purego")
 	for _, e := range []emitter{
@@ -52,7 +54,14 @@ func generate(path string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, text, 0o600)
+	if err := os.WriteFile(stem+"_amd64.s", text, 0o600); err != nil {
+		return err
+	}
+	file.Includes = []string{"textflag.h"}
+	if text, err = neon.Print(file, "tools/asmgen/fft"); err != nil {
+		return err
+	}
+	return os.WriteFile(stem+"_arm64.s", text, 0o600)
 }
 
 type instruction func(...operand.Op)

@@ -26,9 +26,14 @@ type depthwise struct {
 	valid, temporary, line            reg.Register
 }
 
+// windows lists the widths and strides that have a kernel.
+var windows = [][2]int{{1, 1}, {3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}}
+
+func depthwiseName(window [2]int) string { return fmt.Sprintf("depthwise%dBy%d", window[0], window[1]) }
+
 func emitDepthwise(e *emitter) {
-	for _, window := range [][2]int{{1, 1}, {3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}} {
-		e.begin(fmt.Sprintf("depthwise%dBy%d", window[0], window[1]), "lineCall")
+	for _, window := range windows {
+		e.begin(depthwiseName(window), "lineCall")
 		d := &depthwise{
 			emitter: e, width: window[0], stride: window[1],
 			channel: reg.RBX, temporary: reg.RCX, filter: reg.RDX, columnStep: reg.RSI, cursor: reg.RDI,

@@ -7,6 +7,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/tenon-ml/tenon/tools/asmgen/neon"
 )
 
 // isa describes an instruction set to the generators.
@@ -14,23 +16,31 @@ type isa struct {
 	tag, suffix  string // For the names of files and of functions.
 	lanes        int
 	registers    int
-	panelVectors int // The width of a GEMM tile.
+	panelVectors int  // The width of a GEMM tile.
+	arm          bool // Package neon lowers the instructions.
 }
 
 var (
 	avx2   = isa{tag: "avx2", suffix: "AVX2", lanes: 8, registers: 16, panelVectors: 2}
 	avx512 = isa{tag: "avx512", suffix: "AVX512", lanes: 16, registers: 32, panelVectors: 4}
+	arm    = isa{tag: "neon", suffix: "NEON", lanes: 4, registers: 32, panelVectors: 4, arm: true}
+	// Kernels that run along channels use NEON's registers in pairs, which halves their scalar work.
+	armPairs = isa{tag: "neon", suffix: "NEON", lanes: 8, registers: 16, arm: true}
 )
+
+func (i isa) architecture() string {
+	if i.arm {
+		return "arm64"
+	}
+	return "amd64"
+}
 
 func (i isa) vectorBytes() int { return 4 * i.lanes }
 
-func (i isa) hasOpmasks() bool { return i.lanes == 16 }
+func (i isa) hasOpmasks() bool { return i.registers == 32 }
 
 func (i isa) vector(n int) reg.Register {
-	spec := reg.S256
-	if i.hasOpmasks() {
-		spec = reg.S512
-	}
+	spec := map[int]reg.Spec{4: reg.S128, 8: reg.S256, 16: reg.S512}[i.lanes]
 	return reg.Vector.Lookup(reg.Index(n), spec)
 }
 
@@ -54,6 +64,11 @@ func (e *emitter) begin(name, structName string) {
 	e.Function(name + e.suffix)
 	e.Attributes(attr.NOSPLIT)
 	e.SignatureExpr("func(c uintptr)")
+	if e.arm {
+		neon.FlushDenormals(e.Context)
+		e.Load(e.Param("c"), args)
+		return
+	}
 	e.savedMode = e.AllocLocal(8)
 	e.STMXCSR(e.savedMode)
 	e.MOVL(e.savedMode, reg.EAX)
@@ -64,8 +79,12 @@ func (e *emitter) begin(name, structName string) {
 }
 
 func (e *emitter) end() {
-	e.LDMXCSR(e.savedMode)
-	e.VZEROUPPER()
+	if e.arm {
+		neon.RestoreMode(e.Context)
+	} else {
+		e.LDMXCSR(e.savedMode)
+		e.VZEROUPPER()
+	}
 	e.RET()
 }
 

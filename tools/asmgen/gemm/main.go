@@ -1,4 +1,4 @@
-// Command gemm generates the x86 assembly of the matrix and convolution kernels.
+// Command gemm generates the assembly of the matrix and convolution kernels, and the Go code that dispatches to it.
 //
 // Every kernel takes one pointer to a struct that its Go package declares, and finds the fields through go_asm.h.
 package main
@@ -13,31 +13,38 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
+
+	"github.com/tenon-ml/tenon/tools/asmgen/neon"
 )
+
+const generator = "tools/asmgen/gemm"
 
 func main() {
 	root := flag.String("simd", "../internal/simd", "the `directory` that holds the packages gemm and conv")
 	flag.Parse()
-	both := []isa{avx2, avx512}
+	alongRows, alongChannels := []isa{avx2, avx512, arm}, []isa{avx2, avx512, armPairs}
 	families := []struct {
 		stem string
 		emit func(*emitter)
 		sets []isa
 	}{
-		{"gemm/panel", emitPanel, both},
+		{"gemm/panel", emitPanel, alongRows},
 		{"gemm/paired", emitPaired, []isa{avx512}},
-		{"conv/depthwise", emitDepthwise, both},
-		{"conv/narrow", emitNarrow, both},
-		{"conv/winograd", emitWinograd, both},
+		{"conv/depthwise", emitDepthwise, alongChannels},
+		{"conv/narrow", emitNarrow, alongRows},
+		{"conv/winograd", emitWinograd, alongChannels},
 		{"conv/spectral", emitSpectral, []isa{avx512}},
 	}
 	for _, family := range families {
 		for _, set := range family.sets {
-			path := filepath.Join(*root, fmt.Sprintf("%s_%s_amd64.s", family.stem, set.tag))
+			path := filepath.Join(*root, fmt.Sprintf("%s_%s_%s.s", family.stem, set.tag, set.architecture()))
 			if err := generate(path, set, family.emit); err != nil {
 				log.Fatalf("%s: %v", path, err)
 			}
 		}
+	}
+	if err := writeDispatchers(*root, alongRows); err != nil {
+		log.Fatal(err)
 	}
 }
 
@@ -53,7 +60,12 @@ func generate(path string, set isa, emit func(*emitter)) error {
 		return err
 	}
 	file.Includes = append(file.Includes, "go_asm.h")
-	text, err := printer.NewGoAsm(printer.Config{Name: "tools/asmgen/gemm"}).Print(file)
+	var text []byte
+	if set.arm {
+		text, err = neon.Print(file, generator)
+	} else {
+		text, err = printer.NewGoAsm(printer.Config{Name: generator}).Print(file)
+	}
 	if err != nil {
 		return err
 	}

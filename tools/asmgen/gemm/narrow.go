@@ -72,7 +72,7 @@ func (n narrow) step(t tile, masked bool) {
 		n.VMOVUPS(at(weights, column*n.vectorBytes()), n.spare(t, 1+column))
 	}
 	for row := range t.rows {
-		n.load(indexed(rowStarts[row], position, 4, 0), n.spare(t, 0), masked)
+		n.load(t, indexed(rowStarts[row], position, 4, 0), n.spare(t, 0), masked)
 		for column := range t.vectors {
 			n.VFMADD231PS(n.spare(t, 1+column), n.spare(t, 0), n.sum(t, row, column))
 		}
@@ -89,7 +89,9 @@ func (n narrow) addUp(t tile) {
 	for column := range t.vectors {
 		var halves [narrowPixels]reg.Register
 		for row := range halves {
-			if halves[row] = sized(n.sum(t, row, column), reg.S256); n.hasOpmasks() {
+			if n.arm {
+				halves[row] = n.sum(t, row, column)
+			} else if halves[row] = sized(n.sum(t, row, column), reg.S256); n.hasOpmasks() {
 				upper := sized(n.spare(t, 0), reg.S256)
 				n.VEXTRACTF32X8(U8(1), n.sum(t, row, column), upper)
 				n.VADDPS(upper, halves[row], halves[row])
@@ -99,8 +101,10 @@ func (n narrow) addUp(t tile) {
 		n.VHADDPS(halves[3], halves[2], halves[2])
 		n.VHADDPS(halves[2], halves[0], halves[0])
 		totals, upper := sized(halves[0], reg.S128), sized(halves[1], reg.S128)
-		n.VEXTRACTF128(U8(1), halves[0], upper)
-		n.VADDPS(upper, totals, totals)
+		if !n.arm {
+			n.VEXTRACTF128(U8(1), halves[0], upper)
+			n.VADDPS(upper, totals, totals)
+		}
 		n.MOVQ(n.output, weights)
 		for row := range t.rows {
 			n.VEXTRACTPS(U8(row), totals, at(weights, 4*column))

@@ -13,7 +13,7 @@ const (
 // The registers of the panel kernel.
 var (
 	rowStarts = []reg.Register{reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13}
-	position  = reg.RBX // In elements from each row's start.
+	position  = reg.RBX // From each row's start: in elements, or on NEON in bytes.
 	counter   = reg.RCX
 	weights   = reg.RDX
 	rowStep   = reg.RSI // Between rows of weights, in bytes.
@@ -35,6 +35,8 @@ type panel struct {
 type tile struct {
 	rows, vectors int
 	masked        bool // The last vector is partial.
+	// On NEON, which has no masks, only so many lanes of each vector are used, and the last ends with the columns.
+	lanes int
 }
 
 func emitPanel(e *emitter) {
@@ -50,12 +52,7 @@ func emitPanel(e *emitter) {
 	done := e.newLabel("done")
 	for _, widest := range p.widths() {
 		other := e.newLabel("other_width")
-		e.CMPQ(e.field("vectors"), U8(widest.vectors))
-		e.JNE(other)
-		if !widest.masked {
-			e.CMPQ(e.field("laneBits"), U8(0))
-			e.JNE(other)
-		}
+		p.requireWidth(widest, other)
 		p.run(widest, done)
 		e.mark(other)
 	}
@@ -63,15 +60,32 @@ func emitPanel(e *emitter) {
 	e.end()
 }
 
+// requireWidth jumps away unless a tile suits the columns.
+func (p *panel) requireWidth(t tile, other LabelRef) {
+	if p.arm {
+		p.requireColumns(t, other)
+		return
+	}
+	p.CMPQ(p.field("vectors"), U8(t.vectors))
+	p.JNE(other)
+	if !t.masked {
+		p.CMPQ(p.field("laneBits"), U8(0))
+		p.JNE(other)
+	}
+}
+
 // widths lists the tallest tile of each width, in the order in which they are tried.
 func (p *panel) widths() []tile {
+	if p.arm {
+		return overlappingWidths
+	}
 	full := p.panelVectors
-	tiles := []tile{{tileRows, full, false}, {1, 4 * full, false}, {3, 2 * full, false}}
+	tiles := []tile{{rows: tileRows, vectors: full}, {rows: 1, vectors: 4 * full}, {rows: 3, vectors: 2 * full}}
 	for vectors := full; vectors > 0; vectors-- {
 		if vectors < full && !p.hasOpmasks() { // VMASKMOVPS stores slowly.
-			tiles = append(tiles, tile{tileRows, vectors, false})
+			tiles = append(tiles, tile{rows: tileRows, vectors: vectors})
 		}
-		tiles = append(tiles, tile{tileRows, vectors, true})
+		tiles = append(tiles, tile{rows: tileRows, vectors: vectors, masked: true})
 	}
 	return tiles
 }
@@ -101,7 +115,7 @@ func (p *panel) run(tallest tile, done LabelRef) {
 	}
 	p.JMP(done)
 	for rows := tallest.rows; rows > 0; rows-- {
-		t := tile{rows, tallest.vectors, tallest.masked}
+		t := tile{rows, tallest.vectors, tallest.masked, tallest.lanes}
 		p.mark(entries[rows])
 		p.start(t)
 		p.findRows(t)
@@ -124,7 +138,7 @@ func (p *panel) start(t tile) {
 	p.fetchOutputs(t)
 	p.ifSet(p.field("accumulate"), counter, func() {
 		p.MOVQ(p.output, weights)
-		p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.load(m, sum, masked) })
+		p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.load(t, m, sum, masked) })
 	})
 }
 
@@ -183,21 +197,17 @@ func (p *panel) multiply(t tile) {
 	nextTap := p.here("next_tap")
 	p.MOVQ(at(tap, 0), position)
 	p.ADDQ(p.field("skipped"), position)
+	stride := 1
+	if p.arm { // Its loads don't scale an index.
+		p.SHLQ(U8(2), position)
+		stride = 4
+	}
 	p.MOVQ(p.field("depth"), counter)
 	p.SUBQ(U8(unroll), counter)
 	p.JLT(rest)
 	loop := p.here("unrolled")
-	for k := range unroll {
-		if t.vectors <= p.panelVectors && k%(unroll/p.panelVectors) == 0 {
-			p.PREFETCHT1(at(ahead, 0))
-			if t.vectors*p.vectorBytes() > 128 { // Few rows use up more than a line of weights in a step.
-				p.PREFETCHT1(at(ahead, 64))
-			}
-			p.ADDQ(aheadStep, ahead)
-		}
-		p.step(t, k)
-	}
-	p.ADDQ(U8(unroll), position)
+	p.steps(t, unroll)
+	p.ADDQ(U8(unroll*stride), position)
 	p.SUBQ(U8(unroll), counter)
 	p.JGE(loop)
 
@@ -205,8 +215,11 @@ func (p *panel) multiply(t tile) {
 	p.ADDQ(U8(unroll), counter)
 	p.JZ(tapDone)
 	single := p.here("single")
-	p.step(t, 0)
-	p.INCQ(position)
+	if p.steps(t, 1); p.arm {
+		p.ADDQ(U8(stride), position)
+	} else {
+		p.INCQ(position)
+	}
 	p.DECQ(counter)
 	p.JNZ(single)
 
@@ -216,12 +229,34 @@ func (p *panel) multiply(t tile) {
 	p.JNZ(nextTap)
 }
 
+// steps adds count outer products: one, or as many as are unrolled.
+func (p *panel) steps(t tile, count int) {
+	if p.arm {
+		p.stepsByLane(t, count)
+		return
+	}
+	for k := range count {
+		if count == unroll && t.vectors <= p.panelVectors && k%(unroll/p.panelVectors) == 0 {
+			p.fetchAhead(t)
+		}
+		p.step(t, k)
+	}
+}
+
+func (p *panel) fetchAhead(t tile) {
+	p.PREFETCHT1(at(ahead, 0))
+	if t.vectors*p.vectorBytes() > 128 { // Few rows use up more than a line of weights in a step.
+		p.PREFETCHT1(at(ahead, 64))
+	}
+	p.ADDQ(aheadStep, ahead)
+}
+
 // step adds one outer product. It keeps the shorter of the two operands in registers.
 func (p *panel) step(t tile, k int) {
 	element := func(row int) Mem { return indexed(rowStarts[row], position, 4, 4*k) }
 	if t.vectors <= p.panelVectors {
 		for v := range t.vectors {
-			p.load(p.weight(v), p.spare(t, 1+v), t.masks(v))
+			p.load(t, p.weight(v), p.spare(t, 1+v), t.masks(v))
 		}
 		for row := range t.rows {
 			p.VBROADCASTSS(element(row), p.spare(t, 0))

@@ -13,7 +13,7 @@ func (p *panel) finish(t tile) {
 	perColumn := func(name string, op func(...Op)) {
 		p.ifSet(p.field(name), weights, func() {
 			for v := range t.vectors {
-				p.load(at(weights, v*p.vectorBytes()), operand, t.masks(v))
+				p.load(t, p.column(t, weights, v), operand, t.masks(v))
 				for row := range t.rows {
 					op(operand, p.sum(t, row, v), p.sum(t, row, v))
 				}
@@ -24,8 +24,8 @@ func (p *panel) finish(t tile) {
 	perColumn("shift", p.VADDPS)
 	p.ifSet(p.residual, weights, func() {
 		p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) {
-			if masked {
-				p.load(m, operand, true)
+			if masked || p.arm {
+				p.load(t, m, operand, masked)
 				p.VADDPS(operand, sum, sum)
 			} else {
 				p.VADDPS(m, sum, sum)
@@ -41,7 +41,7 @@ func (p *panel) finish(t tile) {
 		p.clamp(sums, p.spare(t, 0), p.spare(t, 1))
 	})
 	p.MOVQ(p.output, weights)
-	p.eachOutput(t, weights, p.store)
+	p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.store(t, sum, m, masked) })
 	p.MOVQ(weights, p.output)
 }
 
@@ -50,10 +50,18 @@ func (p *panel) eachOutput(t tile, cursor reg.Register, visit func(sum reg.Regis
 	p.MOVQ(p.field("outputStep"), counter)
 	for row := range t.rows {
 		for v := range t.vectors {
-			visit(p.sum(t, row, v), at(cursor, v*p.vectorBytes()), t.masks(v))
+			visit(p.sum(t, row, v), p.column(t, cursor, v), t.masks(v))
 		}
 		p.ADDQ(counter, cursor)
 	}
+}
+
+// column addresses a vector of the tile in a row of a matrix.
+func (p *panel) column(t tile, row reg.Register, vector int) Mem {
+	if p.arm && vector > 0 && vector == t.vectors-1 {
+		return indexed(row, lastVector, 1, 0)
+	}
+	return at(row, vector*p.vectorBytes())
 }
 
 func (p *panel) maskVector() reg.Register { return p.vector(p.registers - 1) }
@@ -68,8 +76,10 @@ func (p *panel) loadMask() {
 	p.ifSet(p.field("laneBits"), counter, func() { p.KMOVW(reg.ECX, reg.K1) })
 }
 
-func (p *panel) load(m Mem, v reg.Register, masked bool) {
+func (p *panel) load(t tile, m Mem, v reg.Register, masked bool) {
 	switch {
+	case t.lanes > 0:
+		p.moveLanes(t.lanes, m, v)
 	case !masked:
 		p.VMOVUPS(m, v)
 	case p.hasOpmasks():
@@ -79,8 +89,10 @@ func (p *panel) load(m Mem, v reg.Register, masked bool) {
 	}
 }
 
-func (p *panel) store(v reg.Register, m Mem, masked bool) {
+func (p *panel) store(t tile, v reg.Register, m Mem, masked bool) {
 	switch {
+	case t.lanes > 0:
+		p.moveLanes(t.lanes, v, m)
 	case !masked:
 		p.VMOVUPS(v, m)
 	case p.hasOpmasks():

@@ -39,7 +39,7 @@ func unpool(g *gen, toWinner bool) {
 			g.eachTap(src, rowStride, colStride, func(pixel reg.Register) {
 				x := c.load(pixel)
 				g.assign(winner, g.choose(g.compare(best, less, x), tap, winner))
-				g.assign(best, g.atLeast(best, x))
+				g.assign(best, g.improve(best, x))
 				g.assign(tap, g.add(tap, one))
 			})
 			part, zero := c.load(gradient), g.number(0)

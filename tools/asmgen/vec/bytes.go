@@ -15,7 +15,7 @@ func (c cursor) loadBytes(base reg.Register) value {
 func (c cursor) storeBytes(base reg.Register, v value) {
 	g := c.g
 	for i, lanes := range v {
-		if g.wide() {
+		if g.opmasks() {
 			g.VPMOVDB(lanes, c.address(base, i, 1))
 			continue
 		}

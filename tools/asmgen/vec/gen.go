@@ -8,6 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/tenon-ml/tenon/tools/asmgen/neon"
 )
 
 // A gen emits the kernels of one instruction set.
@@ -22,9 +24,18 @@ type gen struct {
 // wide reports whether the set is AVX-512, with its mask registers and 32 vector registers.
 func (g *gen) wide() bool { return g.lanes == 16 }
 
+// arm reports whether the set is NEON, to which package neon lowers the instructions.
+func (g *gen) arm() bool { return g.lanes == 4 }
+
+// opmasks reports whether K registers choose the lanes of loads and stores, and whether stores can narrow.
+func (g *gen) opmasks() bool { return g.wide() || g.arm() }
+
 func (g *gen) vector() reg.VecVirtual {
-	if g.wide() {
+	switch {
+	case g.wide():
 		return g.ZMM()
+	case g.arm():
+		return g.XMM()
 	}
 	return g.YMM()
 }
@@ -76,15 +87,31 @@ func (g *gen) bits(pattern uint32) value {
 	if !ok {
 		offset = 4 * len(g.constants)
 		g.offsets[pattern] = offset
-		g.constants = append(g.constants, pattern)
+		if g.constants = append(g.constants, pattern); g.arm() { // Its broadcasts take no offset.
+			g.constants = append(g.constants, pattern, pattern, pattern)
+		}
 	}
-	return g.broadcast(operand.NewDataAddr(operand.NewStaticSymbol("constants"), offset))
+	if g.arm() {
+		return g.constantVector(offset)
+	}
+	return g.broadcast(constantAt(offset))
 }
+
+func constantAt(offset int) operand.Mem {
+	return operand.NewDataAddr(operand.NewStaticSymbol("constants"), offset)
+}
+
+func (g *gen) constantVector(offset int) value {
+	return g.each(1, func(_ int, out reg.VecVirtual) { g.VMOVUPS(constantAt(offset), out) })
+}
+
+// laneBits is the first of NEON's constants.
+var laneBits = []uint32{1, 2, 4, 8}
 
 // emitData writes the constants and, for AVX2, a table in which every run of eight words is the mask of a tail.
 func (g *gen) emitData() {
 	g.table("constants", g.constants)
-	if !g.wide() {
+	if !g.opmasks() {
 		masks := make([]uint32, 2*g.lanes)
 		for i := range g.lanes {
 			masks[i] = math.MaxUint32
@@ -129,6 +156,12 @@ func (g *gen) ifNonzero(word operand.Op, body func()) {
 // flushing runs body with denormal operands and results taken as zero, as TensorFlow does. Multiplying them costs some
 // processors over a hundred cycles. Go needs the mode off again afterwards.
 func (g *gen) flushing(body func()) {
+	if g.arm() {
+		neon.FlushDenormals(g.Context)
+		body()
+		neon.RestoreMode(g.Context)
+		return
+	}
 	const flushToZero, denormalsAreZero = 1 << 15, 1 << 6
 	saved := g.AllocLocal(8)
 	mode := g.GP32()

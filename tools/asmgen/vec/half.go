@@ -59,7 +59,7 @@ func storeBfloat16(g *gen, vector reg.VecVirtual, to operand.Mem) {
 	odd := g.and(g.shiftRight(x, 16), g.bits(1))
 	rounded := g.addInt(g.addInt(x, g.bits(0x7fff)), odd)
 	words := g.shiftRight(g.choose(g.compare(x, unordered, x), g.or(x, g.bits(quietBit)), rounded), 16)[0]
-	if g.wide() {
+	if g.opmasks() {
 		g.VPMOVDW(words, to)
 		return
 	}

@@ -1,4 +1,4 @@
-// Command vec generates the x86 assembly of internal/simd/vec, and the Go code that dispatches to it.
+// Command vec generates the assembly of internal/simd/vec, and the Go code that dispatches to it.
 //
 // Each kernel is written once, against a [gen] that hides the vector width and the way that lanes are masked.
 package main
@@ -20,6 +20,8 @@ import (
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
+
+	"github.com/tenon-ml/tenon/tools/asmgen/neon"
 )
 
 // An isa is an instruction set, named as in package simd.
@@ -28,7 +30,8 @@ type isa struct {
 	lanes int
 }
 
-var isas = []isa{{"AVX512", 16}, {"AVX2", 8}}
+// isas lists the sets of each architecture.
+var isas = map[string][]isa{"amd64": {{"AVX512", 16}, {"AVX2", 8}}, "arm64": {{"NEON", 4}}}
 
 // A family is a Go function that picks one of several assembly functions with a common signature.
 type family struct {
@@ -64,20 +67,29 @@ func generate(dir string) error {
 		compareFamily(), selectFamily(), unpoolFamily(), addProductsFamily(), adamFamily(),
 	}
 	families = append(families, conversionFamilies()...)
-	for _, set := range isas {
+	for architecture, sets := range isas {
+		if err := generateFor(dir, architecture, sets, families); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func generateFor(dir, architecture string, sets []isa, families []family) error {
+	for _, set := range sets {
 		text, err := assemble(set, families)
 		if err != nil {
 			return fmt.Errorf("%s: %w", set.name, err)
 		}
-		if err := write(dir, strings.ToLower(set.name)+"_amd64.s", text); err != nil {
+		if err := write(dir, strings.ToLower(set.name)+"_"+architecture+".s", text); err != nil {
 			return err
 		}
 	}
-	text, err := format.Source(dispatchers(families))
+	text, err := format.Source(dispatchers(sets, families))
 	if err != nil {
 		return err
 	}
-	return write(dir, "kernels_amd64.go", text)
+	return write(dir, "kernels_"+architecture+".go", text)
 }
 
 func write(dir, name string, text []byte) error {
@@ -89,6 +101,9 @@ var upperRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23][0-9])\b`)
 
 func assemble(set isa, families []family) ([]byte, error) {
 	g := &gen{Context: build.NewContext(), isa: set, offsets: map[uint32]int{}}
+	if g.arm() {
+		g.constants = slices.Clone(laneBits)
+	}
 	for _, f := range families {
 		for _, v := range f.variants {
 			g.Function(v.name + set.name)
@@ -111,6 +126,9 @@ func assemble(set isa, families []family) ([]byte, error) {
 	for _, function := range file.Functions() {
 		function.Nodes = slices.DeleteFunc(function.Nodes, copiesItself)
 	}
+	if g.arm() {
+		return neon.Print(file, "tools/asmgen/vec")
+	}
 	text, err := printer.NewGoAsm(printer.Config{}).Print(file)
 	if err != nil {
 		return nil, err
@@ -129,12 +147,12 @@ func copiesItself(node ir.Node) bool {
 }
 
 // dispatchers writes switches rather than tables of functions, since an indirect call makes its arguments escape.
-func dispatchers(families []family) []byte {
+func dispatchers(sets []isa, families []family) []byte {
 	var b bytes.Buffer
 	b.WriteString(header + "package vec\n\nimport \"github.com/tenon-ml/tenon/internal/simd\"\n")
 	for _, f := range families {
 		fmt.Fprintf(&b, "\nfunc %sKernel(%s) {\nswitch active() {\n", f.name, f.params)
-		for _, set := range isas {
+		for _, set := range sets {
 			fmt.Fprintf(&b, "case simd.%s:\n", set.name)
 			if f.selector == "" {
 				fmt.Fprintf(&b, "%s%s(%s)\n", f.variants[0].name, set.name, f.arguments)
@@ -147,7 +165,7 @@ func dispatchers(families []family) []byte {
 			b.WriteString("}\n")
 		}
 		fmt.Fprintf(&b, "default:\n%s\n}\n}\n", f.portable)
-		for _, set := range isas {
+		for _, set := range sets {
 			for _, v := range f.variants {
 				fmt.Fprintf(&b, "\n//go:noescape\nfunc %s%s(%s)\n", v.name, set.name, f.signature)
 			}

@@ -17,7 +17,7 @@ var (
 	summing    = reduction{(*gen).add, 0}
 	maximising = reduction{(*gen).maximum, math.Inf(-1)}
 	minimising = reduction{(*gen).minimum, math.Inf(1)}
-	peaking    = reduction{(*gen).atLeast, -math.MaxFloat32} // Ignores NaN.
+	peaking    = reduction{(*gen).improve, -math.MaxFloat32} // Ignores NaN.
 )
 
 // fold reduces a row, and returns the result in every lane. step joins the row's next part into partial, in place.

@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/tenon-ml/tenon/tools/asmgen/neon"
 )
 
 // A span is a length, with the mask of the lanes that are left over after its whole vectors.
@@ -20,7 +22,7 @@ func (g *gen) spanOf(n reg.Register) span {
 // firstLanes returns the mask of the first count lanes, which may be none or all.
 func (g *gen) firstLanes(count reg.Register) reg.Register {
 	scratch := g.GP64()
-	if g.wide() {
+	if g.opmasks() {
 		mask := g.K()
 		g.MOVQ(operand.I32(-1), scratch)
 		g.BZHIQ(count, scratch, scratch)
@@ -84,14 +86,19 @@ func (c cursor) pad(v value, filler float64) value {
 	if c.mask == nil {
 		return v
 	}
-	return c.g.choose(condition{c.mask}, v, c.g.number(filler))
+	g, mask := c.g, c.mask
+	if g.arm() {
+		mask = g.vector()
+		neon.SpreadMask(g.Context, mask, c.mask, g.constantVector(0)[0])
+	}
+	return g.choose(condition{mask}, v, g.number(filler))
 }
 
 func (g *gen) loadVector(from operand.Mem, mask, to reg.Register) {
 	switch {
 	case mask == nil:
 		g.VMOVUPS(from, to)
-	case g.wide():
+	case g.opmasks():
 		g.VMOVUPS_Z(from, mask, to)
 	default:
 		g.VMASKMOVPS(from, mask, to)
@@ -102,7 +109,7 @@ func (g *gen) storeVector(to operand.Mem, mask, from reg.Register) {
 	switch {
 	case mask == nil:
 		g.VMOVUPS(from, to)
-	case g.wide():
+	case g.opmasks():
 		g.VMOVUPS(from, mask, to)
 	default:
 		g.VMASKMOVPS(from, mask, to)
@@ -113,4 +120,9 @@ func (g *gen) storeVector(to operand.Mem, mask, from reg.Register) {
 const shortUnroll = 4
 
 // longUnroll suits formulas that keep up to six values alive.
-func (g *gen) longUnroll() int { return g.lanes / 4 }
+func (g *gen) longUnroll() int {
+	if g.wide() || g.arm() { // They have 32 registers.
+		return 4
+	}
+	return 2
+}

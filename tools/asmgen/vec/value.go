@@ -78,15 +78,30 @@ func (g *gen) abs(a value) value    { return g.and(a, g.bits(signBit-1)) }
 func (g *gen) negAbs(a value) value { return g.or(a, g.bits(signBit)) }
 func (g *gen) sign(a value) value   { return g.and(a, g.bits(signBit)) }
 
-// atLeast and atMost return x if either operand is NaN.
+// atLeast and atMost keep a NaN in x. What they make of one in bound depends on the set.
 func (g *gen) atLeast(x, bound value) value { return g.apply2(g.VMAXPS, bound, x) }
 func (g *gen) atMost(x, bound value) value  { return g.apply2(g.VMINPS, bound, x) }
 
+// improve returns candidate where it is larger than best, and so passes over a NaN in it.
+func (g *gen) improve(best, candidate value) value {
+	if g.arm() {
+		return g.choose(g.compare(best, less, candidate), candidate, best)
+	}
+	return g.atLeast(best, candidate)
+}
+
 // maximum and minimum return NaN if either operand is NaN.
 func (g *gen) maximum(a, b value) value {
+	if g.arm() {
+		return g.atLeast(a, b)
+	}
 	return g.nanWhere(g.compare(b, unordered, b), g.atLeast(a, b))
 }
+
 func (g *gen) minimum(a, b value) value {
+	if g.arm() {
+		return g.atMost(a, b)
+	}
 	return g.nanWhere(g.compare(b, unordered, b), g.atMost(a, b))
 }
 
@@ -107,6 +122,18 @@ func (g *gen) accumulate(sum, a, b value) {
 // polynomial evaluates coefficients, constant term first, by Horner's rule.
 func (g *gen) polynomial(x value, coefficients []float64) value {
 	last := len(coefficients) - 1
+	if g.arm() { // Its FMA overwrites the addend, and loading that afresh is cheaper than copying it.
+		p := g.number(coefficients[last])
+		for k := last - 1; k >= 0; k-- {
+			next := make(value, len(x))
+			for i := range next {
+				next[i] = g.number(coefficients[k])[0]
+				g.VFMADD231PS(p.at(i), x[i], next[i])
+			}
+			p = next
+		}
+		return p
+	}
 	p := g.copies(g.number(coefficients[last]), len(x))
 	for k := last - 1; k >= 0; k-- {
 		c := g.number(coefficients[k])
@@ -155,6 +182,9 @@ func (g *gen) compare(a value, p predicate, b value) condition {
 // negative holds where the sign bit is set.
 func (g *gen) negative(a value) condition {
 	c := make(condition, len(a))
+	if g.arm() {
+		a = g.shiftRightSigned(a, 31)
+	}
 	for i := range c {
 		if c[i] = a[i]; g.wide() { // VBLENDVPS reads only the sign of its mask.
 			c[i] = g.K()
@@ -192,7 +222,7 @@ func (g *gen) across(v value, join func(a, b value) value) value {
 	if g.wide() {
 		v = join(v, g.shuffleQuads(v, v, swapPairs))
 		v = join(v, g.shuffleQuads(v, v, swapNeighbours))
-	} else {
+	} else if !g.arm() {
 		v = join(v, g.shuffleQuads(v, v, 1))
 	}
 	v = join(v, g.immediate(g.VPERMILPS, v, swapPairs))
