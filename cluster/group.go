@@ -14,8 +14,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/collective/remote"
 	"github.com/tenon-ml/tenon/internal/engine"
-	"github.com/tenon-ml/tenon/internal/pb"
-	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/rpc"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -47,10 +45,8 @@ type Group struct {
 	context    *eager.Context
 	runtime    *collective.Runtime
 
-	close  sync.Once
-	server *rpc.Server // Nil for a process on its own.
-	dialer *rpc.Dialer
-	served chan struct{}
+	close sync.Once
+	host  *remote.Host // Nil for a process on its own.
 }
 
 const (
@@ -66,7 +62,7 @@ func JoinGroup(ctx context.Context, options GroupOptions) (*Group, error) {
 	g := &Group{size: 1, timeout: cmp.Or(options.Timeout, groupTimeout), context: eager.NewContext(options.Eager)}
 	g.runtime = (*engine.Context)(g.context).Config().Env.Collectives.(*collective.Runtime)
 	err := g.join(ctx, options)
-	if g.server == nil && options.Listener != nil {
+	if g.host == nil && options.Listener != nil {
 		_ = options.Listener.Close() // Nothing has used it.
 	}
 	if err != nil {
@@ -106,7 +102,7 @@ func (g *Group) join(ctx context.Context, options GroupOptions) error {
 	listener := options.Listener
 	err = persist(ctx, func() (again bool, err error) {
 		if listener == nil {
-			listener, err = listen(address)
+			listener, err = rpc.Listen(address)
 		}
 		_, again = errors.AsType[*net.DNSError](err) // Kubernetes names a pod only some time after it has started.
 		return again, err
@@ -114,7 +110,7 @@ func (g *Group) join(ctx context.Context, options GroupOptions) error {
 	if err != nil {
 		return err
 	}
-	g.serve(listener, config, members[0])
+	g.host = remote.NewHost(g.runtime, listener, config.TLS, config.Cluster.def(), g.task, members[0])
 	return persist(ctx, func() (bool, error) {
 		_, _, err := g.runtime.Join(ctx, "", collective.Group{Key: groupKey, Size: int32(g.size)})
 		// The leader may not have started, or be that of an earlier run, which is about to end.
@@ -154,26 +150,6 @@ func persist(ctx context.Context, try func() (again bool, err error)) error {
 	return status.Errorf(status.CodeOf(ctx.Err()), "%w, after: %s", ctx.Err(), status.Message(obstacle))
 }
 
-func (g *Group) serve(listener net.Listener, config Config, leader string) {
-	g.server, g.dialer, g.served = rpc.NewServer(config.TLS, nil), rpc.NewDialer(config.TLS), make(chan struct{})
-	incarnation := uint64(rpc.NewID())
-	g.runtime.Connect(collective.Cluster{
-		Task: g.task, Leader: leader, Incarnation: func(string) uint64 { return incarnation },
-		Peers: remote.Peers(g.dialer.Tasks(config.Cluster.def()).Of),
-	})
-	remote.Serve(g.server, g.runtime)
-	device := &pb.DeviceAttributes{Name: g.task + "/device:CPU:0", DeviceType: "CPU", Incarnation: incarnation}
-	rpc.GetStatus.Handle(g.server, func(context.Context, *cpb.GetStatusRequest) (*cpb.GetStatusResponse, error) {
-		return &cpb.GetStatusResponse{DeviceAttributes: []*pb.DeviceAttributes{device}}, nil
-	})
-	go func() {
-		defer close(g.served)
-		if err := g.server.Serve(listener); err != nil {
-			g.runtime.Abort(status.Annotate(err, "serving on %s", listener.Addr()))
-		}
-	}()
-}
-
 // Rank returns the place of this process among the members, from 0. A chief or a master comes first.
 func (g *Group) Rank() int { return g.rank }
 
@@ -189,12 +165,8 @@ func (g *Group) NewScope(ctx context.Context) *eager.Scope { return g.context.Ne
 func (g *Group) Close() {
 	g.close.Do(func() {
 		g.runtime.Abort(status.Errorf(status.Unavailable, "%s has left the group", cmp.Or(g.task, "this process")))
-		if g.server == nil {
-			return
+		if g.host != nil {
+			g.host.Close()
 		}
-		const flush = 30 * time.Second
-		g.dialer.Close()
-		g.server.Finish(flush)
-		<-g.served
 	})
 }

@@ -158,7 +158,7 @@ func TestOneMembersFailureReachesAll(t *testing.T) {
 		{func(g *Group, s *eager.Scope) { g.Gather(eager.NewScope(ended), 1) }, status.InvalidArgument, "NewScope"},
 		{func(g *Group, s *eager.Scope) { g.Sum(s.WithContext(ended), op.Const(s, 1.0)) }, status.Cancelled, "stopped"},
 		{func(g *Group, _ *eager.Scope) { g.Close() }, status.Unavailable, ""},
-		{func(g *Group, _ *eager.Scope) { g.server.Close() }, status.Unavailable, ""},
+		{func(g *Group, _ *eager.Scope) { g.host.Server.Close() }, status.Unavailable, ""},
 	} {
 		for odd := range 2 {
 			var joined, told sync.WaitGroup

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"os"
@@ -76,7 +75,7 @@ func NewServer(config Config, options ...ServerOption) (*Server, error) {
 		err = o.check()
 	}
 	if err == nil && o.listener == nil {
-		o.listener, err = listen(address)
+		o.listener, err = rpc.Listen(address)
 	} else if err != nil && o.listener != nil {
 		_ = o.listener.Close() // The first error is the one to report.
 	}
@@ -114,19 +113,6 @@ func (o *serverOptions) check() error {
 		}
 	}
 	return nil
-}
-
-func listen(address string) (net.Listener, error) {
-	if host, _, _ := net.SplitHostPort(address); host == "" {
-		return nil, status.Errorf(status.InvalidArgument,
-			"this task's address %q has no host; give the one that other tasks reach it by", address)
-	}
-	listener, err := net.Listen("tcp", address)
-	if failed, ok := errors.AsType[*net.OpError](err); ok {
-		return nil, status.Errorf(status.Unavailable, "can't listen on %s, this task's address in the cluster: %w",
-			address, failed.Err)
-	}
-	return listener, err
 }
 
 // Addr returns the host:port that the server listens on.

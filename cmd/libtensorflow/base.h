@@ -80,8 +80,11 @@ void tenon_release_buffer(tenon_buffer *buffer);
 
 // Returns another tensor over the same buffer.
 TF_Tensor *tenon_alias_tensor(const TF_Tensor *tensor);
-// Returns a tensor over Go's memory, and takes over the loan.
-TF_Tensor *tenon_borrow_tensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
+// Is like TF_NewTensor, but never copies.
+TF_Tensor *tenon_wrap_tensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
+                             void (*deallocator)(void *data, size_t length, void *argument), void *argument);
+// Returns a tensor over pinned memory, and takes over the loan. With a pointer, cgo would inspect all of its object.
+TF_Tensor *tenon_borrow_tensor(TF_DataType dtype, const int64_t *dims, int rank, uintptr_t data, size_t length,
                                tenon_ref loan);
 // Gives to the value of from, and deletes from.
 void tenon_replace_tensor(TF_Tensor *to, TF_Tensor *from);

@@ -5,6 +5,7 @@
 #include "base.h"
 
 // The private header of each area, in alphabetical order.
+#include "eager.h"
 #include "graph.h"
 
 #endif

@@ -95,23 +95,31 @@ TF_Tensor *TF_AllocateTensor(TF_DataType dtype, const int64_t *dims, int rank, s
   return new_tensor(dtype, dims, rank, buffer);
 }
 
-TF_Tensor *TF_NewTensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
-                        void (*deallocator)(void *data, size_t length, void *argument), void *argument) {
-  bool valid = fits(dtype, dims, rank, length) && (data || !length);
-  // Strings stay where they are, since a cell may locate its text by an offset from itself.
-  if (valid && ((uintptr_t)data % TENON_ALIGNMENT == 0 || !TF_DataTypeSize(dtype))) {
+TF_Tensor *tenon_wrap_tensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
+                             void (*deallocator)(void *data, size_t length, void *argument), void *argument) {
+  if (fits(dtype, dims, rank, length) && (data || !length)) {
     tenon_buffer fields = {.data = data, .length = length, .deallocator = deallocator, .argument = argument};
     return new_tensor(dtype, dims, rank, wrap_buffer(fields));
   }
-  TF_Tensor *copy = valid ? TF_AllocateTensor(dtype, dims, rank, length) : NULL;
-  if (copy) memcpy(copy->buffer->data, data, length);
   if (deallocator) deallocator(data, length, argument);
+  return NULL;
+}
+
+TF_Tensor *TF_NewTensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
+                        void (*deallocator)(void *data, size_t length, void *argument), void *argument) {
+  TF_Tensor *wrapped = tenon_wrap_tensor(dtype, dims, rank, data, length, deallocator, argument);
+  // Strings stay where they are, since a cell may locate its text by an offset from itself.
+  if (!wrapped || TF_TensorIsAligned(wrapped) || !TF_DataTypeSize(dtype)) return wrapped;
+  TF_Tensor *copy = TF_AllocateTensor(dtype, dims, rank, length);
+  if (copy) memcpy(copy->buffer->data, data, length);
+  TF_DeleteTensor(wrapped);
   return copy;
 }
 
-TF_Tensor *tenon_borrow_tensor(TF_DataType dtype, const int64_t *dims, int rank, void *data, size_t length,
+TF_Tensor *tenon_borrow_tensor(TF_DataType dtype, const int64_t *dims, int rank, uintptr_t data, size_t length,
                                tenon_ref loan) {
-  return new_tensor(dtype, dims, rank, wrap_buffer((tenon_buffer){.data = data, .length = length, .loan = loan}));
+  tenon_buffer fields = {.data = (void *)data, .length = length, .loan = loan};
+  return new_tensor(dtype, dims, rank, wrap_buffer(fields));
 }
 
 TF_Tensor *tenon_alias_tensor(const TF_Tensor *tensor) {

@@ -127,8 +127,8 @@ func lendTensor(d *dense.Tensor, data []byte) *C.TF_Tensor {
 	if d.Retain(); first != nil && d.Owner() == dense.Heap {
 		l.pinner.Pin(first)
 	}
-	return C.tenon_borrow_tensor(C.TF_DataType(d.DType()), dimsOf(d.Shape()), C.int(d.Rank()), first,
-		C.size_t(len(data)), newRef(l))
+	return C.tenon_borrow_tensor(C.TF_DataType(d.DType()), dimsOf(d.Shape()), C.int(d.Rank()),
+		C.uintptr_t(uintptr(first)), C.size_t(len(data)), newRef(l))
 }
 
 //export tenon_end_loan

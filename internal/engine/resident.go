@@ -72,6 +72,8 @@ func (p *place) adopt(v device.Value) (h *Handle, err error) {
 		return nil, status.Errorf(status.Internal, "the device %s gave a nil value", p.text)
 	case *guest:
 		return v.handle.share(), nil
+	case gift:
+		return v.handle, nil
 	case device.Placed:
 		if name := v.Device(); name != p.text {
 			p, err = p.context.lookUp(name)

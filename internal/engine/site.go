@@ -25,6 +25,9 @@ func (s site) caller() (file string, line int) {
 	for more := len(s) > 0; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, module+"/internal/tfe.") { // The user's code is not Go.
+			break
+		}
 		if !isLibrary(frame) {
 			return path.Base(frame.File), frame.Line
 		}

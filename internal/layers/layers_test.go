@@ -14,12 +14,12 @@ var rows = [][]string{
 	{"status", "tensor", "vfs", "metrics", "device", "internal"},
 	{"internal/kernels", "internal/wrapgen"},
 	{"internal/compile", "internal/plan", "internal/dataflow", "internal/graphdef", "internal/passes", "graph"},
-	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel"},
+	{"internal/engine", "internal/replay", "eager", "kernel", "device/parallel", "dlpack"},
 	{"op", "internal/eagertest", "internal/devicetest"},
 	{"internal/gradients", "internal/graphgrad", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
 	{"session", "internal/sessions"},
-	{"cluster", "internal/remote", "internal/worker"},
+	{"cluster", "internal/remote", "internal/worker", "internal/tfe"},
 	{"cmd", "examples", "internal/interop", "internal/training"},
 }
 

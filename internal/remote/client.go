@@ -25,8 +25,11 @@ import (
 // Config is how a client talks to its tasks.
 type Config struct {
 	TLS *tls.Config // Nil for plain text.
-	// KeepAlive is how long a task keeps the client's state without hearing from it. It must be whole seconds.
+	// KeepAlive is how long a task keeps the client's state without hearing from it. It must be whole seconds,
+	// and zero is for ever.
 	KeepAlive time.Duration
+	// Evict has each task drop the state of its other clients.
+	Evict bool
 }
 
 // Client ties an eager context to a cluster. It is safe for concurrent use.

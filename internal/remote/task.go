@@ -96,7 +96,7 @@ func (t *task) describe(m *membership) (server *pb.ServerDef, devices []*pb.Devi
 func (t *task) create(ctx context.Context, m *membership, view uint64) error {
 	request := &cpb.CreateContextRequest{
 		ContextId: t.client.id, ContextViewId: view, KeepAliveSecs: int64(t.client.config.KeepAlive / time.Second),
-		LazyCopyRemoteFunctionInputs: true,
+		LazyCopyRemoteFunctionInputs: true, ClearExistingContexts: t.client.config.Evict,
 	}
 	request.ServerDef, request.ClusterDeviceAttributes = t.describe(m)
 	t.hasContext.Store(true) // A call that fails may have arrived.
@@ -128,7 +128,7 @@ func (t *task) start() {
 // keepAlive ignores failures: the next op reports them, to someone who can act.
 func (t *task) keepAlive() {
 	period := t.client.config.KeepAlive / 3
-	for t.pause(period) {
+	for period > 0 && t.pause(period) {
 		ctx, cancel := context.WithTimeout(t.life, period)
 		_, _ = rpc.KeepAlive.Call(ctx, t.peer, &cpb.KeepAliveRequest{ContextId: t.client.id})
 		cancel()
