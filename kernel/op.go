@@ -9,14 +9,14 @@
 package kernel
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/catalog"
+	"github.com/tenon-ml/tenon/internal/custom"
+	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
 	"github.com/tenon-ml/tenon/internal/ops"
-	"github.com/tenon-ml/tenon/internal/pb"
-	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -54,41 +54,28 @@ func (n *Node) Attr(name string) any { return engine.PublicAttr((*ops.Node)(n), 
 
 // Define adds an op, which has no kernels yet. A name that TensorFlow or an earlier call has taken is ALREADY_EXISTS.
 func Define(op Op) error {
-	if !regexp.MustCompile(`^[A-Z][A-Za-z0-9_>]*$`).MatchString(op.Name) {
-		return ops.Invalidf("an op's name must be a capital letter and then letters, digits and _, and is %q", op.Name)
-	}
 	def, err := catalog.Spec{Name: op.Name, Inputs: op.Inputs, Outputs: op.Outputs, Attrs: op.Attrs}.Parse()
 	if err != nil {
 		return err
 	}
-	if err := checkArgs(def); err != nil {
-		return status.Annotate(err, "op %s", op.Name)
-	}
 	def.IsStateful = def.GetIsStateful() || op.Stateful
-	registering.Lock()
-	defer registering.Unlock()
-	if _, taken := catalog.Lookup(op.Name); taken {
-		return status.Errorf(status.AlreadyExists, "there is already an op %s", op.Name)
+	if op.Shape == nil {
+		return custom.Define(def, nil)
 	}
-	newFamily(op.Name, op.Shape)
-	catalog.Add(def)
-	return nil
+	return custom.Define(def, op.infer)
 }
 
-func checkArgs(def *pb.OpDef) error {
-	taken := map[string]bool{}
-	for _, attr := range def.GetAttr() {
-		taken[attr.GetName()] = true
+func (op Op) infer(n *ops.Node, in []dense.Shape) ([]dense.Shape, error) {
+	given := make([]tensor.Shape, len(in))
+	for i, shape := range in {
+		given[i] = engine.PublicShape(shape)
 	}
-	for _, arg := range slices.Concat(def.GetInputArg(), def.GetOutputArg()) {
-		switch {
-		case taken[arg.GetName()]:
-			return ops.Invalidf("the name %q is used twice", arg.GetName())
-		case arg.GetIsRef():
-			return status.Errorf(status.Unimplemented, "%q is a reference, which a kernel in Go can't use",
-				arg.GetName())
+	results, err := op.Shape((*Node)(n), given)
+	out := make([]dense.Shape, len(results))
+	for i, shape := range results {
+		if out[i] = dense.AnyShape(); shape != nil {
+			out[i], err = dense.Shape(slices.Clone(shape)), cmp.Or(err, custom.CheckShape(shape))
 		}
-		taken[arg.GetName()] = true
 	}
-	return nil
+	return out, err
 }

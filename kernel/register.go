@@ -2,16 +2,11 @@ package kernel
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"sync"
 
 	"github.com/tenon-ml/tenon/internal/catalog"
+	"github.com/tenon-ml/tenon/internal/custom"
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/internal/ir"
-	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
-	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
@@ -31,91 +26,63 @@ type Types map[string]tensor.DType
 //
 // It is ALREADY_EXISTS if the op is built in, or if a node could fit both this kernel and an earlier one.
 func Register(op string, types Types, build func(n *Node) (Func, error)) error {
-	registering.Lock()
-	defer registering.Unlock()
-	def, ok := catalog.Lookup(op)
-	switch {
-	case !ok:
-		return status.Errorf(status.NotFound, "there is no op %q; define it first", op)
-	case build == nil:
-		return ops.Invalidf("the builder of a kernel for %s is nil", op)
-	case families[op] == nil && (kernels.Registry().Has(op) || slices.Contains(ir.NativeOps(), op)):
-		return status.Errorf(status.AlreadyExists, "the op %s is built in", op)
+	k := custom.Kernel{Op: op}
+	if build != nil {
+		k.Build = func(n *ops.Node) (custom.Func, error) {
+			run, err := build((*Node)(n))
+			return run.internal(), err
+		}
 	}
-	if err := types.check(def); err != nil {
-		return err
+	return register(k, types)
+}
+
+// RegisterLasting is [Register] for a kernel that has state, or holds more than memory. create is called just before
+// a node first runs in a session, a model or an eager context, and what it returns serves every later run there.
+// destroy, which may be nil, is called once that has been closed or collected, and no run is left.
+//
+// Eager ops with the same attributes count as one node. Such a kernel never runs ahead of time.
+func RegisterLasting(op string, types Types, create func(n *Node) (run Func, destroy func(), err error)) error {
+	k := custom.Kernel{Op: op}
+	if create != nil {
+		k.Create = func(n *ops.Node) (custom.Func, func(), error) {
+			run, destroy, err := create((*Node)(n))
+			return run.internal(), destroy, err
+		}
 	}
-	f := families[op]
+	return register(k, types)
+}
+
+func register(k custom.Kernel, types Types) error {
+	switch _, known := catalog.Lookup(k.Op); {
+	case !known:
+		return status.Errorf(status.NotFound, "there is no op %q; define it first", k.Op)
+	case k.Build == nil && k.Create == nil:
+		return ops.Invalidf("the builder of a kernel for %s is nil", k.Op)
+	}
+	k.Device, k.Types = custom.CPU, map[string]dense.DType{}
+	for name, dtype := range types {
+		k.Types[name] = dense.DType(dtype)
+	}
+	return custom.Register(k)
+}
+
+func (f Func) internal() custom.Func {
 	if f == nil {
-		f = newFamily(op, nil)
+		return nil
 	}
-	if slices.ContainsFunc(f.members, func(m member) bool { return m.types.overlaps(types) }) {
-		return status.Errorf(status.AlreadyExists, "%s already has a kernel for %v", op, types)
-	}
-	f.members = append(f.members, member{maps.Clone(types), build})
-	return nil
-}
-
-func (t Types) check(def *pb.OpDef) error {
-	for _, name := range slices.Sorted(maps.Keys(t)) {
-		i := slices.IndexFunc(def.GetAttr(), func(attr *pb.OpDef_AttrDef) bool { return attr.GetName() == name })
-		if i < 0 || def.GetAttr()[i].GetType() != "type" {
-			return ops.Invalidf("%s has no type attribute %q", def.GetName(), name)
+	return func(c *ops.Call, deliver func([]*dense.Tensor) error) error {
+		in := make([]*tensor.Tensor, len(c.In))
+		for i, t := range c.In {
+			in[i] = (*tensor.Tensor)(t.Keep())
 		}
-		allowed := def.GetAttr()[i].GetAllowedValues().GetList().GetType()
-		if !dense.DType(t[name]).Valid() || len(allowed) > 0 && !slices.Contains(allowed, pb.DataType(t[name])) {
-			return ops.Invalidf("the attribute %q of %s can't be %v", name, def.GetName(), t[name])
+		results, err := f(c.Env.Context, in)
+		if err != nil {
+			return err
 		}
-	}
-	return nil
-}
-
-func (t Types) overlaps(other Types) bool {
-	for name, dtype := range t {
-		if theirs, ok := other[name]; ok && theirs != dtype {
-			return false
+		out := make([]*dense.Tensor, len(results))
+		for i, t := range results {
+			out[i] = (*dense.Tensor)(t)
 		}
+		return deliver(out)
 	}
-	return true
-}
-
-// family is the kernels of one op.
-type family struct {
-	shape   func(n *Node, in []tensor.Shape) ([]tensor.Shape, error)
-	members []member
-}
-
-type member struct {
-	types Types
-	build func(n *Node) (Func, error)
-}
-
-var (
-	registering sync.RWMutex // Guards families, and the members of each.
-	families    = map[string]*family{}
-)
-
-func newFamily(op string, shape func(n *Node, in []tensor.Shape) ([]tensor.Shape, error)) *family {
-	f := &family{shape: shape}
-	families[op] = f
-	kernels.Registry().AddLate(op, f.build)
-	return f
-}
-
-// choose returns the kernel that a node's dtypes fit.
-func (f *family) choose(n *ops.Node) (member, error) {
-	actual := Types{}
-	for _, attr := range n.Def.GetAttr() {
-		if attr.GetType() == "type" {
-			actual[attr.GetName()] = tensor.DType(n.Type(attr.GetName()))
-		}
-	}
-	registering.RLock()
-	defer registering.RUnlock()
-	for _, m := range f.members {
-		if m.types.overlaps(actual) {
-			return m, nil
-		}
-	}
-	return member{}, status.Errorf(status.NotFound, "%s has no kernel for %v", n.Op(), actual)
 }

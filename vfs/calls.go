@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path"
@@ -241,7 +242,9 @@ func copyFile(ctx context.Context, source, target place) error {
 		return nil
 	}
 	if copier, ok := source.FileSystem.(Copier); ok && source.scheme == target.scheme {
-		return copier.Copy(ctx, source.name, target.name)
+		if err := copier.Copy(ctx, source.name, target.name); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
 	}
 	file, err := Open(ctx, source.name)
 	if err != nil {
@@ -264,13 +267,21 @@ func copyFile(ctx context.Context, source, target place) error {
 func Rename(ctx context.Context, from, to string) error {
 	source, target, err := ends(ctx, from, to)
 	if err == nil && source.name != target.name {
-		if renamer, ok := source.FileSystem.(Renamer); ok && source.scheme == target.scheme {
-			err = renamer.Rename(ctx, source.name, target.name)
-		} else if err = copyFile(ctx, source, target); err == nil {
-			err = source.Remove(ctx, source.name)
-		}
+		err = moveFile(ctx, source, target)
 	}
 	return fault(err, "moving", from+" to "+to)
+}
+
+func moveFile(ctx context.Context, source, target place) error {
+	if renamer, ok := source.FileSystem.(Renamer); ok && source.scheme == target.scheme {
+		if err := renamer.Rename(ctx, source.name, target.name); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	if err := copyFile(ctx, source, target); err != nil {
+		return err
+	}
+	return source.Remove(ctx, source.name)
 }
 
 // RenameFolder moves a folder to a name that is free, or else is ALREADY_EXISTS. That is one step between local

@@ -23,7 +23,7 @@ import (
 )
 
 // FileSystem is the back end of a scheme. It must be safe for concurrent use, and may also be a [Renamer] or
-// a [Copier].
+// a [Copier], whose methods may decline a file with [errors.ErrUnsupported].
 //
 // It is given whole URLs, whose paths have no empty, "." or ".." part and no final slash. It need not put them in its
 // errors. A missing name is NOT_FOUND, and a folder in the place of a file is FAILED_PRECONDITION.
@@ -121,8 +121,6 @@ type place struct {
 	FileSystem
 	scheme, name string
 }
-
-func (p place) isLocal() bool { return p.scheme == "" }
 
 func find(ctx context.Context, name string) (place, error) {
 	if err := ctx.Err(); err != nil {

@@ -246,6 +246,11 @@ func (c *Context) Close() (err error) {
 	for _, p := range slices.Backward(c.remove(func(*place) bool { return true })) {
 		err = cmp.Or(err, closeDevice(p.device))
 	}
+	for _, cpu := range c.cpus {
+		if cpu.resources != c.shared {
+			cpu.resources.Close()
+		}
+	}
 	return err
 }
 

@@ -22,6 +22,7 @@ import (
 
 // Context owns devices, resources and a cache of kernels. It is safe for concurrent use.
 type Context struct {
+	shared  *resource.Manager // The first CPU's, if that outlives the context.
 	config  plan.Config
 	devices Devices
 
@@ -55,14 +56,15 @@ func NewContext(config plan.Config) *Context { return NewContextWith(config, Dev
 // NewContextWith returns a context. The first CPU has the configuration's resources, if there are any, and every other
 // its own.
 func NewContextWith(config plan.Config, devices Devices) *Context {
-	if config.Env.Resources == nil {
+	shared := config.Env.Resources
+	if shared == nil {
 		config.Env.Resources = new(resource.Manager)
 	}
 	if config.Env.Collectives == nil {
 		config.Env.Collectives = new(collective.Runtime)
 	}
 	config = config.WithCompiler()
-	c := &Context{config: config, devices: devices}
+	c := &Context{config: config, shared: shared, devices: devices}
 	c.addCPUs(devices.CPUs)
 	c.operations.seed = maphash.MakeSeed()
 	c.workers.New = func() any { return &worker{config.Env, pool.NewTeam(config.Threads)} }

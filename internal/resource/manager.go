@@ -61,3 +61,24 @@ type Resetter interface {
 	// Reset drops the resource's content, and reports whether it had any.
 	Reset() bool
 }
+
+// Destroyer is a resource that holds more than memory.
+type Destroyer interface {
+	Destroy()
+}
+
+// Close destroys and forgets each [Destroyer]. The owner of a manager calls it when it ends.
+func (m *Manager) Close() {
+	var ending []Destroyer
+	m.mu.Lock()
+	for name, found := range m.named {
+		if r, ok := found.(Destroyer); ok {
+			ending = append(ending, r)
+			delete(m.named, name)
+		}
+	}
+	m.mu.Unlock()
+	for _, r := range ending {
+		r.Destroy()
+	}
+}
