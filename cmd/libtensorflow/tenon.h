@@ -6,6 +6,7 @@
 
 // The private header of each area, in alphabetical order.
 #include "eager.h"
+#include "extension.h"
 #include "graph.h"
 
 #endif

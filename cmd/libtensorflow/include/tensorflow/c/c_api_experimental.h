@@ -3,6 +3,8 @@
 #define TENSORFLOW_C_C_API_EXPERIMENTAL_H_
 
 #include "tensorflow/c/c_api.h"
+#include "tensorflow/c/tf_checkpoint_reader.h"
+#include "tensorflow/c/tf_registry_experimental.h"
 #include "tensorflow/c/eager/c_api.h"
 
 #ifdef __cplusplus

@@ -4,6 +4,7 @@
 
 #include "tensorflow/c/c_api.h"
 #include "tensorflow/c/eager/c_api.h"
+#include "tensorflow/c/eager/tfe_monitoring.h"
 
 #ifdef __cplusplus
 extern "C" {
