@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -44,21 +45,21 @@ func LoadFS(ctx context.Context, fsys fs.FS, name string, opts ...Option) (*Mode
 	if fsys == nil {
 		return nil, status.Errorf(status.InvalidArgument, "the file system is nil")
 	}
-	return load(ctx, fsys, opts, func(tags []string) (*savedmodel.Model, error) {
+	return load(ctx, fsys, name, opts, func(ctx context.Context, tags []string) (*savedmodel.Model, error) {
 		return savedmodel.Read(sandbox.Within(ctx, fsys), name, tags)
 	})
 }
 
 // LoadBytes is like [Load] for the content of a GraphDef, or of a SavedModel without variables and assets.
 func LoadBytes(ctx context.Context, data []byte, opts ...Option) (*Model, error) {
-	return load(ctx, nil, opts, func(tags []string) (*savedmodel.Model, error) {
+	return load(ctx, nil, "", opts, func(_ context.Context, tags []string) (*savedmodel.Model, error) {
 		return savedmodel.Parse(bytes.Clone(data), tags)
 	})
 }
 
-func load(ctx context.Context, fsys fs.FS, opts []Option, read func(tags []string) (*savedmodel.Model, error)) (
-	m *Model, err error,
-) {
+func load(ctx context.Context, fsys fs.FS, name string, opts []Option,
+	read func(ctx context.Context, tags []string) (*savedmodel.Model, error),
+) (m *Model, err error) {
 	defer func(start time.Time) { telemetry.Loaded(start, err) }(time.Now())
 	defer ops.Recover(&err)
 	var o options
@@ -74,14 +75,20 @@ func load(ctx context.Context, fsys fs.FS, opts []Option, read func(tags []strin
 	if err := status.Annotate(ctx.Err(), "the load was stopped"); err != nil {
 		return nil, err
 	}
-	saved, err := read(o.tags)
+	err = o.spans.during(ctx, "tenon.load", func(ctx context.Context) error {
+		err := o.spans.during(ctx, "tenon.read", func(ctx context.Context) error {
+			saved, err := read(ctx, o.tags)
+			if err == nil {
+				m, err = newModel(fsys, saved, o)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return m.initialize(ctx, o)
+	}, slog.String("tenon.model.path", name))
 	if err != nil {
-		return nil, err
-	}
-	if m, err = newModel(fsys, saved, o); err != nil {
-		return nil, err
-	}
-	if err := m.initialize(ctx, o.signatures); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -125,36 +132,37 @@ func newModel(fsys fs.FS, saved *savedmodel.Model, o options) (*Model, error) {
 
 // initialize compiles the wanted signatures, restores their state and runs the init ops. Ops come first, so that
 // a missing one is reported before gigabytes are read.
-func (m *Model) initialize(ctx context.Context, wanted []string) error {
-	if err := m.prepareSignatures(ctx, wanted); err != nil {
-		return err
-	}
+func (m *Model) initialize(ctx context.Context, o options) error {
 	var setUp []*plan.Function
-	if len(m.saved.InitOps) > 0 {
+	err := o.spans.during(ctx, "tenon.compile", func(ctx context.Context) error {
+		if err := m.prepareSignatures(ctx, o.signatures); err != nil || len(m.saved.InitOps) == 0 {
+			return err
+		}
 		f, err := m.compile(ctx, ir.Request{Targets: m.saved.InitOps, Fixed: m.assets})
-		if err != nil {
-			return status.Annotate(err, "the model's init op")
-		}
 		setUp = append(setUp, f)
-	}
-	if m.saved.Untraced != "" {
-		if err := m.runRestoreOp(ctx); err != nil {
-			return status.Annotate(err, "the model's restore op")
-		}
-	}
-	needy := slices.Clone(setUp)
-	for _, key := range slices.Sorted(maps.Keys(m.signatures)) {
-		needy = append(needy, m.signatures[key].whole)
-	}
-	if err := m.restore(ctx, needy...); err != nil {
+		return status.Annotate(err, "the model's init op")
+	})
+	if err != nil {
 		return err
 	}
-	for _, f := range setUp {
-		if err := f.Run(ctx, nil, nil); err != nil {
-			return status.Annotate(err, "the model's init op")
+	err = o.spans.during(ctx, "tenon.restore", func(ctx context.Context) error {
+		if m.saved.Untraced != "" {
+			if err := m.runRestoreOp(ctx); err != nil {
+				return status.Annotate(err, "the model's restore op")
+			}
 		}
+		needy := slices.Clone(setUp)
+		for _, key := range slices.Sorted(maps.Keys(m.signatures)) {
+			needy = append(needy, m.signatures[key].whole)
+		}
+		return m.restore(ctx, needy...)
+	})
+	if err != nil || len(setUp) == 0 {
+		return err
 	}
-	return nil
+	return o.spans.during(ctx, "tenon.initialize", func(ctx context.Context) error {
+		return status.Annotate(setUp[0].Run(ctx, nil, nil), "the model's init op")
+	})
 }
 
 func (m *Model) prepareSignatures(ctx context.Context, wanted []string) error {
