@@ -48,7 +48,9 @@ runs, and those of them that Tenon lacks. Nothing of the model is run.`,
 func (i *inspectCommand) graphFormat() string { return strings.ToLower(filepath.Ext(i.graph)) }
 
 func (i *inspectCommand) run(cmd *cobra.Command, args []string) error {
-	s, err := summarise(cmd.Context(), args[0], i.tags, i.signature)
+	ctx, finish := watchDownloads(cmd.Context(), cmd.ErrOrStderr())
+	s, err := summarise(ctx, args[0], i.tags, i.signature)
+	finish()
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-ml/tenon/status"
+	_ "github.com/tenon-ml/tenon/vfs/gcs"
+	_ "github.com/tenon-ml/tenon/vfs/s3"
 )
 
 const (
