@@ -5,6 +5,7 @@ COPY . .
 RUN CGO_ENABLED=0 go build -o /fashion ./examples/fashion
 
 FROM debian:stable-slim
-RUN apt-get update && apt-get install --yes --no-install-recommends dataset-fashion-mnist && rm -rf /var/lib/apt/lists
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates dataset-fashion-mnist \
+  && rm -rf /var/lib/apt/lists
 COPY --from=build /fashion /fashion
 ENTRYPOINT ["/fashion"]

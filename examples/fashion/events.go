@@ -1,17 +1,17 @@
 package main
 
 import (
+	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
 	"math/bits"
-	"os"
-	"path/filepath"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // The numbers of the fields of TensorFlow's Event, Summary, Summary.Value and SessionLog messages.
@@ -22,28 +22,24 @@ const (
 	sessionStatus, sessionStart                                    = 1, 1
 )
 
-// eventLog writes a file that TensorBoard reads. It keeps its first error for close.
+// eventLog writes a file that TensorBoard reads. An object store can't append, so each flush writes all of it.
 type eventLog struct {
-	file *os.File
-	err  error
+	name    string
+	records []byte
 }
 
 // newEventLog adds a file to a folder. TensorBoard drops what earlier files say from the first step on, which a run
 // that was killed after its last checkpoint leaves behind.
-func newEventLog(folder string, first int) (*eventLog, error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+func newEventLog(ctx context.Context, folder string, first int) (*eventLog, error) {
+	if err := vfs.MakeFolders(ctx, folder); err != nil {
 		return nil, err
 	}
 	now := time.Now() // Files are read in the order of their names.
 	name := fmt.Sprintf("events.out.tfevents.%d.%09d", now.Unix(), now.Nanosecond())
-	file, err := os.Create(filepath.Join(folder, name))
-	if err != nil {
-		return nil, err
-	}
-	l := &eventLog{file: file}
+	l := &eventLog{name: vfs.Join(folder, name)}
 	l.write(first, eventVersion, []byte("brain.Event:2"))
 	l.write(first, eventSession, protowire.AppendVarint(tag(nil, sessionStatus, protowire.VarintType), sessionStart))
-	return l, nil
+	return l, l.flush(ctx)
 }
 
 // scalar does nothing on a nil log.
@@ -54,12 +50,10 @@ func (l *eventLog) scalar(step int, name string, x float32) {
 }
 
 func (l *eventLog) write(step int, field protowire.Number, content []byte) {
-	if l.err == nil {
-		_, l.err = l.file.Write(record(time.Now(), step, field, content))
-	}
+	l.records = append(l.records, record(time.Now(), step, field, content)...)
 }
 
-func (l *eventLog) close() error { return errors.Join(l.err, l.file.Close()) }
+func (l *eventLog) flush(ctx context.Context) error { return vfs.WriteFile(ctx, l.name, l.records) }
 
 func scalarSummary(name string, x float32) []byte {
 	value := protowire.AppendString(tag(nil, valueTag, protowire.BytesType), name)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/tenon-ml/tenon/internal/objects/objectstest"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -53,7 +54,7 @@ func TestMain(m *testing.M) {
 	text := os.Getenv(memberVariable)
 	if text == "" {
 		must(0, os.Unsetenv("TF_CONFIG"))
-		os.Exit(m.Run())
+		os.Exit(objectstest.Run(m))
 	}
 	ctx := &stepCounter{Context: context.Background()}
 	must(0, json.Unmarshal([]byte(text), &ctx.member))

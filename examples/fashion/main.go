@@ -15,11 +15,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/tenon-ml/tenon/cluster"
+	"github.com/tenon-ml/tenon/vfs"
+	_ "github.com/tenon-ml/tenon/vfs/gcs"
+	_ "github.com/tenon-ml/tenon/vfs/s3"
 )
 
 type options struct {
@@ -31,7 +33,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.data, "data", "/usr/share/datasets/fashion-mnist", "the `folder` with the four idx files")
-	flag.StringVar(&o.out, "out", "fashion-run", "the `folder` for the checkpoint, the logs and the model")
+	flag.StringVar(&o.out, "out", "fashion-run", "the `folder` or URL for the checkpoint, the logs and the model")
 	flag.IntVar(&o.epochs, "epochs", 10, "passes over the training images")
 	flag.IntVar(&o.batch, "batch", 64, "images in a step, on all processes together")
 	flag.IntVar(&o.validation, "validation", 5000, "training images to hold back and report on after each epoch")
@@ -83,7 +85,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	folder := filepath.Join(o.out, "model")
+	folder := vfs.Join(o.out, "model")
 	if err := t.model.export(s.Context(), folder); err != nil {
 		return err
 	}

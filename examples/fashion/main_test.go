@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/checkpoint"
 	"github.com/tenon-ml/tenon/tensor"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 // endsAfter is a context that has ended once it has been asked so many times.
@@ -34,7 +34,7 @@ func (c *endsAfter) Err() error {
 
 // stored returns the bits of the floats in a run's checkpoint.
 func stored(t *testing.T, out string) (all []byte) {
-	r := must(checkpoint.Open(t.Context(), filepath.Join(out, "checkpoint")))
+	r := must(checkpoint.Open(t.Context(), vfs.Join(out, "checkpoint")))
 	defer func() { must(0, r.Close()) }()
 	for _, e := range r.Entries() {
 		if e.DType == tensor.Float32 {
@@ -54,7 +54,7 @@ func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 	must(0, run(t.Context(), whole, &said))
 
 	resumed := whole
-	resumed.out = t.TempDir()
+	resumed.out = "ram://runs" + filepath.ToSlash(t.TempDir())
 	if err := run(&endsAfter{t.Context(), 2}, resumed, &said); !errors.Is(err, context.Canceled) {
 		t.Fatalf("want it to be cancelled, got %v", err)
 	}
@@ -67,11 +67,11 @@ func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 	if !bytes.Equal(stored(t, whole.out), stored(t, resumed.out)) {
 		t.Error("the checkpoints differ")
 	}
-	if logs := must(os.ReadDir(filepath.Join(resumed.out, "logs"))); len(logs) != 2 {
+	if logs := must(vfs.List(t.Context(), vfs.Join(resumed.out, "logs"))); len(logs) != 2 {
 		t.Errorf("want an event file for each start, got %v", logs)
 	}
 
-	model := must(tenon.Load(t.Context(), filepath.Join(resumed.out, "model")))
+	model := must(tenon.Load(t.Context(), vfs.Join(resumed.out, "model")))
 	out := must(model.Run(t.Context(), tenon.Tensors{"images": must(tensor.FromSlice(set.pixels, 8, side, side, 1))}))
 	for i, label := range set.labels {
 		row := must(tensor.Data[float32](out["probabilities"]))[i*classes:][:classes]

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/tenon-ml/tenon/checkpoint"
@@ -20,6 +18,7 @@ import (
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/optim"
 	"github.com/tenon-ml/tenon/tensor"
+	"github.com/tenon-ml/tenon/vfs"
 )
 
 const (
@@ -74,8 +73,8 @@ func (t *trainer) differentiate(s *eager.Scope, batch []*eager.Handle) (score, g
 }
 
 // train takes the steps that remain, and saves a checkpoint after each epoch and when ctx ends.
-func (t *trainer) train(ctx context.Context, s *eager.Scope, out io.Writer) (err error) {
-	prefix, state := filepath.Join(t.out, "checkpoint"), t.optimizer.Variables()
+func (t *trainer) train(ctx context.Context, s *eager.Scope, out io.Writer) error {
+	prefix, state := vfs.Join(t.out, "checkpoint"), t.optimizer.Variables()
 	maps.Copy(state, t.model.weights.Variables())
 	done, err := t.resume(s, prefix, state)
 	if err != nil {
@@ -86,10 +85,9 @@ func (t *trainer) train(ctx context.Context, s *eager.Scope, out io.Writer) (err
 	}
 	var log *eventLog
 	if t.leads() {
-		if log, err = newEventLog(filepath.Join(t.out, "logs"), done+1); err != nil {
+		if log, err = newEventLog(s.Context(), vfs.Join(t.out, "logs"), done+1); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, log.close()) }()
 	}
 	for done < t.epochs*t.epochSteps {
 		done, err = t.finishEpoch(ctx, s, done, log, out)
@@ -98,7 +96,7 @@ func (t *trainer) train(ctx context.Context, s *eager.Scope, out io.Writer) (err
 			return err
 		}
 		if t.leads() {
-			if err := checkpoint.Save(s.Context(), prefix, state); err != nil {
+			if err := errors.Join(log.flush(s.Context()), checkpoint.Save(s.Context(), prefix, state)); err != nil {
 				return err
 			}
 		}
@@ -127,9 +125,11 @@ func (t *trainer) resume(s *eager.Scope, prefix string, state map[string]*eager.
 	// Other settings would give the count of steps another meaning.
 	want := []int64{int64(t.epochs), int64(t.batch), int64(t.validation), t.seed}
 	state["settings"] = eager.NewVariable(s, "settings", want)
-	if _, err := os.Stat(prefix + ".index"); t.leads() && !errors.Is(err, fs.ErrNotExist) {
-		if err := checkpoint.Restore(s.Context(), prefix, state); err != nil {
-			return 0, err
+	if t.leads() {
+		if _, err := vfs.Stat(s.Context(), prefix+".index"); !errors.Is(err, fs.ErrNotExist) {
+			if err := checkpoint.Restore(s.Context(), prefix, state); err != nil {
+				return 0, err
+			}
 		}
 	}
 	if err := t.group.Synchronize(s, state); err != nil {
