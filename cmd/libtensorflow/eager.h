@@ -60,7 +60,7 @@ struct TFE_Op {
   char *device;  // NULL for none.
   TFE_CancellationManager *cancellation;
   tenon_bytes inputs;  // Of TFE_TensorHandle *, each retained.
-  tenon_bytes groups;  // Of int32_t, as in tfe.Op.
+  tenon_bytes groups;  // Of tfe.Group.
   tenon_bytes attrs;   // As in tfe.Op.
 };
 

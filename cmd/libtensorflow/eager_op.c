@@ -153,7 +153,7 @@ static void add_inputs(TFE_Op *op, TFE_TensorHandle **inputs, int count, int32_t
   }
   for (int i = 0; i < count; i++) TFE_TensorHandleCopySharingTensor(inputs[i], NULL);
   append(&op->inputs, inputs, count * sizeof *inputs);
-  append(&op->groups, &group, sizeof group);
+  append(&op->groups, (uint32_t[]){group, op->attrs.length}, 2 * sizeof(uint32_t));
 }
 
 void TFE_OpAddInput(TFE_Op *op, TFE_TensorHandle *input, TF_Status *status) { add_inputs(op, &input, 1, -1, status); }

@@ -33,11 +33,11 @@ func viewOp(op *C.TFE_Op, inputs []*engine.Handle) tfe.Op {
 	}
 	return tfe.Op{
 		Name: bytesAt(op.name, op.name_length), Attrs: elementsOf[byte](&op.attrs),
-		Inputs: inputs, Groups: elementsOf[int32](&op.groups),
+		Inputs: inputs, Groups: elementsOf[tfe.Group](&op.groups),
 	}
 }
 
-// tenon_execute reports whether the op has been tried, which uses up its inputs.
+// tenon_execute reports whether the op has succeeded.
 //
 //export tenon_execute
 func tenon_execute(op *C.TFE_Op, thread C.tenon_ref, out **C.TFE_TensorHandle, count *C.int, s *C.TF_Status) C.bool {
@@ -49,14 +49,14 @@ func tenon_execute(op *C.TFE_Op, thread C.tenon_ref, out **C.TFE_TensorHandle, c
 	if op.cancellation != nil {
 		request.Stop = cancellationOf(op.cancellation)
 	}
-	results, tried, err := contextOf(op.context).Execute(&o, request, resultSpace[:0])
+	results, err := contextOf(op.context).Execute(&o, request, resultSpace[:0])
 	for i, h := range results {
 		room[i] = newHandle(op.context, h)
 	}
 	if setStatus(s, err); err == nil {
 		*count = C.int(len(results))
 	}
-	return C.bool(tried)
+	return err == nil
 }
 
 //export tenon_classify_name
@@ -136,14 +136,12 @@ func attrsOfOp(op *C.TFE_Op) (*pb.NameAttrList, error) {
 //export TFE_OpAddAttrs
 func TFE_OpAddAttrs(op *C.TFE_Op, attrs *C.const_TFE_OpAttrs) {
 	defer guard(nil)
-	for _, from := range []*C.TFE_Op{op, &required(attrs).op} { // What op has inferred stays too.
-		described, err := attrsOfOp(from)
-		if err == nil {
-			err = setOpAttrs(op, described.GetAttr())
-		}
-		if err != nil {
-			panic(misuse{err})
-		}
+	described, err := attrsOfOp(&required(attrs).op)
+	if err == nil {
+		err = setOpAttrs(op, described.GetAttr())
+	}
+	if err != nil {
+		panic(misuse{err})
 	}
 }
 

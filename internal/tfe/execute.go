@@ -29,9 +29,8 @@ type Request struct {
 	Room   int           // For results.
 }
 
-// Execute carries out an op or a call, and appends its results. It reports whether it got as far as to try: if not,
-// the op is incomplete or ill-formed, or there is too little room.
-func (c *Context) Execute(o *Op, r Request, results []*engine.Handle) (_ []*engine.Handle, tried bool, err error) {
+// Execute carries out an op or a call, and appends its results.
+func (c *Context) Execute(o *Op, r Request, results []*engine.Handle) (_ []*engine.Handle, err error) {
 	s, waits := c.scope(r.Thread, r.Device, o.Inputs)
 	if r.Stop != nil {
 		s = s.WithCancellation(r.Stop.ctx)
@@ -41,7 +40,7 @@ func (c *Context) Execute(o *Op, r Request, results []*engine.Handle) (_ []*engi
 	operation, f := c.Engine.Cached(key), (*call)(nil)
 	if operation == nil {
 		if operation, f, err = c.prepare(o, key, c.hasCustom.Load() && s.Custom(o.Inputs)); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 	}
 	var n *ops.Node
@@ -51,7 +50,7 @@ func (c *Context) Execute(o *Op, r Request, results []*engine.Handle) (_ []*engi
 		n = operation.Node
 	}
 	if len(n.Out) > r.Room {
-		return nil, false, ops.Invalidf("%s has %d outputs, and there is room for %d", string(o.Name), len(n.Out), r.Room)
+		return nil, ops.Invalidf("%s has %d outputs, and there is room for %d", string(o.Name), len(n.Out), r.Room)
 	}
 	if f != nil {
 		results, err = c.functions.run(f, s, o.Inputs, results)
@@ -62,12 +61,12 @@ func (c *Context) Execute(o *Op, r Request, results []*engine.Handle) (_ []*engi
 		err = c.settle(waits, s, results)
 	}
 	if err != nil {
-		return nil, true, err
+		return nil, err
 	}
 	if len(results) > 0 && results[0].DType() == dense.Resource {
 		c.noteResource(n.Op(), results[0])
 	}
-	return results, true, nil
+	return results, nil
 }
 
 // settle waits, if the caller does, for results that a remote device is still computing. It releases them on failure.

@@ -1,6 +1,7 @@
 package tfe
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -21,19 +22,25 @@ type Op struct {
 	// Attrs is a serialized NameAttrList without a name: a form that is cheap to build, and serves as a key.
 	Attrs  []byte
 	Inputs []*engine.Handle
-	// Groups says how the inputs were given: the length of each list, or Single.
-	Groups []int32
+	Groups []Group
 }
 
-// Single stands in Op.Groups for an input that was not given in a list.
+// Group is an input, or a list of them, as it was added.
+type Group struct {
+	Len int32 // Single for no list.
+	// After is how long Op.Attrs was then. An attribute keeps its first value, be that set or inferred.
+	After uint32
+}
+
+// Single is the length of an input that was not given in a list.
 const Single = -1
 
 // appendKey appends all that decides the op's kernel.
 func (o *Op) appendKey(key []byte) []byte {
 	key = append(append(key, o.Name...), 0)
 	key = binary.AppendUvarint(key, uint64(len(o.Groups)))
-	for _, length := range o.Groups {
-		key = binary.AppendVarint(key, int64(length))
+	for _, g := range o.Groups {
+		key = binary.LittleEndian.AppendUint64(key, uint64(g.Len)<<32|uint64(g.After))
 	}
 	for _, h := range o.Inputs {
 		key = append(key, byte(h.DType()))
@@ -66,32 +73,38 @@ func (c *Context) Describe(o *Op) (*pb.OpDef, map[string]*pb.AttrValue, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	given := pb.NameAttrList{}
-	if err := proto.Unmarshal(slices.Clone(o.Attrs), &given); err != nil {
-		return nil, nil, ops.Invalidf("the attributes of %s are malformed: %w", def.GetName(), err)
-	}
-	attrs := given.GetAttr()
-	if attrs == nil {
-		attrs = map[string]*pb.AttrValue{}
-	}
-	infer := func(name string, value any) {
+	attrs := map[string]*pb.AttrValue{}
+	set := func(name string, value any) {
 		if name != "" && attrs[name] == nil {
 			attrs[name] = ops.Attr(value)
 		}
 	}
+	read := 0
+	readUpTo := func(end int) {
+		var given pb.NameAttrList
+		err = cmp.Or(err, proto.Unmarshal(slices.Clone(o.Attrs[read:end]), &given))
+		for name, value := range given.GetAttr() {
+			set(name, value)
+		}
+		read = end
+	}
 	rest := o.dtypes()
 	for i, arg := range def.GetInputArg() {
 		// Once a list comes one tensor at a time, only its attributes can tell where it ends.
-		if i == len(o.Groups) || isList(arg) != (o.Groups[i] != Single) {
+		if i == len(o.Groups) || isList(arg) != (o.Groups[i].Len != Single) {
 			break
 		}
-		own := rest[:max(o.Groups[i], -o.Groups[i])]
+		readUpTo(int(o.Groups[i].After))
+		own := rest[:max(o.Groups[i].Len, -o.Groups[i].Len)]
 		rest = rest[len(own):]
-		infer(arg.GetNumberAttr(), len(own))
-		infer(arg.GetTypeListAttr(), own)
+		set(arg.GetNumberAttr(), len(own))
+		set(arg.GetTypeListAttr(), own)
 		if len(own) > 0 && !arg.GetIsRef() {
-			infer(arg.GetTypeAttr(), own[0])
+			set(arg.GetTypeAttr(), own[0])
 		}
+	}
+	if readUpTo(len(o.Attrs)); err != nil {
+		return nil, nil, ops.Invalidf("the attributes of %s are malformed: %w", def.GetName(), err)
 	}
 	return def, attrs, nil
 }

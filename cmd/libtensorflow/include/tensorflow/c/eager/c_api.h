@@ -118,7 +118,7 @@ TF_AttrType TFE_OpGetAttrType(TFE_Op *op, const char *name, unsigned char *is_li
 TF_AttrType TFE_OpNameGetAttrType(TFE_Context *context, const char *op, const char *name, unsigned char *is_list,
                                   TF_Status *status);
 
-// Values are copied. An attribute keeps the first value that it is given. A negative rank is an unknown one.
+// Values are copied. An attribute keeps its first value, be that set or inferred. A negative rank is an unknown one.
 void TFE_OpSetAttrString(TFE_Op *op, const char *name, const void *value, size_t length);
 void TFE_OpSetAttrInt(TFE_Op *op, const char *name, int64_t value);
 void TFE_OpSetAttrFloat(TFE_Op *op, const char *name, float value);
@@ -138,8 +138,8 @@ void TFE_OpSetAttrShapeList(TFE_Op *op, const char *name, const int64_t **dims, 
                             TF_Status *status);
 void TFE_OpSetAttrFunctionList(TFE_Op *op, const char *name, const TFE_Op **values, int count);
 
-// Runs or queues the op. count gives the room in results, and is set to the number of new handles there. The op then
-// lets go of its inputs and keeps its attributes, so it can be given others and run again.
+// Runs or queues the op. count gives the room in results, and is set to the number of new handles there. On success
+// the op lets go of its inputs and keeps its attributes, so it can be given others and run again.
 void TFE_Execute(TFE_Op *op, TFE_TensorHandle **results, int *count, TF_Status *status);
 
 #ifdef __cplusplus
