@@ -9,9 +9,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels"
-	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
-	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
 	"github.com/tenon-ml/tenon/status"
@@ -143,24 +141,5 @@ func (m *Model) restore(ctx context.Context, functions ...*plan.Function) error 
 			targets = append(targets, savedmodel.Target{Node: handle.Node, Handle: handle.Tensor})
 		}
 	}
-	env, team := m.config.Env, pool.NewTeam(m.config.Threads)
-	env.Context = ctx
-	team.Begin(ctx.Done())
-	defer team.End()
-	err := m.checkpoint.Restore(ctx, targets, team, func(table, keys, values *dense.Tensor) error {
-		n, err := ops.NewNode("restore", "LookupTableImportV2",
-			ops.Attrs{"Tin": keys.DType(), "Tout": values.DType()}.Encode())
-		if err != nil {
-			return err
-		}
-		k, err := kernels.Registry().Build(n)
-		if err == nil {
-			_, err = ops.Eval(k, &env, pool.NewTeam(1), table, keys, values)
-		}
-		return err
-	})
-	if team.Stopped() {
-		return status.Annotate(ctx.Err(), "the load was stopped")
-	}
-	return err
+	return m.checkpoint.RestoreIn(ctx, m.config.Env, m.config.Threads, targets)
 }

@@ -43,6 +43,9 @@ func (e *Executable) Run(ctx context.Context, meeting rendezvous.Rendezvous, inp
 	return results, nil
 }
 
+// IsOnePlan reports whether e bypasses the scheduler. Nothing else then refers to the results of a run.
+func (e *Executable) IsOnePlan() bool { return e.whole != nil }
+
 func (e *Executable) run(ctx context.Context, meeting rendezvous.Rendezvous, inputs []*dense.Tensor) (
 	[]*dense.Tensor, error,
 ) {

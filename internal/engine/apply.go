@@ -16,6 +16,8 @@ type Node struct {
 	Inputs, Outputs []*Handle
 	// Device is where it ran, or in a trace what it asks for. It is "" if nothing spoke of devices.
 	Device string
+	// Name is that of the graph's node which it stands for, if any.
+	Name string
 	// Rule, if not nil, takes the place of the op's gradient rule.
 	Rule any
 

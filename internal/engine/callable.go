@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/catalog"
@@ -33,6 +34,8 @@ type Steps = func(s *Scope, inputs []*Handle) ([]*Handle, error)
 type Callable struct {
 	*definition
 	captures []*Handle // Its last inputs.
+
+	planned atomic.Pointer[Callable] // What users' passes have made of it, which may be itself.
 
 	mu      sync.Mutex
 	plans   map[*label]*plan.Function
@@ -118,6 +121,10 @@ func (f *Callable) Call(s *Scope, args []*Handle) ([]*Handle, error) {
 func (f *Callable) call(s *Scope, args []*Handle) ([]*Handle, error) {
 	if s.trace != nil || s.Recording() {
 		return f.stepwise(s, args)
+	}
+	f, err := f.afterPasses(s.ctx)
+	if err != nil {
+		return nil, err
 	}
 	if s.on == nil && len(f.devices) == 0 && !f.concurrent && atHome(args) && atHome(f.captures) {
 		return f.compiledOn(s, s.context.cpus[0], args)

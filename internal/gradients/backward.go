@@ -112,6 +112,9 @@ func backward(s *eager.Scope, nodes []*engine.Node, release bool, targets []*eng
 		}
 		inputs := n.Inputs // The rule of a loop adds to them.
 		results, err := apply(n, &c)
+		if err != nil && n.Name != "" {
+			return nil, status.Annotate(err, "node %q (%s)", n.Name, n.Type)
+		}
 		if err != nil {
 			return nil, status.Annotate(err, "the gradient of %s", n.Type)
 		}

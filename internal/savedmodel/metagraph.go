@@ -28,7 +28,7 @@ const (
 // metaGraph is a MetaGraphDef whose large parts are still encoded.
 type metaGraph struct {
 	*pb.MetaGraphDef
-	graph, objects, ops []byte
+	whole, graph, objects, ops []byte
 }
 
 func splitSavedModel(file []byte) ([]*metaGraph, error) {
@@ -38,7 +38,7 @@ func splitSavedModel(file []byte) ([]*metaGraph, error) {
 			return nil
 		}
 		g := &metaGraph{MetaGraphDef: &pb.MetaGraphDef{MetaInfoDef: new(pb.MetaGraphDef_MetaInfoDef)}}
-		graphs = append(graphs, g)
+		g.whole, graphs = f.payload, append(graphs, g)
 		return eachField(f.payload, g.add)
 	})
 	return graphs, err
@@ -112,7 +112,7 @@ func (m *Model) loadSavedModel(file []byte, tags []string) ([]byte, error) {
 			SaveTensor:     tensorName(saver.GetSaveTensorName()),
 		}
 	}
-	m.InitOps = g.initOps()
+	m.InitOps, m.MetaGraph = g.initOps(), g.whole
 	m.objects, m.trainable = g.objects, g.GetCollectionDef()[trainableCollection].GetBytesList().GetValue()
 	if m.Assets, err = g.assets(m.Dir); err != nil {
 		return nil, err

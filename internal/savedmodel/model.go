@@ -25,6 +25,8 @@ type Model struct {
 
 	// Graph has the main graph's nodes and versions. Its library is left to Function.
 	Graph *pb.GraphDef
+	// MetaGraph is a SavedModel's encoded MetaGraphDef.
+	MetaGraph []byte
 	// Frozen tells a bare GraphDef, which has none of the fields below but has Endpoints, from a SavedModel.
 	Frozen bool
 

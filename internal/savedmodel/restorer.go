@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -109,6 +110,30 @@ func (r *Restorer) Restore(
 		r.restored[t.Handle.Boxed()] = done[i]
 	}
 	return cmp.Or(faults...)
+}
+
+// RestoreIn is Restore on some threads, and fills tables with the op for that.
+func (r *Restorer) RestoreIn(ctx context.Context, env ops.Env, threads int, targets []Target) error {
+	team := pool.NewTeam(threads)
+	env.Context = ctx
+	team.Begin(ctx.Done())
+	defer team.End()
+	err := r.Restore(ctx, targets, team, func(table, keys, values *dense.Tensor) error {
+		n, err := ops.NewNode("restore", "LookupTableImportV2",
+			ops.Attrs{"Tin": keys.DType(), "Tout": values.DType()}.Encode())
+		if err != nil {
+			return err
+		}
+		k, err := kernels.Registry().Build(n)
+		if err == nil {
+			_, err = ops.Eval(k, &env, pool.NewTeam(1), table, keys, values)
+		}
+		return err
+	})
+	if team.Stopped() {
+		return status.Annotate(ctx.Err(), "the load was stopped")
+	}
+	return err
 }
 
 func (r *Restorer) restore(from *bundle.Reader, t Target, fill func(table, keys, values *dense.Tensor) error) error {

@@ -314,7 +314,8 @@ void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *fe
                     const TF_Operation *const *targets, int ntargets, TF_Status *status);
 // Also ends the partial run, if it is unfinished.
 void TF_DeletePRunHandle(const char *handle);
-// Drops the resources in some containers of the target, or for none those in the default one.
+// Drops the resources in some containers of a server, or for none in the default one. Without a target it closes every
+// session of this process, as TensorFlow does.
 void TF_Reset(const TF_SessionOptions *options, const char **containers, int count, TF_Status *status);
 
 // The older form of a session, which is given GraphDefs, and takes tensors by name.
