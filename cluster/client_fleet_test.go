@@ -96,15 +96,15 @@ func (f *fleet) stop(i int) {
 // first returns a cluster of the first n workers.
 func (f *fleet) first(n int) Spec { return Spec{"worker": f.addresses[:n]} }
 
-// session is a client of the first two workers.
-type session struct {
+// attached is a client of the first two workers.
+type attached struct {
 	*eager.Scope
 	*Client
 	context *eager.Context
 	w0, w1  *eager.Scope
 }
 
-func (f *fleet) connect(tb testing.TB, options ...ClientOption) session {
+func (f *fleet) connect(tb testing.TB, options ...ClientOption) attached {
 	f.start(0)
 	f.start(1)
 	c := eager.NewContext(eager.Config{})
@@ -114,7 +114,7 @@ func (f *fleet) connect(tb testing.TB, options ...ClientOption) session {
 	}
 	tb.Cleanup(client.Close)
 	s := c.NewScope(tb.Context())
-	return session{s, client, c, s.On("/job:worker/task:0"), s.On("/job:worker/task:1")}
+	return attached{s, client, c, s.On("/job:worker/task:0"), s.On("/job:worker/task:1")}
 }
 
 // inProcess runs Tenon's workers.

@@ -33,7 +33,7 @@ func TestClient(t *testing.T) {
 			f := newFleet(t, workers)
 			for _, scenario := range []struct {
 				name string
-				run  func(t *testing.T, f *fleet, s session)
+				run  func(t *testing.T, f *fleet, s attached)
 			}{
 				{"ops", remoteOps}, {"copies", remoteCopies}, {"variables", remoteVariables},
 				{"functions", remoteFunctions}, {"control flow", remoteControlFlow}, {"training", remoteTraining},
@@ -47,7 +47,7 @@ func TestClient(t *testing.T) {
 	}
 }
 
-func remoteOps(t *testing.T, _ *fleet, s session) {
+func remoteOps(t *testing.T, _ *fleet, s attached) {
 	if got := s.context.Devices()[1:]; !slices.Equal(got, []string{worker0, worker1}) {
 		t.Errorf("the devices are %v", got)
 	}
@@ -70,7 +70,7 @@ func remoteOps(t *testing.T, _ *fleet, s session) {
 	wantOn(t, worker0, sum, int32(1500))
 }
 
-func remoteCopies(t *testing.T, _ *fleet, s session) {
+func remoteCopies(t *testing.T, _ *fleet, s attached) {
 	for _, n := range []int{3, 3000, 2 << 20} {
 		local := op.Range(s.Scope, int32(0), int32(n), int32(1))
 		there := s.w1.Copy(op.Neg(s.w0, local))
@@ -82,7 +82,7 @@ func remoteCopies(t *testing.T, _ *fleet, s session) {
 	}
 }
 
-func remoteVariables(t *testing.T, _ *fleet, s session) {
+func remoteVariables(t *testing.T, _ *fleet, s attached) {
 	v := eager.NewVariable(s.w1, "v", []float32{1, 2})
 	before := v.Read(s.Scope)
 	v.AssignAdd(s.Scope, op.Neg(s.w0, []float32{-10, -20}))
@@ -97,7 +97,7 @@ func remoteVariables(t *testing.T, _ *fleet, s session) {
 	statustest.Want(t, s.Err(), status.OK)
 }
 
-func remoteFunctions(t *testing.T, _ *fleet, s session) {
+func remoteFunctions(t *testing.T, _ *fleet, s attached) {
 	wantOn(t, worker1, unary(func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		return op.Square(s, x)
 	})(s.w1, op.Neg(s.w0, float32(3))), float32(9))
@@ -120,7 +120,7 @@ func remoteFunctions(t *testing.T, _ *fleet, s session) {
 	wantOn(t, worker1, mixed(s.w0, float32(1)), float32(18))
 }
 
-func remoteControlFlow(t *testing.T, _ *fleet, s session) {
+func remoteControlFlow(t *testing.T, _ *fleet, s attached) {
 	ones, twos := eager.NewVariable(s.w0, "ones", float32(1)), eager.NewVariable(s.w1, "twos", float32(2))
 	count := unary(func(s *eager.Scope, n *eager.Handle) *eager.Handle {
 		below := func(s *eager.Scope, in []*eager.Handle) *eager.Handle { return op.Less(s, in[0], n) }
@@ -143,7 +143,7 @@ func remoteControlFlow(t *testing.T, _ *fleet, s session) {
 	}
 }
 
-func remoteTraining(t *testing.T, _ *fleet, s session) {
+func remoteTraining(t *testing.T, _ *fleet, s attached) {
 	taped, tape := grad.Record(s.Scope)
 	x := s.Handle(float32(3))
 	tape.Watch(x)
@@ -181,7 +181,7 @@ func remoteTraining(t *testing.T, _ *fleet, s session) {
 	statustest.Want(t, s.Err(), status.OK)
 }
 
-func concurrentCalls(t *testing.T, _ *fleet, s session) {
+func concurrentCalls(t *testing.T, _ *fleet, s attached) {
 	calls := eager.NewVariable(s.w0, "calls", int32(0))
 	step := unary(func(s *eager.Scope, x *eager.Handle) *eager.Handle {
 		calls.AssignAdd(s, 1)
@@ -201,7 +201,7 @@ func concurrentCalls(t *testing.T, _ *fleet, s session) {
 	eagertest.Close(t, calls, int32(80), 0)
 }
 
-func remoteAllReduce(t *testing.T, _ *fleet, s session) {
+func remoteAllReduce(t *testing.T, _ *fleet, s attached) {
 	var wg sync.WaitGroup
 	var sums [2]*eager.Handle
 	for rank, w := range []*eager.Scope{s.w0, s.w1} {
@@ -214,7 +214,7 @@ func remoteAllReduce(t *testing.T, _ *fleet, s session) {
 	wantOn(t, worker1, sums[1], []float32{2, 1})
 }
 
-func remoteErrors(t *testing.T, _ *fleet, s session) {
+func remoteErrors(t *testing.T, _ *fleet, s attached) {
 	v, nan := eager.NewVariable(s.w0, "v", float32(1)), float32(math.NaN())
 	var good, bad []*eager.Handle
 	for range 5 {
@@ -251,7 +251,7 @@ func emptyQueue(on *eager.Scope) (take func(s *eager.Scope) *eager.Handle, put f
 		func(x float32) { raw.QueueEnqueueV2(on, q, []*eager.Handle{on.Handle(x)}) }
 }
 
-func blockingOps(t *testing.T, _ *fleet, s session) {
+func blockingOps(t *testing.T, _ *fleet, s attached) {
 	take, put := emptyQueue(s.w0)
 	taken := make(chan *eager.Handle)
 	go func() { taken <- take(s.Scope) }()

@@ -15,12 +15,12 @@ import (
 )
 
 // squarer returns a variable on the first worker, and a function that multiplies by it on the caller's device.
-func squarer(s session) (*eager.Variable, func(*eager.Scope, eager.Operand) *eager.Handle) {
+func squarer(s attached) (*eager.Variable, func(*eager.Scope, eager.Operand) *eager.Handle) {
 	v := eager.NewVariable(s.w0, "v", float32(3))
 	return v, unary(func(s *eager.Scope, x *eager.Handle) *eager.Handle { return op.Mul(s, op.Square(s, v), x) })
 }
 
-func growAndShrink(t *testing.T, f *fleet, s session) {
+func growAndShrink(t *testing.T, f *fleet, s attached) {
 	v, square := squarer(s)
 	kept := op.Neg(s.w1, float32(-2))
 	eagertest.Close(t, square(s.w1, kept), float32(18), 0)
@@ -39,7 +39,7 @@ func growAndShrink(t *testing.T, f *fleet, s session) {
 	eagertest.Close(t, square(s.w1, kept), float32(32), 0)
 }
 
-func failedUpdate(t *testing.T, f *fleet, s session) {
+func failedUpdate(t *testing.T, f *fleet, s attached) {
 	_, square := squarer(s)
 	f.stop(2)
 	statustest.Want(t, s.Update(briefly(t), f.first(3)), status.Unavailable, "task:2", f.addresses[2])
@@ -52,7 +52,7 @@ func failedUpdate(t *testing.T, f *fleet, s session) {
 	eagertest.Close(t, square(s.w1, float32(2)), float32(18), 0)
 }
 
-func killedWorker(t *testing.T, f *fleet, s session) {
+func killedWorker(t *testing.T, f *fleet, s attached) {
 	alive := func(want bool) {
 		t.Helper()
 		if got, err := s.Alive(t.Context(), "/job:worker/task:1"); got != want || err != nil {
@@ -84,7 +84,7 @@ func killedWorker(t *testing.T, f *fleet, s session) {
 	wantOn(t, worker0, op.Neg(s.w0, square(s.w1, float32(2))), float32(-18))
 }
 
-func closingInFlight(t *testing.T, f *fleet, s session) {
+func closingInFlight(t *testing.T, f *fleet, s attached) {
 	take, _ := emptyQueue(s.w0)
 	ended := make(chan *eager.Handle)
 	go func() { ended <- take(s.Scope) }()

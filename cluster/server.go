@@ -104,6 +104,9 @@ func (o *serverOptions) check() error {
 		return status.Errorf(status.InvalidArgument, "want 0 threads or more, got %d", o.threads)
 	}
 	for _, folder := range o.folders {
+		if folder == sandbox.Anywhere {
+			continue
+		}
 		info, err := os.Stat(folder)
 		if err != nil {
 			return status.Annotate(err, "the folder for file access")
