@@ -33,6 +33,8 @@ test-libtensorflow: library
 	@$(CXX) -std=c++11 -pedantic $(WARNINGS) -fsyntax-only -Idist/include -x c++ $(HEADERS)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -g $(WARNINGS) -pthread -o dist/build/ctest $(SOURCE)/ctest/*.c \
 		-Idist/include -L$(LIB) -ltensorflow -ldl -lm -Wl,-rpath,'$$ORIGIN/../lib'
+	$(CC) -std=gnu11 -D_GNU_SOURCE -g $(WARNINGS) -shared -fPIC -o dist/build/bundle.so $(SOURCE)/ctest/plugins/bundle.c \
+		-Idist/include
 	dist/build/ctest $(ONLY)
 
 clean:

@@ -29,7 +29,7 @@ func copyPolicyOf(policy C.TFE_ContextDevicePlacementPolicy) device.CopyPolicy {
 //export TFE_NewContextOptions
 func TFE_NewContextOptions() *C.TFE_ContextOptions {
 	defer guard(nil)
-	return newObject[C.TFE_ContextOptions](new(tfe.Options))
+	return newObject[C.TFE_ContextOptions](&tfe.Options{Print: printText})
 }
 
 //export TFE_DeleteContextOptions

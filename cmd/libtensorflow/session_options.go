@@ -5,8 +5,6 @@ import "C"
 
 import (
 	"context"
-	"fmt"
-	"os"
 
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/sandbox"
@@ -23,7 +21,7 @@ type sessionOptions struct {
 // settle gives a session what it has in TensorFlow: every file, and the standard error for print ops.
 func (o *sessionOptions) settle() (sessions.Options, error) {
 	options := sessions.Options{
-		Config: o.config, Folders: []string{sandbox.Anywhere}, Print: func(text string) { fmt.Fprintln(os.Stderr, text) },
+		Config: o.config, Folders: []string{sandbox.Anywhere}, Print: printText,
 	}
 	if o.target == "" {
 		return options, nil

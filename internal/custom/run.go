@@ -53,6 +53,21 @@ func (f *family) build(n *ops.Node) ops.Kernel {
 	return k
 }
 
+// ShapeOnly returns a kernel that can infer a node's shapes and can't run, or nil if its op has no shape function.
+func ShapeOnly(n *ops.Node) *ops.Kernel {
+	registering.RLock()
+	defer registering.RUnlock()
+	f := families[n.Op()]
+	if f == nil || f.shape == nil {
+		return nil
+	}
+	rule := f.shape
+	return &ops.Kernel{Node: n, AnyRank: true, State: ops.ReadOnly, Shape: func(s *ops.Shapes) error {
+		_, err := infer(rule, s, n)
+		return err
+	}}
+}
+
 func infer(rule ShapeFunc, s *ops.Shapes, n *ops.Node) (out []dense.Shape, err error) {
 	in := make([]dense.Shape, s.NumIn())
 	for i := range in {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tenon-ml/tenon/internal/custom"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/ops"
@@ -155,7 +156,7 @@ func (n *Node) applyRule(op *ops.Node) error {
 func kernelOf(op *ops.Node) *ops.Kernel {
 	k, err := kernels.Registry().Build(new(*op))
 	if err != nil {
-		return nil
+		return custom.ShapeOnly(new(*op))
 	}
 	return k
 }

@@ -13,8 +13,8 @@ const module = "github.com/tenon-ml/tenon"
 var rows = [][]string{
 	{"status", "tensor", "vfs", "metrics", "device", "internal"},
 	{"internal/kernels", "internal/wrapgen"},
-	{"internal/compile", "internal/plan", "internal/dataflow", "internal/graphdef", "internal/passes", "graph"},
-	{"internal/engine", "internal/replay", "eager", "kernel", "internal/custom", "internal/kernellist", "device/parallel", "dlpack"},
+	{"internal/compile", "internal/custom", "internal/plan", "internal/dataflow", "internal/graphdef", "internal/passes", "graph"},
+	{"internal/engine", "internal/replay", "eager", "kernel", "internal/kernellist", "device/parallel", "dlpack"},
 	{"op", "internal/eagertest", "internal/devicetest"},
 	{"internal/gradients", "internal/graphgrad", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},

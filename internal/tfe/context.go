@@ -28,6 +28,7 @@ type Options struct {
 	Config *pb.ConfigProto // May be nil.
 	Async  bool
 	Policy device.CopyPolicy
+	Print  func(text string) // Takes what print ops print. It may be nil.
 }
 
 // Context owns devices, functions and resources. It is safe for concurrent use.
@@ -59,7 +60,7 @@ func NewContext(options Options) (*Context, error) {
 	files := sandbox.New(nil, "", []string{sandbox.Anywhere})
 	report := func(text string) { fmt.Fprintln(os.Stderr, text) }
 	config := plan.Config{
-		Env:     ops.Env{Files: files, Print: report, Library: c.functions.find, Collectives: &c.collectives},
+		Env:     ops.Env{Files: files, Print: options.Print, Library: c.functions.find, Collectives: &c.collectives},
 		Threads: max(int(options.Config.GetIntraOpParallelismThreads()), 0),
 	}
 	c.Engine = engine.NewContextWith(config.WithCompiler(), engine.Devices{CPUs: int(cpus), Warn: report})
