@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -37,7 +36,7 @@ func Load(ctx context.Context, path string, opts ...Option) (*Model, error) {
 	if err != nil {
 		return nil, status.Annotate(err, "%s", path)
 	}
-	return LoadFS(ctx, sandbox.Host{}, filepath.ToSlash(durable.Current(absolute)), opts...)
+	return LoadFS(ctx, sandbox.Host{}, location.Slashed(durable.Current(absolute)), opts...)
 }
 
 // LoadFS is like [Load] for a model in a file system, such as an [embed.FS].

@@ -2,11 +2,11 @@ package checkpoint
 
 import (
 	"context"
-	"path/filepath"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
@@ -33,7 +33,7 @@ func Open(ctx context.Context, prefix string) (*Reader, error) {
 		return nil, status.Annotate(err, "opening a checkpoint")
 	}
 	defer release()
-	b, err := bundle.Open(sandbox.Host{Context: ctx}, filepath.ToSlash(prefix))
+	b, err := bundle.Open(sandbox.Host{Context: ctx}, location.Slashed(prefix))
 	if err != nil {
 		return nil, err
 	}

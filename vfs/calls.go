@@ -34,7 +34,7 @@ func tell(ctx context.Context, verb, name string, method func(FileSystem, contex
 	return fault(err, verb, name)
 }
 
-func baseName(name string) string { return path.Base(filepath.ToSlash(name)) }
+func baseName(name string) string { return path.Base(location.Slashed(name)) }
 
 // Stat describes a file or a folder.
 func Stat(ctx context.Context, name string) (Info, error) {
@@ -196,7 +196,12 @@ func (r *removal) remove(ctx context.Context, name string, folder bool) {
 }
 
 // child doesn't clean the name, since a ".." after a link would then lead elsewhere.
-func child(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
+func child(folder, name string) string {
+	if len(folder) == len("C:") && filepath.VolumeName(folder) == folder { // Its working folder, and not its root.
+		return folder + name
+	}
+	return strings.TrimSuffix(folder, "/") + "/" + name
+}
 
 // note counts a failure. A folder of an object store goes by itself with the last thing in it.
 func (r *removal) note(err error, count *int) {

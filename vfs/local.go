@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tenon-ml/tenon/internal/hostfs"
 	"github.com/tenon-ml/tenon/internal/location"
 )
 
@@ -30,7 +31,8 @@ func isLink(name string) bool {
 		return false
 	}
 	info, err := os.Lstat(strings.TrimRight(path, string(filepath.Separator)))
-	return err == nil && info.Mode()&fs.ModeSymlink != 0
+	// A junction of Windows is irregular, and no folder until it is followed.
+	return err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 && !info.IsDir()
 }
 
 func (local) Stat(_ context.Context, name string) (Info, error) {
@@ -90,7 +92,7 @@ func (local) Create(_ context.Context, name string) (Writer, error) {
 	case !old.Mode().IsRegular(): // A pipe or a device can't be replaced.
 		file, err := os.OpenFile(name, os.O_WRONLY, 0)
 		return &localWriter{File: file}, err
-	default:
+	case isLink(name): // EvalSymlinks fails for any name that leads through a junction.
 		if name, err = filepath.EvalSymlinks(name); err != nil {
 			return nil, err
 		}
@@ -148,7 +150,7 @@ func (local) RemoveFolder(_ context.Context, name string) error {
 func (local) Rename(_ context.Context, from, to string) error { return rename(from, to) }
 
 func rename(from, to string) error {
-	err := os.Rename(from, to)
+	err := hostfs.Rename(from, to)
 	if cause, ok := errors.AsType[*os.LinkError](err); ok {
 		return cause.Err
 	}

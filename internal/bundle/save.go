@@ -3,7 +3,7 @@ package bundle
 import (
 	"io"
 	"maps"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 
@@ -28,7 +28,7 @@ func Save(d durable.Disk, prefix string, values map[string]*dense.Constant) erro
 	case err != nil && status.CodeOf(err) != status.NotFound && status.CodeOf(err) != status.DataLoss:
 		return err
 	}
-	s.folder = location.Dir(filepath.ToSlash(prefix))
+	s.folder = location.Dir(prefix)
 	if err := d.MakeFolder(s.folder); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (s *saving) relink() error {
 }
 
 func (s *saving) removeOtherShards() {
-	folder, base := filepath.Split(s.prefix)
+	folder, base := path.Split(location.Slashed(s.prefix))
 	isSuffix := regexp.MustCompile(`^\.data-\d{5}-of-\d{5}$`).MatchString
 	entries, _ := s.List(s.folder) // As below.
 	for _, entry := range entries {

@@ -7,10 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
+	"strings"
 	"sync"
-	"syscall"
 
+	"github.com/tenon-ml/tenon/internal/hostfs"
 	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/vfs"
@@ -100,9 +100,18 @@ func (d Disk) Duplicate(from, to, temporary string) error {
 	return d.Rename(temporary, to)
 }
 
-// MakeFolder makes a folder and any that are missing above it.
+// MakeFolder makes a folder and any that are missing above it, and returns once they are on the disk.
 func (d Disk) MakeFolder(name string) error {
-	return d.do("mkdir", name, func() error { return vfs.MakeFolders(d.contextFor(name), name) })
+	var parents []string
+	for above := name; location.IsLocal(name) && !exists(above) && above != filepath.Dir(above); {
+		above = filepath.Dir(above)
+		parents = append(parents, above)
+	}
+	err := d.do("mkdir", name, func() error { return vfs.MakeFolders(d.contextFor(name), name) })
+	for i := 0; i < len(parents) && err == nil; i++ {
+		err = d.syncFolder(parents[i])
+	}
+	return err
 }
 
 // Remove removes a file, if it is there.
@@ -113,26 +122,14 @@ func (d Disk) Remove(name string) error {
 // Rename moves a local file over another in its folder, or a folder to a free name, and returns once that is on
 // the disk.
 func (d Disk) Rename(from, to string) error {
-	if err := d.do("rename", to, func() error { return os.Rename(from, to) }); err != nil {
+	if err := d.do("rename", to, func() error { return hostfs.Rename(from, to) }); err != nil {
 		return err
 	}
 	return d.syncFolder(filepath.Dir(to))
 }
 
 func (d Disk) syncFolder(name string) error {
-	if runtime.GOOS == "windows" { // It has no such call, and journals its folders.
-		return nil
-	}
-	return d.do("sync", name, func() error {
-		folder, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		if err = folder.Sync(); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
-			err = nil
-		}
-		return errors.Join(err, folder.Close())
-	})
+	return d.do("sync", name, func() error { return hostfs.SyncFolder(name) })
 }
 
 // claimed maps each path that is in use to a channel that is closed when it is free again.
@@ -149,10 +146,11 @@ func Claim(ctx context.Context, path string) (resolved string, release func(), e
 	if parent, err := filepath.EvalSymlinks(filepath.Dir(resolved)); err == nil && location.IsLocal(path) {
 		resolved = filepath.Join(parent, filepath.Base(resolved))
 	}
+	key := strings.ToLower(resolved) // Any system may have a disk that ignores case. Elsewhere this costs only a wait.
 	for mine := make(chan struct{}); ctx.Err() == nil; {
-		other, taken := claimed.LoadOrStore(resolved, mine)
+		other, taken := claimed.LoadOrStore(key, mine)
 		if !taken {
-			return resolved, func() { claimed.Delete(resolved); close(mine) }, nil
+			return resolved, func() { claimed.Delete(key); close(mine) }, nil
 		}
 		select {
 		case <-other.(chan struct{}):

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/vfs"
@@ -13,7 +14,7 @@ import (
 // Beside returns the name of a hidden neighbour of a path.
 func Beside(path, role string) string {
 	if !location.IsLocal(path) {
-		return location.Join(path, "..", "."+filepath.Base(path)+".tenon-"+role)
+		return location.Join(path, "..", "."+path[strings.LastIndexByte(path, '/')+1:]+".tenon-"+role)
 	}
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tenon-"+role)
 }

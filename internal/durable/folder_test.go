@@ -1,14 +1,19 @@
 package durable_test
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/durable/durabletest"
+	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/status"
 )
 
 func TestAFaultAtAnyChangeLeavesOneFolderWhole(t *testing.T) {
@@ -36,4 +41,32 @@ func TestAFaultAtAnyChangeLeavesOneFolderWhole(t *testing.T) {
 	}
 	durabletest.Sweep(t, save, load)
 	durabletest.Sweep(t, save, load, "exchange")
+}
+
+func TestNamesThatDifferInCaseTakeTurns(t *testing.T) {
+	dir := t.TempDir()
+	_, release, err := durable.Claim(t.Context(), filepath.Join(dir, "Model"))
+	statustest.Want(t, err, status.OK)
+	defer release()
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	_, _, err = durable.Claim(ctx, filepath.Join(dir, "model"))
+	statustest.Want(t, err, status.DeadlineExceeded)
+}
+
+func TestNewFoldersAreSyncedIntoTheirParents(t *testing.T) {
+	dir := t.TempDir()
+	var synced []string
+	disk := durable.Disk{Before: func(change, name string) error {
+		if change == "sync" {
+			synced = append(synced, name)
+		}
+		return nil
+	}}
+	for range 2 {
+		statustest.Want(t, disk.MakeFolder(filepath.Join(dir, "a", "b")), status.OK)
+	}
+	if want := []string{filepath.Join(dir, "a"), dir}; !slices.Equal(synced, want) {
+		t.Errorf("got %q, want %q", synced, want)
+	}
 }

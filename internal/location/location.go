@@ -49,21 +49,30 @@ func IsLocal(name string) bool {
 	return ok
 }
 
-// Join is path.Join, except that it keeps a URL's scheme and host, which ".." can't leave.
+// Join is path.Join, except that it keeps a URL's scheme and host, which ".." can't leave. A path follows the host's
+// rules for drives, shares and separators, and comes back with slashes.
 func Join(name string, more ...string) string {
 	scheme, host, rest := Split(name)
 	if scheme == "" {
-		return path.Join(name, path.Join(more...))
+		return filepath.ToSlash(filepath.Join(name, filepath.Join(more...)))
 	}
 	return scheme + "://" + host + strings.TrimSuffix(path.Join("/", rest, path.Join(more...)), "/")
 }
 
-// Dir is path.Dir for paths and URLs. The root of a URL's host is its own folder.
+// Dir is path.Dir for paths and URLs. The root of a URL's host, a drive or a share is its own folder.
 func Dir(name string) string {
 	if scheme, _, _ := Split(name); scheme != "" {
 		return Join(name, "..")
 	}
-	return path.Dir(name)
+	return filepath.ToSlash(filepath.Dir(name))
+}
+
+// Slashed returns a name with slashes for the host's separators. A backslash in an object's URL is part of its key.
+func Slashed(name string) string {
+	if IsLocal(name) {
+		return filepath.ToSlash(name)
+	}
+	return name
 }
 
 // Absolute returns a clean form of a name that doesn't depend on the working folder.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/location"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -22,7 +23,7 @@ func matchingFiles(*ops.Node) ops.Kernel {
 			if c.Env.Files == nil {
 				return status.Errorf(status.PermissionDenied, "the graph lists %q, and has no access to files", pattern)
 			}
-			found, err := match(c.Env.Files, "", pattern)
+			found, err := match(c.Env.Files, "", location.Slashed(pattern))
 			if err != nil {
 				return status.Annotate(err, "listing %q", pattern)
 			}

@@ -1,0 +1,23 @@
+package dense
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// physicalMemory is the commit limit, which counts the page files. Windows promises no more memory than that.
+func physicalMemory() uint64 {
+	var info struct { // MEMORYSTATUSEX
+		length, _   uint32
+		_           [2]uint64
+		commitLimit uint64
+		_           [4]uint64
+	}
+	info.length = uint32(unsafe.Sizeof(info))
+	ask := windows.NewLazySystemDLL("kernel32.dll").NewProc("GlobalMemoryStatusEx")
+	if ok, _, _ := ask.Call(uintptr(unsafe.Pointer(&info))); ok == 0 {
+		return 1 << 40
+	}
+	return info.commitLimit
+}
