@@ -27,7 +27,8 @@ import (
 // of which it takes the highest, or a GraphDef file, binary or text. The path may be a URL of package vfs.
 //
 // It fails if a file is missing or corrupt, or if the default signature needs an op that Tenon lacks. Any other
-// signature that can't run does no harm until it is asked for.
+// signature that can't run does no harm until it is asked for. If a save replaces the model meanwhile, the load
+// starts again.
 func Load(ctx context.Context, path string, opts ...Option) (*Model, error) {
 	if path == "" {
 		return nil, status.Errorf(status.InvalidArgument, "the model's path is empty")
@@ -44,9 +45,18 @@ func LoadFS(ctx context.Context, fsys fs.FS, name string, opts ...Option) (*Mode
 	if fsys == nil {
 		return nil, status.Errorf(status.InvalidArgument, "the file system is nil")
 	}
-	return load(ctx, fsys, name, opts, func(ctx context.Context, tags []string) (*savedmodel.Model, error) {
-		return savedmodel.Read(sandbox.Within(ctx, fsys), name, tags)
-	})
+	const tries = 3
+	for range tries {
+		var watch savedmodel.Watch
+		m, err := load(ctx, fsys, name, opts, func(ctx context.Context, tags []string) (*savedmodel.Model, error) {
+			return watch.Read(sandbox.Within(ctx, fsys), name, tags)
+		})
+		if !watch.Replaced() {
+			return m, err
+		}
+	}
+	return nil, status.Errorf(status.Aborted, "%s was replaced during each of %d tries to load it; try again later",
+		name, tries)
 }
 
 // LoadBytes is like [Load] for the content of a GraphDef, or of a SavedModel without variables and assets.

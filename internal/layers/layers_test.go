@@ -20,7 +20,7 @@ var rows = [][]string{
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
 	{"session", "internal/sessions"},
 	{"tracing", "cluster", "internal/remote", "internal/worker", "internal/tfe"},
-	{"cmd", "examples", "internal/interop", "internal/training"},
+	{"cmd", "examples", "internal/faults", "internal/interop", "internal/training"},
 }
 
 func row(t *testing.T, importPath string) int {

@@ -16,11 +16,7 @@ import (
 //
 // tags choose among a SavedModel's graphs. With none, it takes the only graph or else the one tagged "serve".
 func Read(fsys fs.FS, name string, tags []string) (*Model, error) {
-	file, version, err := locate(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	return readFile(fsys, file, version, tags)
+	return new(Watch).Read(fsys, name, tags)
 }
 
 // Parse is Read for the content of a GraphDef, or of a SavedModel that needs no other file. The model refers to
