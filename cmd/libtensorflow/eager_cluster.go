@@ -68,7 +68,9 @@ func TFE_ContextUpdateServerDefWithTimeout(c *C.TFE_Context, _ C.int, data *C.co
 }
 
 //export TFE_ContextUpdateServerDef
-func TFE_ContextUpdateServerDef(c *C.TFE_Context, keepAlive C.int, data *C.const_void, length C.size_t, s *C.TF_Status) {
+func TFE_ContextUpdateServerDef(c *C.TFE_Context, keepAlive C.int, data *C.const_void, length C.size_t,
+	s *C.TF_Status,
+) {
 	defer guard(s)
 	TFE_ContextUpdateServerDefWithTimeout(c, keepAlive, data, length, 0, s)
 }

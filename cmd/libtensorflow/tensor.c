@@ -159,7 +159,8 @@ void TF_TensorBitcastFrom(const TF_Tensor *from, TF_DataType dtype, TF_Tensor *t
   long long want = measure(dims, rank, TF_DataTypeSize(dtype));
   if (want < 0) return tenon_fail(status, TF_INVALID_ARGUMENT, "no tensor can have the shape given for a bitcast");
   if (have != want) {
-    return tenon_fail(status, TF_INVALID_ARGUMENT, "a tensor of %lld bytes can't be bitcast to one of %lld", have, want);
+    return tenon_fail(status, TF_INVALID_ARGUMENT, "a tensor of %lld bytes can't be bitcast to one of %lld", have,
+                      want);
   }
   share_buffer(to, from, dtype, dims, rank);
   tenon_succeed(status);
