@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels/rowwise"
+	"github.com/tenon-ml/tenon/internal/simd"
 )
 
 // fuseRecurrences makes one node of a counted loop whose body treats each row of a batch by itself, as the cells of
@@ -51,7 +52,7 @@ func (r *rewriter) isRecurrence(loop *ir.Node) bool {
 			return false
 		}
 	}
-	return weights > 0 && weights <= mostRowWeights &&
+	return weights > 0 && weights <= simd.FitCache(mostRowWeights) &&
 		slices.ContainsFunc(loop.Body, func(n *ir.Node) bool { return slices.ContainsFunc(n.Out, escapes) })
 }
 

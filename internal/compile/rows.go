@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/kernels/elementwise"
 	"github.com/tenon-ml/tenon/internal/kernels/rowwise"
+	"github.com/tenon-ml/tenon/internal/simd"
 )
 
 const (
@@ -46,7 +47,7 @@ func (r *rewriter) denseRun(block []*ir.Node) []*ir.Node {
 			break
 		}
 		if r.denseOf(n) != nil {
-			if weights += n.In[1].Shape.Len(); weights > mostRowWeights {
+			if weights += n.In[1].Shape.Len(); weights > simd.FitCache(mostRowWeights) {
 				break
 			}
 			last = i

@@ -24,21 +24,22 @@ type Traits struct {
 	Channels int // Channels in a step of the depthwise and Winograd kernels.
 	Narrower ISA // The set that takes over when there are fewer channels than that.
 
-	PanelWidth int // Columns in a panel of a product's right operand.
-	DepthBlock int // The most depth in one call, which keeps a panel near the core.
-	AheadRatio int // Steps of depth for each prefetch.
+	DoubleWidth int // Columns in a panel of a float64 product.
+	PanelWidth  int // Columns in a panel of a product's right operand.
+	DepthBlock  int // The most depth in one call, which keeps a panel near the core.
+	AheadRatio  int // Steps of depth for each prefetch.
 
 	Paired, Spectral bool // Whether it has these optional kernels, of packages gemm and conv.
 }
 
 var traits = [...]Traits{
-	Portable: {Name: "portable", Lanes: 4, Channels: 1, PanelWidth: 16, DepthBlock: 256, AheadRatio: 4},
-	AVX2:     {Name: "avx2", Lanes: 8, Channels: 8, PanelWidth: 16, DepthBlock: 768, AheadRatio: 2},
+	Portable: {Name: "portable", Lanes: 4, Channels: 1, PanelWidth: 16, DoubleWidth: 8, DepthBlock: 256, AheadRatio: 4},
+	AVX2:     {Name: "avx2", Lanes: 8, Channels: 8, PanelWidth: 16, DoubleWidth: 8, DepthBlock: 768, AheadRatio: 2},
 	AVX512: {
-		Name: "avx512", Lanes: 16, Channels: 16, Narrower: AVX2, PanelWidth: 64, DepthBlock: 512, AheadRatio: 1,
-		Paired: true, Spectral: true,
+		Name: "avx512", Lanes: 16, Channels: 16, Narrower: AVX2, PanelWidth: 64, DoubleWidth: 16, DepthBlock: 512,
+		AheadRatio: 1, Paired: true, Spectral: true,
 	},
-	NEON: {Name: "neon", Lanes: 4, Channels: 8, PanelWidth: 16, DepthBlock: 512, AheadRatio: 2},
+	NEON: {Name: "neon", Lanes: 4, Channels: 8, PanelWidth: 16, DoubleWidth: 8, DepthBlock: 512, AheadRatio: 2},
 }
 
 // Traits returns the set's row of the table, which must not be changed.

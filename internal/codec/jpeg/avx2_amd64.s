@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func inverseFastAVX2(dst *byte, stride int, b *[64]int16, steps *[64]int16)
+// func inverseFastVectors(dst *byte, stride int, b *[64]int16, steps *[64]int16)
 // Requires: AVX
-TEXT ·inverseFastAVX2(SB), NOSPLIT, $0-32
+TEXT ·inverseFastVectors(SB), NOSPLIT, $0-32
 	MOVQ       dst+0(FP), AX
 	MOVQ       stride+8(FP), CX
 	MOVQ       b+16(FP), DX
@@ -186,9 +186,9 @@ TEXT ·inverseFastAVX2(SB), NOSPLIT, $0-32
 	VZEROUPPER
 	RET
 
-// func inverseAccurateAVX2(dst *byte, stride int, b *[64]int16, steps *[64]int16)
+// func inverseAccurateVectors(dst *byte, stride int, b *[64]int16, steps *[64]int16)
 // Requires: AVX, AVX2
-TEXT ·inverseAccurateAVX2(SB), NOSPLIT, $0-32
+TEXT ·inverseAccurateVectors(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         b+16(FP), DX
@@ -412,9 +412,9 @@ TEXT ·inverseAccurateAVX2(SB), NOSPLIT, $0-32
 	VZEROUPPER
 	RET
 
-// func doubleAVX2(dst *byte, near *byte, far *byte, n int, leftBias int, rightBias int)
+// func doubleVectors(dst *byte, near *byte, far *byte, n int, leftBias int, rightBias int)
 // Requires: AVX, AVX2
-TEXT ·doubleAVX2(SB), NOSPLIT, $0-48
+TEXT ·doubleVectors(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         near+8(FP), CX
 	MOVQ         far+16(FP), DX
@@ -457,9 +457,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func toRGBAVX2(dst *byte, luma *byte, blue *byte, red *byte, n int)
+// func toRGBVectors(dst *byte, luma *byte, blue *byte, red *byte, n int)
 // Requires: AVX, AVX2
-TEXT ·toRGBAVX2(SB), NOSPLIT, $0-40
+TEXT ·toRGBVectors(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ luma+8(FP), CX
 	MOVQ blue+16(FP), DX

@@ -5,7 +5,7 @@
 // what TensorFlow calls. It takes 8-bit, Huffman-coded files, sequential or progressive.
 package jpeg
 
-//go:generate go run -C ../../../tools ./asmgen/jpeg -file ../internal/codec/jpeg/avx2_amd64.s
+//go:generate go run -C ../../../tools ./asmgen/jpeg -dir ../internal/codec/jpeg
 
 import (
 	"errors"

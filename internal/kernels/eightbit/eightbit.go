@@ -127,7 +127,7 @@ func addends(c *ops.Call, in [2]span) (out span, tables [2]*table) {
 			if c.In[i].Len() == 1 && (i == 0 || c.In[0].Len() > 1) {
 				return wide.clamp(exact(level))
 			}
-			return wide.clamp(start + level*step)
+			return wide.clamp(start + float64(level*step))
 		})
 	}
 	return out, tables

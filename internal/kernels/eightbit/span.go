@@ -51,7 +51,7 @@ func (s span) value(g grid, level float64) float32 {
 		return s.low
 	}
 	step := s.width(g) / g.count
-	return float32(float64(round(s.low/float32(step))*float32(step)) + (level-g.lowest)*step)
+	return float32(float64(round(s.low/float32(step))*float32(step)) + float64((level-g.lowest)*step))
 }
 
 func round(x float32) float32 { return float32(math.Round(float64(x))) }

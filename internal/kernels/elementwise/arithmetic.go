@@ -6,14 +6,18 @@ import (
 	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
 
+var vectorOps = [...]vec.Binary{
+	opAdd: vec.Add, opSub: vec.Sub, opMul: vec.Mul, opSquaredDifference: vec.SquaredDifference,
+	opMaximum: vec.Max, opMinimum: vec.Min,
+}
+
 func arithmetic(op opcode) ops.Builder {
 	return func(n *ops.Node) ops.Kernel {
 		switch n.In[0] {
 		case dense.Float32:
-			return vectorBinary([...]vec.Binary{
-				opAdd: vec.Add, opSub: vec.Sub, opMul: vec.Mul, opSquaredDifference: vec.SquaredDifference,
-				opMaximum: vec.Max, opMinimum: vec.Min,
-			}[op])
+			return vectorBinary(vectorOps[op])
+		case dense.Float64:
+			return broadcasting(costDouble, arithmeticLoop(n, op))
 		case dense.Int32:
 			return counting(op, combine[int32])
 		case dense.String:
@@ -27,7 +31,7 @@ func arithmeticLoop(n *ops.Node, op opcode) loop {
 	if n.In[0].IsComplex() {
 		return complexes(n, n.In[0], loop2(op, combineComplex[complex64]), loop2(op, combineComplex[complex128]))
 	}
-	return ops.Reals(n, n.In[0], loop2(op, combine[float32]), loop2(op, combine[float64]),
+	return ops.Reals(n, n.In[0], loop2(op, combine[float32]), doubleLoop(vectorOps[op]),
 		loop2(op, combine[int8]), loop2(op, combine[int16]), loop2(op, combine[int32]), loop2(op, combine[int64]),
 		loop2(op, combine[uint8]), loop2(op, combine[uint16]), loop2(op, combine[uint32]), loop2(op, combine[uint64]))
 }

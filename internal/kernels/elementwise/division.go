@@ -14,6 +14,8 @@ func division(op opcode) ops.Builder {
 		switch dtype := n.In[0]; {
 		case dtype == dense.Float32 && op == opDiv:
 			return vectorBinary(vec.Div)
+		case dtype == dense.Float64 && op == opDiv:
+			return broadcasting(costDouble, doubleLoop(vec.Div))
 		case dtype.IsComplex() && op == opDiv:
 			return broadcasting(costScalar, arithmeticLoop(n, op))
 		case dtype.IsInteger() && n.Op() != "RealDiv":

@@ -16,6 +16,9 @@ func function(n *ops.Node) ops.Kernel {
 	if f, ok := Activation(n); ok {
 		return Unary(f)
 	}
+	if k, ok := doubleUnary(n); ok {
+		return k
+	}
 	f := scalarFunctions()[n.Op()]
 	if n.Op() == "LeakyRelu" {
 		f.real = leakyRelu(float64(n.Float("alpha")))

@@ -14,6 +14,9 @@ func simple(op opcode) ops.Builder {
 		if f, ok := Activation(n); ok {
 			return Unary(f)
 		}
+		if k, ok := doubleUnary(n); ok {
+			return k
+		}
 		if dtype := n.In[0]; dtype.IsComplex() {
 			each := complexes(n, dtype, eachComplex[complex64], eachComplex[complex128])
 			return mapping(costScalar, each(simpleComplex(op)))

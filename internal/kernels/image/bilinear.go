@@ -89,4 +89,5 @@ func lerpPixels(dst, src []float32, samples []between, channels int) {
 	}
 }
 
-func lerp(a, b, fraction float32) float32 { return a + (b-a)*fraction }
+// lerp rounds its product as vec.Lerp does. Without the conversion, Go would fuse it on some processors.
+func lerp(a, b, fraction float32) float32 { return a + float32((b-a)*fraction) }

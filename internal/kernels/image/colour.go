@@ -32,7 +32,7 @@ func hueOf[T dense.Float](r, g, b T) (hue, low, high T) {
 func paint[T dense.Float](hue, low, high T) (r, g, b T) {
 	from := func(centre T) T { return T(math.Abs(float64(hue - centre))) }
 	spread := high - low
-	return low + spread*unit(from(3)-1), low + spread*unit(2-from(2)), low + spread*unit(2-from(4))
+	return low + T(spread*unit(from(3)-1)), low + T(spread*unit(2-from(2))), low + T(spread*unit(2-from(4)))
 }
 
 func saturationOf[T dense.Float](low, high T) T {

@@ -69,13 +69,13 @@ func reflectInto(x float32, size int) float32 {
 	length := float32(size)
 	switch period := 2 * length; {
 	case x < 0:
-		if x += period * whole(-x/period); x < -length {
+		if x += float32(period * whole(-x/period)); x < -length {
 			x += period
 		} else {
 			x = -x - 1
 		}
 	case x > length-1:
-		if x -= period * whole(x/period); x >= length {
+		if x -= float32(period * whole(x/period)); x >= length {
 			x = period - x - 1
 		}
 	}
@@ -88,9 +88,9 @@ func wrapInto(x float32, size int) float32 {
 	case size <= 1:
 		return 0
 	case x < 0:
-		x += length * (whole(-x/(length-1)) + 1)
+		x += float32(length * (whole(-x/(length-1)) + 1))
 	case x > length-1:
-		x -= length * whole(x/(length-1))
+		x -= float32(length * whole(x/(length-1)))
 	}
 	return clampInto(x, size)
 }

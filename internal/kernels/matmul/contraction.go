@@ -62,7 +62,7 @@ type runner struct {
 	problem gemm.Problem
 	sparse  bool // The products leave a part of the result untouched.
 
-	plan   *gemm.Plan // Nil if the plain loops do the work.
+	plan   *gemm.Plan // Nil if loop does the work.
 	packed []float32
 	loader *epilogue.Loader
 	fused  bool // The plan applies the epilogue.
@@ -89,6 +89,13 @@ func (k contraction) bind(s *ops.Shapes, axes []axis, length, period int) {
 		r.pack(s)
 		r.plan = gemm.NewPlan(*p)
 		r.fused = period <= p.Columns && r.copies[result] == nil && !r.sparse
+	} else if k.dtype == dense.Float64 && p.Rows*p.Columns > 1 {
+		plan := gemm.NewDoublePlan(*p)
+		r.loop = func(c *ops.Call) error {
+			doubles := func(i int) []float64 { return dense.Data[float64](r.tensors[i]) }
+			plan.Run(c.Team, doubles(result), doubles(left), doubles(right))
+			return nil
+		}
 	} else {
 		r.loop = ops.Parallel(items*p.Rows, 4*p.Depth*p.Columns, func(_ *ops.Call, lo, hi int) {
 			k.loops.multiply(&r.tensors, p, lo, hi)

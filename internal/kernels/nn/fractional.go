@@ -67,7 +67,7 @@ func (f fractional) cut(bounds []int64, length int, stream *philox.Stream) {
 		ratio, block := float64(length)/float64(windows), stream.Next()
 		// The offset's limit keeps the first and the last window within the two sizes.
 		limit := min(float64(least+2)/ratio-1, float64(length+1-least)/ratio-float64(windows-1))
-		offset := philox.Float64(block[0], block[1]) * limit
+		offset := float64(philox.Float64(block[0], block[1]) * limit)
 		for i := 1; i < windows; i++ {
 			bounds[i] = int64(math.Ceil(ratio*(float64(i)+offset))) - 1
 		}

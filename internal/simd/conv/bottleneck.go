@@ -2,6 +2,7 @@ package conv
 
 import (
 	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/simd"
 	"github.com/tenon-ml/tenon/internal/simd/gemm"
 	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
@@ -84,7 +85,7 @@ func NewBottleneck(expand *Shape, depthwise Shape, project *Shape) *Bottleneck {
 	}
 	if project != nil {
 		p.Project = NewDirect(*project)
-		p.band = ceilDiv(max(projectedFloats/depthwise.OutChannels, 16*gemm.TileRows), depthwise.W.Out)
+		p.band = ceilDiv(max(simd.FitCache(projectedFloats)/depthwise.OutChannels, 16*gemm.TileRows), depthwise.W.Out)
 	}
 	p.tables, p.groups = newLineTables(depthwise, ringRows), ceilDiv(depthwise.OutChannels, p.group)
 	p.byRows, p.byGroups = p.rowsTask, p.groupsTask
@@ -110,7 +111,8 @@ func (p *Bottleneck) share(threads int) {
 	if t.Batch%p.tasks == 0 {
 		wasted = 0
 	}
-	p.banded = p.Project != nil && weights <= bandedWeights && (wasted*haloShare <= lines*t.H.Stride || p.groups == 1)
+	p.banded = p.Project != nil && weights <= simd.FitCache(bandedWeights) &&
+		(wasted*haloShare <= lines*t.H.Stride || p.groups == 1)
 	// Smaller tasks let a faster core take over from a slower one. A task looks for a cancellation by itself.
 	switch planes := t.Batch * p.groups; {
 	case threads == 1 || shares <= threads:

@@ -80,64 +80,44 @@ next_row_6:
 next_segment_7:
 	ADD R13<<3, R10, R16
 	MOVD 16(R16), R8
+	CMP $255, R8
+	BNE edge_8
 	WORD $0xad404c52 // ldp q18, q19, [x2]
 	ADD R11, R2
 	MOVD R14, R7
-	TBZ $0, R8, absent_8
 	WORD $0xad4044f0 // ldp q16, q17, [x7]
 	WORD $0x4e32ce00 // fmla v0.4s, v16.4s, v18.4s
 	WORD $0x4e33ce21 // fmla v1.4s, v17.4s, v19.4s
-
-absent_8:
-	TBZ $1, R8, absent_9
 	ADD R6, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e32ce02 // fmla v2.4s, v16.4s, v18.4s
 	WORD $0x4e33ce23 // fmla v3.4s, v17.4s, v19.4s
-
-absent_9:
 	ADD R6<<1, R7, R7
-	TBZ $2, R8, absent_10
 	WORD $0xad4044f0 // ldp q16, q17, [x7]
 	WORD $0x4e32ce04 // fmla v4.4s, v16.4s, v18.4s
 	WORD $0x4e33ce25 // fmla v5.4s, v17.4s, v19.4s
-
-absent_10:
-	TBZ $3, R8, absent_11
 	ADD R6, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e32ce06 // fmla v6.4s, v16.4s, v18.4s
 	WORD $0x4e33ce27 // fmla v7.4s, v17.4s, v19.4s
-
-absent_11:
 	ADD R6<<1, R7, R7
-	TBZ $4, R8, absent_12
 	WORD $0xad4044f0 // ldp q16, q17, [x7]
 	WORD $0x4e32ce08 // fmla v8.4s, v16.4s, v18.4s
 	WORD $0x4e33ce29 // fmla v9.4s, v17.4s, v19.4s
-
-absent_12:
-	TBZ $5, R8, absent_13
 	ADD R6, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e32ce0a // fmla v10.4s, v16.4s, v18.4s
 	WORD $0x4e33ce2b // fmla v11.4s, v17.4s, v19.4s
-
-absent_13:
 	ADD R6<<1, R7, R7
-	TBZ $6, R8, absent_14
 	WORD $0xad4044f0 // ldp q16, q17, [x7]
 	WORD $0x4e32ce0c // fmla v12.4s, v16.4s, v18.4s
 	WORD $0x4e33ce2d // fmla v13.4s, v17.4s, v19.4s
-
-absent_14:
-	TBZ $7, R8, absent_15
 	ADD R6, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
 	WORD $0x4e33ce2f // fmla v15.4s, v17.4s, v19.4s
 
-absent_15:
+slid_9:
 	MOVD lineCall_segmentStep(R0), R16
 	ADD R16, R14
 	ADD $1, R13
@@ -157,7 +137,7 @@ absent_15:
 
 skip_5:
 	MOVD lineCall_scale(R0), R7
-	CBZ R7, skip_16
+	CBZ R7, skip_18
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
@@ -177,9 +157,9 @@ skip_5:
 	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
 
-skip_16:
+skip_18:
 	MOVD lineCall_shift(R0), R7
-	CBZ R7, skip_17
+	CBZ R7, skip_19
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
@@ -199,68 +179,68 @@ skip_16:
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-skip_17:
+skip_19:
 	MOVD 56(RSP), R7
-	CBZ R7, skip_18
+	CBZ R7, skip_20
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	CMP $1, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
 	CMP $2, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	CMP $3, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
 	CMP $4, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	CMP $5, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
 	CMP $6, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
 	CMP $7, R12
-	BEQ pixels_done_19
+	BEQ pixels_done_21
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-pixels_done_19:
+pixels_done_21:
 
-skip_18:
+skip_20:
 	MOVD lineCall_clamp(R0), R7
-	CBZ R7, skip_20
+	CBZ R7, skip_22
 	ADD $lineCall_low, R0, R16
 	WORD $0x4d40ca10 // ld1r {v16.4s}, [x16]
 	WORD $0x4d40ca11 // ld1r {v17.4s}, [x16]
@@ -300,9 +280,9 @@ skip_18:
 	WORD $0x4eaef64e // fmin v14.4s, v18.4s, v14.4s
 	WORD $0x4eaff66f // fmin v15.4s, v19.4s, v15.4s
 
-skip_20:
+skip_22:
 	MOVD lineCall_swish(R0), R7
-	CBZ R7, skip_21
+	CBZ R7, skip_23
 	WORD $0x4d40c8fe // ld1r {v30.4s}, [x7]
 	WORD $0x4d40c8ff // ld1r {v31.4s}, [x7]
 	WORD $0x6e3edc10 // fmul v16.4s, v0.4s, v30.4s
@@ -864,9 +844,9 @@ skip_20:
 	WORD $0x6e3afdce // fdiv v14.4s, v14.4s, v26.4s
 	WORD $0x6e3bfdef // fdiv v15.4s, v15.4s, v27.4s
 
-skip_21:
+skip_23:
 	MOVD lineCall_hardSwish(R0), R7
-	CBZ R7, skip_22
+	CBZ R7, skip_24
 	WORD $0x4d40c8f0 // ld1r {v16.4s}, [x7]
 	WORD $0x4d40c8f1 // ld1r {v17.4s}, [x7]
 	ADD $4, R7, R17
@@ -959,94 +939,94 @@ skip_21:
 	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
 	WORD $0x6e39ddef // fmul v15.4s, v15.4s, v25.4s
 
-skip_22:
+skip_24:
 	MOVD 48(RSP), R7
 	ADD R3, R7, R16
 	WORD $0xad000600 // stp q0, q1, [x16]
 	CMP $1, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad000e02 // stp q2, q3, [x16]
 	CMP $2, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad001604 // stp q4, q5, [x16]
 	CMP $3, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad001e06 // stp q6, q7, [x16]
 	CMP $4, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad002608 // stp q8, q9, [x16]
 	CMP $5, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad002e0a // stp q10, q11, [x16]
 	CMP $6, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad00360c // stp q12, q13, [x16]
 	CMP $7, R12
-	BEQ pixels_done_23
+	BEQ pixels_done_25
 	ADD R11, R7
 	ADD R3, R7, R16
 	WORD $0xad003e0e // stp q14, q15, [x16]
 
-pixels_done_23:
+pixels_done_25:
 	MOVD 40(RSP), R9
-	CBZ R9, skip_24
+	CBZ R9, skip_26
 	ADD R3, R9, R16
 	WORD $0xad404610 // ldp q16, q17, [x16]
 	WORD $0x4e20d610 // fadd v16.4s, v16.4s, v0.4s
 	WORD $0x4e21d631 // fadd v17.4s, v17.4s, v1.4s
 	CMP $1, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e22d610 // fadd v16.4s, v16.4s, v2.4s
 	WORD $0x4e23d631 // fadd v17.4s, v17.4s, v3.4s
 	CMP $2, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e24d610 // fadd v16.4s, v16.4s, v4.4s
 	WORD $0x4e25d631 // fadd v17.4s, v17.4s, v5.4s
 	CMP $3, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e26d610 // fadd v16.4s, v16.4s, v6.4s
 	WORD $0x4e27d631 // fadd v17.4s, v17.4s, v7.4s
 	CMP $4, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
 	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
 	CMP $5, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
 	WORD $0x4e2bd631 // fadd v17.4s, v17.4s, v11.4s
 	CMP $6, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e2cd610 // fadd v16.4s, v16.4s, v12.4s
 	WORD $0x4e2dd631 // fadd v17.4s, v17.4s, v13.4s
 	CMP $7, R12
-	BEQ pixels_done_25
+	BEQ pixels_done_27
 	ADD R11, R7
 	WORD $0x4e2ed610 // fadd v16.4s, v16.4s, v14.4s
 	WORD $0x4e2fd631 // fadd v17.4s, v17.4s, v15.4s
 
-pixels_done_25:
+pixels_done_27:
 	ADD R3, R9, R16
 	WORD $0xad004610 // stp q16, q17, [x16]
 
-skip_24:
+skip_26:
 	MOVD lineCall_lastVector(R0), R1
 	CMP R1, R3
 	BEQ vectors_done_3
@@ -1061,12 +1041,12 @@ vectors_done_3:
 	ADD R12, R17
 	MOVD R17, 48(RSP)
 	MOVD 56(RSP), R1
-	CBZ R1, skip_26
+	CBZ R1, skip_28
 	MOVD 56(RSP), R17
 	ADD R12, R17
 	MOVD R17, 56(RSP)
 
-skip_26:
+skip_28:
 	MOVD lineCall_segments(R0), R1
 	ADD R1<<3, R10, R16
 	ADD $16, R16, R10
@@ -1075,12 +1055,12 @@ skip_26:
 	MOVD R17, 8(RSP)
 	BNE next_strip_2
 	MOVD 40(RSP), R1
-	CBZ R1, skip_27
+	CBZ R1, skip_29
 	MOVD 40(RSP), R17
 	ADD R11, R17
 	MOVD R17, 40(RSP)
 
-skip_27:
+skip_29:
 	ADD $32, R15
 	MOVD 32(RSP), R17
 	SUBS $1, R17
@@ -1088,6 +1068,67 @@ skip_27:
 	BNE next_line_1
 	MSR R19, FPCR
 	RET
+
+edge_8:
+	WORD $0xad404c52 // ldp q18, q19, [x2]
+	ADD R11, R2
+	MOVD R14, R7
+	TBZ $0, R8, absent_30
+	WORD $0xad4044f0 // ldp q16, q17, [x7]
+	WORD $0x4e32ce00 // fmla v0.4s, v16.4s, v18.4s
+	WORD $0x4e33ce21 // fmla v1.4s, v17.4s, v19.4s
+
+absent_30:
+	TBZ $1, R8, absent_31
+	ADD R6, R7, R16
+	WORD $0xad404610 // ldp q16, q17, [x16]
+	WORD $0x4e32ce02 // fmla v2.4s, v16.4s, v18.4s
+	WORD $0x4e33ce23 // fmla v3.4s, v17.4s, v19.4s
+
+absent_31:
+	ADD R6<<1, R7, R7
+	TBZ $2, R8, absent_32
+	WORD $0xad4044f0 // ldp q16, q17, [x7]
+	WORD $0x4e32ce04 // fmla v4.4s, v16.4s, v18.4s
+	WORD $0x4e33ce25 // fmla v5.4s, v17.4s, v19.4s
+
+absent_32:
+	TBZ $3, R8, absent_33
+	ADD R6, R7, R16
+	WORD $0xad404610 // ldp q16, q17, [x16]
+	WORD $0x4e32ce06 // fmla v6.4s, v16.4s, v18.4s
+	WORD $0x4e33ce27 // fmla v7.4s, v17.4s, v19.4s
+
+absent_33:
+	ADD R6<<1, R7, R7
+	TBZ $4, R8, absent_34
+	WORD $0xad4044f0 // ldp q16, q17, [x7]
+	WORD $0x4e32ce08 // fmla v8.4s, v16.4s, v18.4s
+	WORD $0x4e33ce29 // fmla v9.4s, v17.4s, v19.4s
+
+absent_34:
+	TBZ $5, R8, absent_35
+	ADD R6, R7, R16
+	WORD $0xad404610 // ldp q16, q17, [x16]
+	WORD $0x4e32ce0a // fmla v10.4s, v16.4s, v18.4s
+	WORD $0x4e33ce2b // fmla v11.4s, v17.4s, v19.4s
+
+absent_35:
+	ADD R6<<1, R7, R7
+	TBZ $6, R8, absent_36
+	WORD $0xad4044f0 // ldp q16, q17, [x7]
+	WORD $0x4e32ce0c // fmla v12.4s, v16.4s, v18.4s
+	WORD $0x4e33ce2d // fmla v13.4s, v17.4s, v19.4s
+
+absent_36:
+	TBZ $7, R8, absent_37
+	ADD R6, R7, R16
+	WORD $0xad404610 // ldp q16, q17, [x16]
+	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
+	WORD $0x4e33ce2f // fmla v15.4s, v17.4s, v19.4s
+
+absent_37:
+	B slid_9
 
 // func depthwise3By1NEON(c uintptr)
 TEXT ·depthwise3By1NEON(SB), NOSPLIT, $64-8

@@ -2,6 +2,7 @@ package conv
 
 import (
 	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/simd"
 	"github.com/tenon-ml/tenon/internal/simd/gemm"
 )
 
@@ -67,7 +68,7 @@ func NewDirect(s Shape) *Direct {
 		[]int{s.D.Dilation * plane, s.H.Dilation * line, s.W.Dilation * pixel})
 	p.window = (s.D.span()-1)*plane + (s.H.span()-1)*line + s.W.span()*pixel
 	advance := max(p.starts[len(p.starts)-1]/len(p.starts), 1)
-	p.band = ceilDiv(max(max(bandFloats, 4*p.window)/advance, 256), gemm.TileRows) * gemm.TileRows
+	p.band = ceilDiv(max(max(simd.FitCache(bandFloats), 4*p.window)/advance, 256), gemm.TileRows) * gemm.TileRows
 	p.narrow = newNarrow(&s, p.taps)
 	return p
 }

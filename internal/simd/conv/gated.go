@@ -2,6 +2,7 @@ package conv
 
 import (
 	"github.com/tenon-ml/tenon/internal/pool"
+	"github.com/tenon-ml/tenon/internal/simd"
 	"github.com/tenon-ml/tenon/internal/simd/gemm"
 	"github.com/tenon-ml/tenon/internal/simd/vec"
 )
@@ -59,7 +60,7 @@ func (p *Gated) gateWeights(member, task int) {
 func (p *Gated) gatePixels(member, task int) {
 	image, rows, columns := p.split.Task(task)
 	depth := p.InChannels
-	bands := ceilDiv(rows.Len(), max(2*bandFloats/depth, 16*gemm.TileRows))
+	bands := ceilDiv(rows.Len(), max(simd.FitCache(2*bandFloats)/depth, 16*gemm.TileRows))
 	for i := range bands {
 		band := gemm.Part(rows.Len(), gemm.TileRows, bands, i)
 		first, gated := image*p.pixels+rows.From+band.From, p.team.Scratch(member, band.Len()*depth)

@@ -93,7 +93,7 @@ func (p *Winograd) Run(team *pool.Team, out, in, transformed []float32, e *gemm.
 	p.begin(team, out, in, transformed, e)
 	tiles, threads, tileFloats := p.tiles(), team.Size(), p.positions*(p.InChannels+p.OutChannels)
 	if len(transformed) <= privateFilterFloats && tiles >= 2*gemm.TileRows*threads {
-		height := max(privateFloats/tileFloats, 4*gemm.TileRows) + gemm.TileRows/2
+		height := max(simd.FitCache(privateFloats)/tileFloats, 4*gemm.TileRows) + gemm.TileRows/2
 		p.tasks = ceilDiv(tiles, height*threads) * threads
 		team.For(p.tasks, p.whole)
 	} else {

@@ -51,7 +51,7 @@ func Finish(isa simd.ISA, c *Output, e *Epilogue, rows, columns Range) {
 
 // blockRows cuts rows that each occupy some floats into blocks of about equal height.
 func blockRows(rows, floatsPerRow int) int {
-	limit := min(max(blockFloats/floatsPerRow, minBlockRows), maxBlockRows)
+	limit := min(max(simd.FitCache(blockFloats)/floatsPerRow, minBlockRows), maxBlockRows)
 	return roundUp(ceilDiv(rows, ceilDiv(rows, limit)), TileRows)
 }
 

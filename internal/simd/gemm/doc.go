@@ -1,4 +1,4 @@
-// Package gemm multiplies float32 matrices.
+// Package gemm multiplies float32 matrices, and with a [DoublePlan] float64 ones.
 //
 // [Block] is the serial core: it computes any rectangle of a product whose left operand may be gathered through
 // tables, which makes it a convolution too, and applies an [Epilogue] while the result is in registers. A [Plan]

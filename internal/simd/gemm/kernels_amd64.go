@@ -22,3 +22,20 @@ func panelAVX2(c *call)
 
 //go:noescape
 func panelAVX512(c *call)
+
+func (c *doubleCall) run(isa simd.ISA) {
+	switch {
+	case isa == simd.AVX2:
+		doubleAVX2(c)
+	case isa == simd.AVX512:
+		doubleAVX512(c)
+	default:
+		doublePortable(c)
+	}
+}
+
+//go:noescape
+func doubleAVX2(c *doubleCall)
+
+//go:noescape
+func doubleAVX512(c *doubleCall)

@@ -17,3 +17,15 @@ func (c *call) run(isa simd.ISA) {
 
 //go:noescape
 func panelNEON(c *call)
+
+func (c *doubleCall) run(isa simd.ISA) {
+	switch {
+	case isa == simd.NEON:
+		doubleNEON(c)
+	default:
+		doublePortable(c)
+	}
+}
+
+//go:noescape
+func doubleNEON(c *doubleCall)

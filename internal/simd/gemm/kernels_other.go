@@ -7,3 +7,5 @@ package gemm
 import "github.com/tenon-ml/tenon/internal/simd"
 
 func (c *call) run(simd.ISA) { panelPortable(c) }
+
+func (c *doubleCall) run(simd.ISA) { doublePortable(c) }

@@ -153,7 +153,8 @@ func (p *Plan) gathersRight(rows int) bool {
 
 // keepsRight reports whether to pack all of B once for several blocks of rows, which pays while it fits the cache.
 func (p *Plan) keepsRight(rows int, columns Range) bool {
-	return p.gathersRight(rows) && rows < p.Rows && columns.Len() == p.Columns && p.Depth*p.Columns <= 2*blockFloats
+	return p.gathersRight(rows) && rows < p.Rows && columns.Len() == p.Columns &&
+		p.Depth*p.Columns <= simd.FitCache(2*blockFloats)
 }
 
 // block computes some rows from the given starts of the operands, and first copies what the kernel can't read in place.

@@ -51,9 +51,9 @@ func NewSplit(batch, rows, depth, leftDepth, columns, panelWidth, threads int) S
 	// Every block of rows reads all the weights, so it stays tall unless they are in the cache.
 	tall := min(wanted, tiles, roundUp(ceilDiv(rows, minBlockRows), threads))
 	switch {
-	case weights <= blockFloats/2 && rows >= threads*keptRows:
+	case weights <= simd.FitCache(blockFloats/2) && rows >= threads*keptRows:
 		s.rowBlocks, s.columnBlocks = min(wanted, tiles), 1
-	case weights <= 4*blockFloats && rows >= threads*keptRows:
+	case weights <= simd.FitCache(4*blockFloats) && rows >= threads*keptRows:
 		s.rowBlocks, s.columnBlocks = tall, 1
 	case weights > rows*leftDepth && (panels >= 2*threads || panels%threads == 0 || tiles < panels):
 		s.byColumns, s.columnBlocks = true, min(wanted, panels)

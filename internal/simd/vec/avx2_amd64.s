@@ -8331,6 +8331,527 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func addDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX
+TEXT ·addDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS (DX)(BX*4), Y2
+	VMOVUPS 32(DX)(BX*4), Y3
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS (DX)(BX*4), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func subDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX
+TEXT ·subDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS (DX)(BX*4), Y2
+	VMOVUPS 32(DX)(BX*4), Y3
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS (DX)(BX*4), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func mulDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX
+TEXT ·mulDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS (DX)(BX*4), Y2
+	VMOVUPS 32(DX)(BX*4), Y3
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS (DX)(BX*4), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func divDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX
+TEXT ·divDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS (DX)(BX*4), Y2
+	VMOVUPS 32(DX)(BX*4), Y3
+	VDIVPD  Y2, Y0, Y0
+	VDIVPD  Y3, Y1, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS (DX)(BX*4), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func maxDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX2
+TEXT ·maxDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      32(CX)(BX*4), Y1
+	VMOVUPS      (DX)(BX*4), Y2
+	VMOVUPS      32(DX)(BX*4), Y3
+	VBROADCASTSS constants<>+420(SB), Y4
+	VPSLLQ       $0x3f, Y4, Y4
+	VXORPS       Y4, Y0, Y0
+	VXORPS       Y4, Y1, Y1
+	VXORPS       Y4, Y2, Y2
+	VXORPS       Y4, Y3, Y3
+	VMINPD       Y2, Y0, Y5
+	VMINPD       Y3, Y1, Y6
+	VMINPD       Y0, Y2, Y0
+	VMINPD       Y1, Y3, Y1
+	VORPS        Y0, Y5, Y0
+	VORPS        Y1, Y6, Y1
+	VXORPS       Y4, Y0, Y0
+	VXORPS       Y4, Y1, Y1
+	VMOVUPS      Y0, (AX)(BX*4)
+	VMOVUPS      Y1, 32(AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Y0
+	VMOVUPS      (DX)(BX*4), Y1
+	VBROADCASTSS constants<>+420(SB), Y2
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPS       Y2, Y0, Y0
+	VXORPS       Y2, Y1, Y1
+	VMINPD       Y1, Y0, Y3
+	VMINPD       Y0, Y1, Y0
+	VORPS        Y0, Y3, Y0
+	VXORPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*4)
+	ADDQ         $0x00000008, BX
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func minDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX
+TEXT ·minDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS (DX)(BX*4), Y2
+	VMOVUPS 32(DX)(BX*4), Y3
+	VMINPD  Y2, Y0, Y4
+	VMINPD  Y3, Y1, Y5
+	VMINPD  Y0, Y2, Y0
+	VMINPD  Y1, Y3, Y1
+	VORPS   Y0, Y4, Y0
+	VORPS   Y1, Y5, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS (DX)(BX*4), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceDoublesAVX2(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX
+TEXT ·squaredDifferenceDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000010
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS 32(CX)(BX*4), Y1
+	VMOVUPS (DX)(BX*4), Y2
+	VMOVUPS 32(DX)(BX*4), Y3
+	VSUBPD  Y2, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMOVUPS Y0, (AX)(BX*4)
+	VMOVUPS Y1, 32(AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Y0
+	VMOVUPS (DX)(BX*4), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	SUBQ    $0x00000008, SI
+	CMPQ    SI, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func sqrtDoublesAVX2(dst *float64, src *float64, n int, p float64)
+// Requires: AVX
+TEXT ·sqrtDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(DX*4), Y0
+	VMOVUPS 32(CX)(DX*4), Y1
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VMOVUPS Y0, (AX)(DX*4)
+	VMOVUPS Y1, 32(AX)(DX*4)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(DX*4), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(DX*4)
+	ADDQ    $0x00000008, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func rsqrtDoublesAVX2(dst *float64, src *float64, n int, p float64)
+// Requires: AVX
+TEXT ·rsqrtDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(DX*4), Y1
+	VMOVUPS 32(CX)(DX*4), Y2
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VDIVPD  Y1, Y0, Y1
+	VDIVPD  Y2, Y0, Y2
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS Y2, 32(AX)(DX*4)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(DX*4), Y1
+	VSQRTPD Y1, Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x00000008, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func reciprocalDoublesAVX2(dst *float64, src *float64, n int, p float64)
+// Requires: AVX
+TEXT ·reciprocalDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(DX*4), Y1
+	VMOVUPS 32(CX)(DX*4), Y2
+	VDIVPD  Y1, Y0, Y1
+	VDIVPD  Y2, Y0, Y2
+	VMOVUPS Y1, (AX)(DX*4)
+	VMOVUPS Y2, 32(AX)(DX*4)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(DX*4), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(DX*4)
+	ADDQ    $0x00000008, DX
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func clampDoublesAVX2(dst *float64, src *float64, n int, p float64)
+// Requires: AVX, AVX2
+TEXT ·clampDoublesAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000010
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(DX*4), Y1
+	VMOVUPS      32(CX)(DX*4), Y2
+	VBROADCASTSS constants<>+420(SB), Y3
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPS       Y3, Y1, Y1
+	VXORPS       Y3, Y2, Y2
+	VXORPS       Y3, Y0, Y4
+	VMINPD       Y4, Y1, Y5
+	VMINPD       Y4, Y2, Y6
+	VMINPD       Y1, Y4, Y1
+	VMINPD       Y2, Y4, Y2
+	VORPS        Y1, Y5, Y1
+	VORPS        Y2, Y6, Y2
+	VXORPS       Y3, Y1, Y1
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y1, (AX)(DX*4)
+	VMOVUPS      Y2, 32(AX)(DX*4)
+	ADDQ         $0x00000010, DX
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          sweep1
+
+swept2:
+	CMPQ BX, $0x00000008
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(DX*4), Y1
+	VBROADCASTSS constants<>+420(SB), Y2
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VXORPS       Y2, Y0, Y3
+	VMINPD       Y3, Y1, Y4
+	VMINPD       Y1, Y3, Y1
+	VORPS        Y1, Y4, Y1
+	VXORPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DX*4)
+	ADDQ         $0x00000008, DX
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
 // func fromUint8AVX2(dst *float32, src *uint8, n int)
 // Requires: AVX, AVX2
 TEXT ·fromUint8AVX2(SB), NOSPLIT, $0-24

@@ -9327,6 +9327,633 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func addDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·addDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS 64(CX)(BX*4), Z1
+	VMOVUPS 128(CX)(BX*4), Z2
+	VMOVUPS 192(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VMOVUPS 128(DX)(BX*4), Z6
+	VMOVUPS 192(DX)(BX*4), Z7
+	VADDPD  Z4, Z0, Z0
+	VADDPD  Z5, Z1, Z1
+	VADDPD  Z6, Z2, Z2
+	VADDPD  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS Z1, 64(AX)(BX*4)
+	VMOVUPS Z2, 128(AX)(BX*4)
+	VMOVUPS Z3, 192(AX)(BX*4)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS (DX)(BX*4), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func subDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·subDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS 64(CX)(BX*4), Z1
+	VMOVUPS 128(CX)(BX*4), Z2
+	VMOVUPS 192(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VMOVUPS 128(DX)(BX*4), Z6
+	VMOVUPS 192(DX)(BX*4), Z7
+	VSUBPD  Z4, Z0, Z0
+	VSUBPD  Z5, Z1, Z1
+	VSUBPD  Z6, Z2, Z2
+	VSUBPD  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS Z1, 64(AX)(BX*4)
+	VMOVUPS Z2, 128(AX)(BX*4)
+	VMOVUPS Z3, 192(AX)(BX*4)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS (DX)(BX*4), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func mulDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS 64(CX)(BX*4), Z1
+	VMOVUPS 128(CX)(BX*4), Z2
+	VMOVUPS 192(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VMOVUPS 128(DX)(BX*4), Z6
+	VMOVUPS 192(DX)(BX*4), Z7
+	VMULPD  Z4, Z0, Z0
+	VMULPD  Z5, Z1, Z1
+	VMULPD  Z6, Z2, Z2
+	VMULPD  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS Z1, 64(AX)(BX*4)
+	VMOVUPS Z2, 128(AX)(BX*4)
+	VMOVUPS Z3, 192(AX)(BX*4)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS (DX)(BX*4), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func divDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·divDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS 64(CX)(BX*4), Z1
+	VMOVUPS 128(CX)(BX*4), Z2
+	VMOVUPS 192(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VMOVUPS 128(DX)(BX*4), Z6
+	VMOVUPS 192(DX)(BX*4), Z7
+	VDIVPD  Z4, Z0, Z0
+	VDIVPD  Z5, Z1, Z1
+	VDIVPD  Z6, Z2, Z2
+	VDIVPD  Z7, Z3, Z3
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS Z1, 64(AX)(BX*4)
+	VMOVUPS Z2, 128(AX)(BX*4)
+	VMOVUPS Z3, 192(AX)(BX*4)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS (DX)(BX*4), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func maxDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·maxDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      64(CX)(BX*4), Z1
+	VMOVUPS      128(CX)(BX*4), Z2
+	VMOVUPS      192(CX)(BX*4), Z3
+	VMOVUPS      (DX)(BX*4), Z4
+	VMOVUPS      64(DX)(BX*4), Z5
+	VMOVUPS      128(DX)(BX*4), Z6
+	VMOVUPS      192(DX)(BX*4), Z7
+	VBROADCASTSS constants<>+416(SB), Z8
+	VPSLLQ       $0x3f, Z8, Z8
+	VXORPS       Z8, Z0, Z0
+	VXORPS       Z8, Z1, Z1
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z8, Z3, Z3
+	VXORPS       Z8, Z4, Z4
+	VXORPS       Z8, Z5, Z5
+	VXORPS       Z8, Z6, Z6
+	VXORPS       Z8, Z7, Z7
+	VMINPD       Z4, Z0, Z9
+	VMINPD       Z5, Z1, Z10
+	VMINPD       Z6, Z2, Z11
+	VMINPD       Z7, Z3, Z12
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z1, Z5, Z1
+	VMINPD       Z2, Z6, Z2
+	VMINPD       Z3, Z7, Z3
+	VORPS        Z0, Z9, Z0
+	VORPS        Z1, Z10, Z1
+	VORPS        Z2, Z11, Z2
+	VORPS        Z3, Z12, Z3
+	VXORPS       Z8, Z0, Z0
+	VXORPS       Z8, Z1, Z1
+	VXORPS       Z8, Z2, Z2
+	VXORPS       Z8, Z3, Z3
+	VMOVUPS      Z0, (AX)(BX*4)
+	VMOVUPS      Z1, 64(AX)(BX*4)
+	VMOVUPS      Z2, 128(AX)(BX*4)
+	VMOVUPS      Z3, 192(AX)(BX*4)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000040, SI
+	CMPQ         SI, $0x00000040
+	JGE          sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(BX*4), Z0
+	VMOVUPS      (DX)(BX*4), Z1
+	VBROADCASTSS constants<>+416(SB), Z2
+	VPSLLQ       $0x3f, Z2, Z2
+	VXORPS       Z2, Z0, Z0
+	VXORPS       Z2, Z1, Z1
+	VMINPD       Z1, Z0, Z3
+	VMINPD       Z0, Z1, Z0
+	VORPS        Z0, Z3, Z0
+	VXORPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*4)
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func minDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·minDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS 64(CX)(BX*4), Z1
+	VMOVUPS 128(CX)(BX*4), Z2
+	VMOVUPS 192(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VMOVUPS 128(DX)(BX*4), Z6
+	VMOVUPS 192(DX)(BX*4), Z7
+	VMINPD  Z4, Z0, Z8
+	VMINPD  Z5, Z1, Z9
+	VMINPD  Z6, Z2, Z10
+	VMINPD  Z7, Z3, Z11
+	VMINPD  Z0, Z4, Z0
+	VMINPD  Z1, Z5, Z1
+	VMINPD  Z2, Z6, Z2
+	VMINPD  Z3, Z7, Z3
+	VORPS   Z0, Z8, Z0
+	VORPS   Z1, Z9, Z1
+	VORPS   Z2, Z10, Z2
+	VORPS   Z3, Z11, Z3
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS Z1, 64(AX)(BX*4)
+	VMOVUPS Z2, 128(AX)(BX*4)
+	VMOVUPS Z3, 192(AX)(BX*4)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS (DX)(BX*4), Z1
+	VMINPD  Z1, Z0, Z2
+	VMINPD  Z0, Z1, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceDoublesAVX512(dst *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX512F
+TEXT ·squaredDifferenceDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+	MOVQ BX, SI
+	XORL BX, BX
+	CMPQ SI, $0x00000040
+	JL   swept2
+
+sweep1:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS 64(CX)(BX*4), Z1
+	VMOVUPS 128(CX)(BX*4), Z2
+	VMOVUPS 192(CX)(BX*4), Z3
+	VMOVUPS (DX)(BX*4), Z4
+	VMOVUPS 64(DX)(BX*4), Z5
+	VMOVUPS 128(DX)(BX*4), Z6
+	VMOVUPS 192(DX)(BX*4), Z7
+	VSUBPD  Z4, Z0, Z0
+	VSUBPD  Z5, Z1, Z1
+	VSUBPD  Z6, Z2, Z2
+	VSUBPD  Z7, Z3, Z3
+	VMULPD  Z0, Z0, Z0
+	VMULPD  Z1, Z1, Z1
+	VMULPD  Z2, Z2, Z2
+	VMULPD  Z3, Z3, Z3
+	VMOVUPS Z0, (AX)(BX*4)
+	VMOVUPS Z1, 64(AX)(BX*4)
+	VMOVUPS Z2, 128(AX)(BX*4)
+	VMOVUPS Z3, 192(AX)(BX*4)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000040, SI
+	CMPQ    SI, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ SI, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(BX*4), Z0
+	VMOVUPS (DX)(BX*4), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMULPD  Z0, Z0, Z0
+	VMOVUPS Z0, (AX)(BX*4)
+	ADDQ    $0x00000010, BX
+	SUBQ    $0x00000010, SI
+	CMPQ    SI, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func sqrtDoublesAVX512(dst *float64, src *float64, n int, p float64)
+// Requires: AVX, AVX512F
+TEXT ·sqrtDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Z0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000040
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(DX*4), Z0
+	VMOVUPS 64(CX)(DX*4), Z1
+	VMOVUPS 128(CX)(DX*4), Z2
+	VMOVUPS 192(CX)(DX*4), Z3
+	VSQRTPD Z0, Z0
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
+	VMOVUPS Z0, (AX)(DX*4)
+	VMOVUPS Z1, 64(AX)(DX*4)
+	VMOVUPS Z2, 128(AX)(DX*4)
+	VMOVUPS Z3, 192(AX)(DX*4)
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(DX*4), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (AX)(DX*4)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func rsqrtDoublesAVX512(dst *float64, src *float64, n int, p float64)
+// Requires: AVX, AVX512F
+TEXT ·rsqrtDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Z0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000040
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(DX*4), Z1
+	VMOVUPS 64(CX)(DX*4), Z2
+	VMOVUPS 128(CX)(DX*4), Z3
+	VMOVUPS 192(CX)(DX*4), Z4
+	VSQRTPD Z1, Z1
+	VSQRTPD Z2, Z2
+	VSQRTPD Z3, Z3
+	VSQRTPD Z4, Z4
+	VDIVPD  Z1, Z0, Z1
+	VDIVPD  Z2, Z0, Z2
+	VDIVPD  Z3, Z0, Z3
+	VDIVPD  Z4, Z0, Z4
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS Z2, 64(AX)(DX*4)
+	VMOVUPS Z3, 128(AX)(DX*4)
+	VMOVUPS Z4, 192(AX)(DX*4)
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(DX*4), Z1
+	VSQRTPD Z1, Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func reciprocalDoublesAVX512(dst *float64, src *float64, n int, p float64)
+// Requires: AVX, AVX512F
+TEXT ·reciprocalDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Z0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000040
+	JL           swept2
+
+sweep1:
+	VMOVUPS (CX)(DX*4), Z1
+	VMOVUPS 64(CX)(DX*4), Z2
+	VMOVUPS 128(CX)(DX*4), Z3
+	VMOVUPS 192(CX)(DX*4), Z4
+	VDIVPD  Z1, Z0, Z1
+	VDIVPD  Z2, Z0, Z2
+	VDIVPD  Z3, Z0, Z3
+	VDIVPD  Z4, Z0, Z4
+	VMOVUPS Z1, (AX)(DX*4)
+	VMOVUPS Z2, 64(AX)(DX*4)
+	VMOVUPS Z3, 128(AX)(DX*4)
+	VMOVUPS Z4, 192(AX)(DX*4)
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS (CX)(DX*4), Z1
+	VDIVPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DX*4)
+	ADDQ    $0x00000010, DX
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
+// func clampDoublesAVX512(dst *float64, src *float64, n int, p float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·clampDoublesAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VBROADCASTSD p+24(FP), Z0
+	MOVQ         n+16(FP), DX
+	MOVQ         DX, BX
+	XORL         DX, DX
+	CMPQ         BX, $0x00000040
+	JL           swept2
+
+sweep1:
+	VMOVUPS      (CX)(DX*4), Z1
+	VMOVUPS      64(CX)(DX*4), Z2
+	VMOVUPS      128(CX)(DX*4), Z3
+	VMOVUPS      192(CX)(DX*4), Z4
+	VBROADCASTSS constants<>+416(SB), Z5
+	VPSLLQ       $0x3f, Z5, Z5
+	VXORPS       Z5, Z1, Z1
+	VXORPS       Z5, Z2, Z2
+	VXORPS       Z5, Z3, Z3
+	VXORPS       Z5, Z4, Z4
+	VXORPS       Z5, Z0, Z6
+	VMINPD       Z6, Z1, Z7
+	VMINPD       Z6, Z2, Z8
+	VMINPD       Z6, Z3, Z9
+	VMINPD       Z6, Z4, Z10
+	VMINPD       Z1, Z6, Z1
+	VMINPD       Z2, Z6, Z2
+	VMINPD       Z3, Z6, Z3
+	VMINPD       Z4, Z6, Z4
+	VORPS        Z1, Z7, Z1
+	VORPS        Z2, Z8, Z2
+	VORPS        Z3, Z9, Z3
+	VORPS        Z4, Z10, Z4
+	VXORPS       Z5, Z1, Z1
+	VXORPS       Z5, Z2, Z2
+	VXORPS       Z5, Z3, Z3
+	VXORPS       Z5, Z4, Z4
+	VMOVUPS      Z1, (AX)(DX*4)
+	VMOVUPS      Z2, 64(AX)(DX*4)
+	VMOVUPS      Z3, 128(AX)(DX*4)
+	VMOVUPS      Z4, 192(AX)(DX*4)
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x00000040, BX
+	CMPQ         BX, $0x00000040
+	JGE          sweep1
+
+swept2:
+	CMPQ BX, $0x00000010
+	JL   swept4
+
+sweep3:
+	VMOVUPS      (CX)(DX*4), Z1
+	VBROADCASTSS constants<>+416(SB), Z2
+	VPSLLQ       $0x3f, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VXORPS       Z2, Z0, Z3
+	VMINPD       Z3, Z1, Z4
+	VMINPD       Z1, Z3, Z1
+	VORPS        Z1, Z4, Z1
+	VXORPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(DX*4)
+	ADDQ         $0x00000010, DX
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          sweep3
+
+swept4:
+	VZEROUPPER
+	RET
+
 // func fromUint8AVX512(dst *float32, src *uint8, n int)
 // Requires: AVX, AVX512F
 TEXT ·fromUint8AVX512(SB), NOSPLIT, $0-24

@@ -12,31 +12,31 @@ func binaryPortable(op Binary, spread layout, dst, a, b []float32, rows, cols in
 }
 
 // binaryRow reads every step-th element of b, so a step of zero broadcasts its first.
-func binaryRow(op Binary, dst, a, b []float32, step int) {
+func binaryRow[F float32 | float64](op Binary, dst, a, b []F, step int) {
 	switch op {
 	case Add:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return x + y })
+		eachPair(dst, a, b, step, func(x, y F) F { return x + y })
 	case Sub:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return x - y })
+		eachPair(dst, a, b, step, func(x, y F) F { return x - y })
 	case Mul:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return x * y })
+		eachPair(dst, a, b, step, func(x, y F) F { return x * y })
 	case Div:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return x / y })
+		eachPair(dst, a, b, step, func(x, y F) F { return x / y })
 	case Max:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return max(x, y) })
+		eachPair(dst, a, b, step, func(x, y F) F { return max(x, y) })
 	case Min:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return min(x, y) })
+		eachPair(dst, a, b, step, func(x, y F) F { return min(x, y) })
 	case SquaredDifference:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return (x - y) * (x - y) })
+		eachPair(dst, a, b, step, func(x, y F) F { return (x - y) * (x - y) })
 	case subReversed:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return y - x })
+		eachPair(dst, a, b, step, func(x, y F) F { return y - x })
 	case divReversed:
-		eachPair(dst, a, b, step, func(x, y float32) float32 { return y / x })
+		eachPair(dst, a, b, step, func(x, y F) F { return y / x })
 	}
 }
 
 // eachPair is small enough to be inlined along with f.
-func eachPair(dst, a, b []float32, step int, f func(x, y float32) float32) {
+func eachPair[F float32 | float64](dst, a, b []F, step int, f func(x, y F) F) {
 	for i := range dst {
 		dst[i] = f(a[i], b[i*step])
 	}

@@ -1,5 +1,5 @@
 // Package vec holds the vector kernels over float32 slices: arithmetic, activations, reductions, normalisations,
-// pooling windows, transposes and conversions.
+// pooling windows, transposes and conversions. It also has the basic arithmetic of float64 slices.
 //
 // Every function is serial, allocates nothing and lets no argument escape. It runs on the instruction set that
 // [simd.Active] names, and cuts long inputs into assembly calls short enough not to stall the garbage collector.

@@ -834,6 +834,142 @@ func adamAVX512(weights, mean, square, gradient *float32, n int, rate, meanRate,
 //go:noescape
 func adamAVX2(weights, mean, square, gradient *float32, n int, rate, meanRate, squareRate, epsilon float32)
 
+func binary64Kernel(op Binary, dst, a, b []float64) {
+	switch active() {
+	case simd.AVX512:
+		switch op {
+		case Add:
+			addDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		case Sub:
+			subDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		case Mul:
+			mulDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		case Div:
+			divDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		case Max:
+			maxDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		case Min:
+			minDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		case SquaredDifference:
+			squaredDifferenceDoublesAVX512(first(dst), first(a), first(b), 2*len(dst))
+		}
+	case simd.AVX2:
+		switch op {
+		case Add:
+			addDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		case Sub:
+			subDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		case Mul:
+			mulDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		case Div:
+			divDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		case Max:
+			maxDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		case Min:
+			minDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		case SquaredDifference:
+			squaredDifferenceDoublesAVX2(first(dst), first(a), first(b), 2*len(dst))
+		}
+	default:
+		binaryRow(op, dst, a, b, 1)
+	}
+}
+
+//go:noescape
+func addDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func subDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func mulDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func divDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func maxDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func minDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func squaredDifferenceDoublesAVX512(dst, a, b *float64, n int)
+
+//go:noescape
+func addDoublesAVX2(dst, a, b *float64, n int)
+
+//go:noescape
+func subDoublesAVX2(dst, a, b *float64, n int)
+
+//go:noescape
+func mulDoublesAVX2(dst, a, b *float64, n int)
+
+//go:noescape
+func divDoublesAVX2(dst, a, b *float64, n int)
+
+//go:noescape
+func maxDoublesAVX2(dst, a, b *float64, n int)
+
+//go:noescape
+func minDoublesAVX2(dst, a, b *float64, n int)
+
+//go:noescape
+func squaredDifferenceDoublesAVX2(dst, a, b *float64, n int)
+
+func unary64Kernel(op unaryOp, dst, src []float64, p float64) {
+	switch active() {
+	case simd.AVX512:
+		switch op {
+		case opSqrt:
+			sqrtDoublesAVX512(first(dst), first(src), 2*len(dst), p)
+		case opRsqrt:
+			rsqrtDoublesAVX512(first(dst), first(src), 2*len(dst), p)
+		case opReciprocal:
+			reciprocalDoublesAVX512(first(dst), first(src), 2*len(dst), p)
+		case opClamp:
+			clampDoublesAVX512(first(dst), first(src), 2*len(dst), p)
+		}
+	case simd.AVX2:
+		switch op {
+		case opSqrt:
+			sqrtDoublesAVX2(first(dst), first(src), 2*len(dst), p)
+		case opRsqrt:
+			rsqrtDoublesAVX2(first(dst), first(src), 2*len(dst), p)
+		case opReciprocal:
+			reciprocalDoublesAVX2(first(dst), first(src), 2*len(dst), p)
+		case opClamp:
+			clampDoublesAVX2(first(dst), first(src), 2*len(dst), p)
+		}
+	default:
+		unary64Portable(op, dst, src, p)
+	}
+}
+
+//go:noescape
+func sqrtDoublesAVX512(dst, src *float64, n int, p float64)
+
+//go:noescape
+func rsqrtDoublesAVX512(dst, src *float64, n int, p float64)
+
+//go:noescape
+func reciprocalDoublesAVX512(dst, src *float64, n int, p float64)
+
+//go:noescape
+func clampDoublesAVX512(dst, src *float64, n int, p float64)
+
+//go:noescape
+func sqrtDoublesAVX2(dst, src *float64, n int, p float64)
+
+//go:noescape
+func rsqrtDoublesAVX2(dst, src *float64, n int, p float64)
+
+//go:noescape
+func reciprocalDoublesAVX2(dst, src *float64, n int, p float64)
+
+//go:noescape
+func clampDoublesAVX2(dst, src *float64, n int, p float64)
+
 func fromUint8Kernel(dst []float32, src []uint8) {
 	switch active() {
 	case simd.AVX512:

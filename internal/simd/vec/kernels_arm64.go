@@ -476,6 +476,81 @@ func adamKernel(weights, mean, square, gradient []float32, r *AdamRates) {
 //go:noescape
 func adamNEON(weights, mean, square, gradient *float32, n int, rate, meanRate, squareRate, epsilon float32)
 
+func binary64Kernel(op Binary, dst, a, b []float64) {
+	switch active() {
+	case simd.NEON:
+		switch op {
+		case Add:
+			addDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		case Sub:
+			subDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		case Mul:
+			mulDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		case Div:
+			divDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		case Max:
+			maxDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		case Min:
+			minDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		case SquaredDifference:
+			squaredDifferenceDoublesNEON(first(dst), first(a), first(b), 2*len(dst))
+		}
+	default:
+		binaryRow(op, dst, a, b, 1)
+	}
+}
+
+//go:noescape
+func addDoublesNEON(dst, a, b *float64, n int)
+
+//go:noescape
+func subDoublesNEON(dst, a, b *float64, n int)
+
+//go:noescape
+func mulDoublesNEON(dst, a, b *float64, n int)
+
+//go:noescape
+func divDoublesNEON(dst, a, b *float64, n int)
+
+//go:noescape
+func maxDoublesNEON(dst, a, b *float64, n int)
+
+//go:noescape
+func minDoublesNEON(dst, a, b *float64, n int)
+
+//go:noescape
+func squaredDifferenceDoublesNEON(dst, a, b *float64, n int)
+
+func unary64Kernel(op unaryOp, dst, src []float64, p float64) {
+	switch active() {
+	case simd.NEON:
+		switch op {
+		case opSqrt:
+			sqrtDoublesNEON(first(dst), first(src), 2*len(dst), p)
+		case opRsqrt:
+			rsqrtDoublesNEON(first(dst), first(src), 2*len(dst), p)
+		case opReciprocal:
+			reciprocalDoublesNEON(first(dst), first(src), 2*len(dst), p)
+		case opClamp:
+			clampDoublesNEON(first(dst), first(src), 2*len(dst), p)
+		}
+	default:
+		unary64Portable(op, dst, src, p)
+	}
+}
+
+//go:noescape
+func sqrtDoublesNEON(dst, src *float64, n int, p float64)
+
+//go:noescape
+func rsqrtDoublesNEON(dst, src *float64, n int, p float64)
+
+//go:noescape
+func reciprocalDoublesNEON(dst, src *float64, n int, p float64)
+
+//go:noescape
+func clampDoublesNEON(dst, src *float64, n int, p float64)
+
 func fromUint8Kernel(dst []float32, src []uint8) {
 	switch active() {
 	case simd.NEON:

@@ -54,6 +54,10 @@ func addProductsKernel(dst, a, b []float32, rows, cols int, steps *RowSteps) {
 	addProductsPortable(dst, a, b, rows, cols, steps)
 }
 
+func binary64Kernel(op Binary, dst, a, b []float64) { binaryRow(op, dst, a, b, 1) }
+
+func unary64Kernel(op unaryOp, dst, src []float64, p float64) { unary64Portable(op, dst, src, p) }
+
 func adamKernel(weights, mean, square, gradient []float32, r *AdamRates) {
 	adamPortable(weights, mean, square, gradient, r)
 }

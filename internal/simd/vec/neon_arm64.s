@@ -11392,6 +11392,608 @@ skip5:
 	MSR R19, FPCR
 	RET
 
+// func addDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·addDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func subDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·subDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func mulDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·mulDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func divDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·divDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
+	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
+	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
+	WORD $0x6e67fc63 // fdiv v3.2d, v3.2d, v7.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func maxDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·maxDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
+	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
+	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
+	WORD $0x4e67f463 // fmax v3.2d, v3.2d, v7.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func minDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·minDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func squaredDifferenceDoublesNEON(dst *float64, a *float64, b *float64, n int)
+TEXT ·squaredDifferenceDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD R3, R6
+	MOVD ZR, R3
+	CMP $16, R6
+	BLT swept2
+
+sweep1:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00204 // ldr q4, [x16]
+	WORD $0x3dc00605 // ldr q5, [x16, #16]
+	WORD $0x3dc00a06 // ldr q6, [x16, #32]
+	WORD $0x3dc00e07 // ldr q7, [x16, #48]
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R3
+	SUB $16, R6
+	CMP $16, R6
+	BGE sweep1
+
+swept2:
+	CMP $4, R6
+	BLT swept4
+
+sweep3:
+	ADD R3<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	ADD R3<<2, R2, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	ADD R3<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R3
+	SUB $4, R6
+	CMP $4, R6
+	BGE sweep3
+
+swept4:
+	RET
+
+// func sqrtDoublesNEON(dst *float64, src *float64, n int, p float64)
+TEXT ·sqrtDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	FMOVD p+24(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+16(FP), R2
+	MOVD R2, R3
+	MOVD ZR, R2
+	CMP $16, R3
+	BLT swept2
+
+sweep1:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x3dc00601 // ldr q1, [x16, #16]
+	WORD $0x3dc00a02 // ldr q2, [x16, #32]
+	WORD $0x3dc00e03 // ldr q3, [x16, #48]
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	WORD $0x3d800601 // str q1, [x16, #16]
+	WORD $0x3d800a02 // str q2, [x16, #32]
+	WORD $0x3d800e03 // str q3, [x16, #48]
+	ADD $16, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE sweep1
+
+swept2:
+	CMP $4, R3
+	BLT swept4
+
+sweep3:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00200 // ldr q0, [x16]
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800200 // str q0, [x16]
+	ADD $4, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE sweep3
+
+swept4:
+	RET
+
+// func rsqrtDoublesNEON(dst *float64, src *float64, n int, p float64)
+TEXT ·rsqrtDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	FMOVD p+24(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+16(FP), R2
+	MOVD R2, R3
+	MOVD ZR, R2
+	CMP $16, R3
+	BLT swept2
+
+sweep1:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x3dc00602 // ldr q2, [x16, #16]
+	WORD $0x3dc00a03 // ldr q3, [x16, #32]
+	WORD $0x3dc00e04 // ldr q4, [x16, #48]
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc03 // fdiv v3.2d, v0.2d, v3.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800201 // str q1, [x16]
+	WORD $0x3d800602 // str q2, [x16, #16]
+	WORD $0x3d800a03 // str q3, [x16, #32]
+	WORD $0x3d800e04 // str q4, [x16, #48]
+	ADD $16, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE sweep1
+
+swept2:
+	CMP $4, R3
+	BLT swept4
+
+sweep3:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800201 // str q1, [x16]
+	ADD $4, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE sweep3
+
+swept4:
+	RET
+
+// func reciprocalDoublesNEON(dst *float64, src *float64, n int, p float64)
+TEXT ·reciprocalDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	FMOVD p+24(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+16(FP), R2
+	MOVD R2, R3
+	MOVD ZR, R2
+	CMP $16, R3
+	BLT swept2
+
+sweep1:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x3dc00602 // ldr q2, [x16, #16]
+	WORD $0x3dc00a03 // ldr q3, [x16, #32]
+	WORD $0x3dc00e04 // ldr q4, [x16, #48]
+	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc03 // fdiv v3.2d, v0.2d, v3.2d
+	WORD $0x6e64fc04 // fdiv v4.2d, v0.2d, v4.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800201 // str q1, [x16]
+	WORD $0x3d800602 // str q2, [x16, #16]
+	WORD $0x3d800a03 // str q3, [x16, #32]
+	WORD $0x3d800e04 // str q4, [x16, #48]
+	ADD $16, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE sweep1
+
+swept2:
+	CMP $4, R3
+	BLT swept4
+
+sweep3:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x6e61fc01 // fdiv v1.2d, v0.2d, v1.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800201 // str q1, [x16]
+	ADD $4, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE sweep3
+
+swept4:
+	RET
+
+// func clampDoublesNEON(dst *float64, src *float64, n int, p float64)
+TEXT ·clampDoublesNEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	FMOVD p+24(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD n+16(FP), R2
+	MOVD R2, R3
+	MOVD ZR, R2
+	CMP $16, R3
+	BLT swept2
+
+sweep1:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x3dc00602 // ldr q2, [x16, #16]
+	WORD $0x3dc00a03 // ldr q3, [x16, #32]
+	WORD $0x3dc00e04 // ldr q4, [x16, #48]
+	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
+	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
+	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
+	WORD $0x4e60f484 // fmax v4.2d, v4.2d, v0.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800201 // str q1, [x16]
+	WORD $0x3d800602 // str q2, [x16, #16]
+	WORD $0x3d800a03 // str q3, [x16, #32]
+	WORD $0x3d800e04 // str q4, [x16, #48]
+	ADD $16, R2
+	SUB $16, R3
+	CMP $16, R3
+	BGE sweep1
+
+swept2:
+	CMP $4, R3
+	BLT swept4
+
+sweep3:
+	ADD R2<<2, R1, R16
+	WORD $0x3dc00201 // ldr q1, [x16]
+	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
+	ADD R2<<2, R0, R16
+	WORD $0x3d800201 // str q1, [x16]
+	ADD $4, R2
+	SUB $4, R3
+	CMP $4, R3
+	BGE sweep3
+
+swept4:
+	RET
+
 // func fromUint8NEON(dst *float32, src *uint8, n int)
 TEXT ·fromUint8NEON(SB), NOSPLIT, $0-24
 	MOVD dst+0(FP), R0

@@ -24,6 +24,7 @@ type depthwise struct {
 	channel, count, cursor, filter    reg.Register
 	columnStep, pixelStep, row, strip reg.Register
 	valid, temporary, line            reg.Register
+	outOfLine                         func() // Emits what follows the function's return.
 }
 
 // windows lists the widths and strides that have a kernel.
@@ -41,6 +42,9 @@ func emitDepthwise(e *emitter) {
 		}
 		d.lines()
 		e.end()
+		if d.outOfLine != nil {
+			d.outOfLine()
+		}
 	}
 }
 
@@ -122,7 +126,7 @@ func (d *depthwise) accumulate(start Mem) {
 		if d.width == 1 {
 			d.segments()
 		} else {
-			d.slide(d.row)
+			d.slide(d.row, true)
 		}
 		d.ADDQ(d.field("rowStep"), d.row)
 		d.MOVQ(d.row, d.cursor)
@@ -140,15 +144,28 @@ func (d *depthwise) segments() {
 	d.MOVQ(d.row, start)
 	next := d.here("next_segment")
 	d.MOVQ(indexed(d.strip, segment, 8, stripMasks), d.valid)
-	d.slide(start)
+	if d.arm { // A test for each column would take longer than its two multiplications.
+		edge, slid := d.newLabel("edge"), d.newLabel("slid")
+		d.CMPQ(d.valid, U32(1<<stripPixels-1))
+		d.JNE(edge)
+		d.slide(start, false)
+		d.mark(slid)
+		d.outOfLine = func() {
+			d.mark(edge)
+			d.slide(start, true)
+			d.JMP(slid)
+		}
+	} else {
+		d.slide(start, true)
+	}
 	d.ADDQ(d.field("segmentStep"), start)
 	d.INCQ(segment)
 	d.CMPQ(segment, d.field("segments"))
 	d.JLT(next)
 }
 
-// slide applies one row of the filter. Columns in the padding are jumped over, and never read.
-func (d *depthwise) slide(start reg.Register) {
+// slide applies one row of the filter. Columns in the padding, if there may be any, are jumped over.
+func (d *depthwise) slide(start reg.Register, padded bool) {
 	input := d.vector(stripPixels)
 	weight := func(tap int) reg.Register { return d.vector(stripPixels + 1 + tap) }
 	for tap := range d.width {
@@ -165,8 +182,10 @@ func (d *depthwise) slide(start reg.Register) {
 			source = indexed(d.cursor, d.columnStep, 1, 0)
 		}
 		absent := d.newLabel("absent")
-		d.TESTQ(U32(1<<column), d.valid)
-		d.JZ(absent)
+		if padded {
+			d.TESTQ(U32(1<<column), d.valid)
+			d.JZ(absent)
+		}
 		d.VMOVUPS(source, input)
 		for pixel, sum := range d.sums() {
 			if tap := column - pixel*d.stride; tap >= 0 && tap < d.width {

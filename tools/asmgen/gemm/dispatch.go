@@ -25,7 +25,10 @@ func methods() map[string][]method {
 	}
 	bySize := func(stem string) []kernel { return []kernel{{name: stem + "2"}, {stem + "4", "c.size == 4"}} }
 	return map[string][]method{
-		"gemm": {{"call", "run", "panelPortable(c)", []kernel{{name: "panel"}}}},
+		"gemm": {
+			{"call", "run", "panelPortable(c)", []kernel{{name: "panel"}}},
+			{"doubleCall", "run", "doublePortable(c)", []kernel{{name: "double"}}},
+		},
 		"conv": {
 			{"lineCall", "run", "depthwisePortable(c)", depthwise},
 			{"tileCall", "input", "inputPortable(c)", bySize("winogradInput")},

@@ -24,7 +24,7 @@ var (
 	avx2   = isa{tag: "avx2", suffix: "AVX2", lanes: 8, registers: 16, panelVectors: 2}
 	avx512 = isa{tag: "avx512", suffix: "AVX512", lanes: 16, registers: 32, panelVectors: 4}
 	arm    = isa{tag: "neon", suffix: "NEON", lanes: 4, registers: 32, panelVectors: 4, arm: true}
-	// Kernels that run along channels use NEON's registers in pairs, which halves their scalar work.
+	// Kernels that don't multiply by lanes use NEON's registers in pairs, which halves their scalar work.
 	armPairs = isa{tag: "neon", suffix: "NEON", lanes: 8, registers: 16, arm: true}
 )
 

@@ -22,17 +22,18 @@ const generator = "tools/asmgen/gemm"
 func main() {
 	root := flag.String("simd", "../internal/simd", "the `directory` that holds the packages gemm and conv")
 	flag.Parse()
-	alongRows, alongChannels := []isa{avx2, avx512, arm}, []isa{avx2, avx512, armPairs}
+	all, inPairs := []isa{avx2, avx512, arm}, []isa{avx2, avx512, armPairs}
 	families := []struct {
 		stem string
 		emit func(*emitter)
 		sets []isa
 	}{
-		{"gemm/panel", emitPanel, alongRows},
+		{"gemm/panel", emitPanel, all},
+		{"gemm/double", emitDouble, inPairs},
 		{"gemm/paired", emitPaired, []isa{avx512}},
-		{"conv/depthwise", emitDepthwise, alongChannels},
-		{"conv/narrow", emitNarrow, alongRows},
-		{"conv/winograd", emitWinograd, alongChannels},
+		{"conv/depthwise", emitDepthwise, inPairs},
+		{"conv/narrow", emitNarrow, all},
+		{"conv/winograd", emitWinograd, inPairs},
 		{"conv/spectral", emitSpectral, []isa{avx512}},
 	}
 	for _, family := range families {
@@ -43,7 +44,7 @@ func main() {
 			}
 		}
 	}
-	if err := writeDispatchers(*root, alongRows); err != nil {
+	if err := writeDispatchers(*root, all); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -136,6 +136,10 @@ func (p *panel) start(t tile) {
 		p.zero(p.vector(n))
 	}
 	p.fetchOutputs(t)
+	p.loadSums(t)
+}
+
+func (p *panel) loadSums(t tile) {
 	p.ifSet(p.field("accumulate"), counter, func() {
 		p.MOVQ(p.output, weights)
 		p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.load(t, m, sum, masked) })
@@ -173,13 +177,18 @@ func (p *panel) findRows(t tile) {
 		p.ADDQ(U8(8*t.rows), p.offsets)
 		p.JMP(found)
 	})
+	p.stepRows(t)
+	p.mark(found)
+}
+
+// stepRows points a register at each of evenly spaced rows, of which weights points to the first.
+func (p *panel) stepRows(t tile) {
 	p.MOVQ(p.field("leftStep"), counter)
 	for _, start := range rowStarts[:t.rows] {
 		p.MOVQ(weights, start)
 		p.ADDQ(counter, weights)
 	}
 	p.MOVQ(weights, p.left)
-	p.mark(found)
 }
 
 // multiply emits the loops over taps and depth.

@@ -58,7 +58,7 @@ func (p *panel) eachOutput(t tile, cursor reg.Register, visit func(sum reg.Regis
 
 // column addresses a vector of the tile in a row of a matrix.
 func (p *panel) column(t tile, row reg.Register, vector int) Mem {
-	if p.arm && vector > 0 && vector == t.vectors-1 {
+	if t.lanes > 0 && vector > 0 && vector == t.vectors-1 {
 		return indexed(row, lastVector, 1, 0)
 	}
 	return at(row, vector*p.vectorBytes())

@@ -65,6 +65,33 @@ var opcodes = map[form]uint32{
 	"ushr v{d}.4s, v{n}.4s, #{right}": 0x6f000400,
 	"sshr v{d}.4s, v{n}.4s, #{right}": 0x4f000400,
 
+	"add v{d}.16b, v{n}.16b, v{m}.16b":   0x4e208400,
+	"add v{d}.8h, v{n}.8h, v{m}.8h":      0x4e608400,
+	"sub v{d}.8h, v{n}.8h, v{m}.8h":      0x6e608400,
+	"mul v{d}.8h, v{n}.8h, v{m}.8h":      0x4e609c00,
+	"mul v{d}.4s, v{n}.4s, v{m}.4s":      0x4ea09c00,
+	"addp v{d}.4s, v{n}.4s, v{m}.4s":     0x4ea0bc00,
+	"zip1 v{d}.8h, v{n}.8h, v{m}.8h":     0x4e403800,
+	"zip2 v{d}.8h, v{n}.8h, v{m}.8h":     0x4e407800,
+	"uzp2 v{d}.8h, v{n}.8h, v{m}.8h":     0x4e405800,
+	"smull v{d}.4s, v{n}.4h, v{m}.4h":    0x0e60c000,
+	"smull2 v{d}.4s, v{n}.8h, v{m}.8h":   0x4e60c000,
+	"tbl v{d}.16b, {v{n}.16b}, v{m}.16b": 0x4e000000,
+	"shl v{d}.8h, v{n}.8h, #{left}":      0x4f105400,
+	"ushr v{d}.8h, v{n}.8h, #{righth}":   0x6f000400,
+	"sshr v{d}.8h, v{n}.8h, #{righth}":   0x4f000400,
+
+	"sqxtn v{d}.4h, v{n}.4s":    0x0e614800,
+	"sqxtn2 v{d}.8h, v{n}.4s":   0x4e614800,
+	"sqxtn v{d}.8b, v{n}.8h":    0x0e214800,
+	"sqxtn2 v{d}.16b, v{n}.8h":  0x4e214800,
+	"sqxtun v{d}.8b, v{n}.8h":   0x2e212800,
+	"sqxtun2 v{d}.16b, v{n}.8h": 0x6e212800,
+	"uxtl2 v{d}.8h, v{n}.16b":   0x6f08a400,
+	"sxtl v{d}.4s, v{n}.4h":     0x0f10a400,
+	"sxtl2 v{d}.4s, v{n}.8h":    0x4f10a400,
+	"dup v{d}.8h, v{n}.h[0]":    0x4e020400,
+
 	"ldr q{d}, [x{n}, #{q}]": 0x3dc00000,
 	"str q{d}, [x{n}, #{q}]": 0x3d800000,
 	"ldr d{d}, [x{n}, #{x}]": 0xfd400000,
@@ -82,6 +109,7 @@ var opcodes = map[form]uint32{
 	"stp q{d}, q{second}, [x{n}, #{pair}]": 0xad000000,
 	"ld1 {v{d}.s}[{lane}], [x{n}], #4":     0x0ddf8000,
 	"st1 {v{d}.s}[{lane}], [x{n}], #4":     0x0d9f8000,
+	"st1 {v{d}.d}[1], [x{n}]":              0x4d008400,
 	"ld1r {v{d}.4s}, [x{n}]":               0x4d40c800,
 	"ld1r {v{d}.2d}, [x{n}]":               0x4d40cc00,
 }
@@ -130,6 +158,8 @@ func field(name string, x int) int {
 		return place(x, 1, 5, 10)
 	case "right":
 		return place(64-x, 1, 6, 16)
+	case "righth":
+		return place(32-x, 1, 5, 16)
 	case "element":
 		return place(x>>1, 1, 1, 11) | x&1<<21
 	case "lane":

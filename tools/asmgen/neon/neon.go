@@ -1,15 +1,18 @@
 // Package neon is the generators' back end for arm64. A kernel is written once, in avo's instructions, and avo allocates
 // its registers. [Print] then selects Arm's instructions for them.
 //
-// An X register is one of the 32 vector registers, and Y register n is the pair 2n and 2n+1. A K register holds the
-// bits of some first lanes, which are then moved one by one. Three instructions differ from x86's: VMAXPS and VMINPS
-// give NaN if either operand is NaN, and VBLENDVPS reads whole lanes of its mask. Flags last only until the next
-// instruction. What x86 has no word for is emitted by the functions of this file.
+// An X register is one of the 32 vector registers. In a function that has Y registers, number n is the pair 2n and 2n+1.
+// A K register holds the bits of some first lanes, which are then moved one by one.
+//
+// A few things differ from x86: a maximum or minimum is NaN if either operand is, VBLENDVPS reads whole lanes of its
+// mask, conversions to integers saturate, writing an X register leaves the rest of its pair, and flags last only until
+// the next instruction. What x86 has no word for is emitted by the functions of this file.
 package neon
 
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
@@ -82,10 +85,17 @@ type lowering struct {
 	table         string          // The symbol that tableBase points to.
 	inAddress     string          // The sum that the register address holds.
 	labels        int
+	stride        int      // Arm's vector registers for each of avo's.
+	busy          [32]bool // Those of avo's that the current instruction must keep.
 }
 
 func printFunction(out *bytes.Buffer, f *ir.Function) (err error) {
-	l := &lowering{Function: f}
+	l := &lowering{Function: f, stride: 1}
+	for _, i := range f.Instructions() {
+		if slices.ContainsFunc(i.Operands, operand.IsYMM) {
+			l.stride = 2
+		}
+	}
 	defer func() {
 		if problem := recover(); problem != nil {
 			err = fmt.Errorf("%s: %s: %v", f.Name, l.current.Opcode, problem)
@@ -99,7 +109,7 @@ func printFunction(out *bytes.Buffer, f *ir.Function) (err error) {
 			if l.current, l.next = n, nil; i+1 < len(f.Nodes) {
 				l.next, _ = f.Nodes[i+1].(*ir.Instruction)
 			}
-			if n != l.done && !l.vector(n.Operands) {
+			if clear(l.busy[:]); n != l.done && !l.vector(n.Operands) {
 				l.scalar(n.Operands)
 				l.inAddress = ""
 			}
@@ -129,13 +139,16 @@ func (l *lowering) mark(label string) {
 }
 
 // number returns the number of the Arm register, or of the first of a pair.
-func number(op operand.Op) int {
+func (l *lowering) number(op operand.Op) int {
 	r := op.(reg.Physical)
 	n := int(r.PhysicalIndex())
-	if r.Kind() == reg.KindOpmask {
+	switch r.Kind() {
+	case reg.KindOpmask:
 		return savedMode + n
+	case reg.KindVector:
+		return n * l.stride
 	}
-	return n * halves(op)
+	return n
 }
 
 // halves returns how many Arm registers stand for a register.
@@ -146,21 +159,17 @@ func halves(op operand.Op) int {
 	return 1
 }
 
-// scratch returns vector registers, as many as the result takes, that hold nothing that is needed.
+// scratch returns a vector register, or a pair, that is free until the end of the current instruction.
 func (l *lowering) scratch() int {
-	size := 1
-	for _, op := range l.current.Operands {
-		size = max(size, halves(op))
-	}
-	var busy [32]bool
 	for _, live := range []reg.MaskSet{l.current.LiveIn, l.current.LiveOut} {
 		for id := range live.OfKind(reg.KindVector) {
-			busy[l.Allocation.LookupDefault(id).Index()] = true
+			l.busy[l.Allocation.LookupDefault(id).Index()] = true
 		}
 	}
-	for n := range len(busy) / size {
-		if !busy[n] {
-			return n * size
+	for n := range len(l.busy) / l.stride {
+		if !l.busy[n] {
+			l.busy[n] = true
+			return n * l.stride
 		}
 	}
 	panic("no vector register is free")

@@ -40,7 +40,7 @@ func (l *lowering) scalar(ops []operand.Op) {
 		}
 		l.line("MOVD ZR, %s", l.place(ops[1]))
 	case "LEAQ":
-		l.locate(ops[0].(operand.Mem), number(ops[1]))
+		l.locate(ops[0].(operand.Mem), l.number(ops[1]))
 	case "ADDQ", "SUBQ", "ANDQ":
 		l.update(opcode[:3], ops[0], ops[1])
 	case "INCQ":
@@ -131,7 +131,7 @@ func (l *lowering) place(op operand.Op) string {
 	m, inMemory := op.(operand.Mem)
 	switch {
 	case operand.IsRegister(op):
-		return fmt.Sprint("R", number(op))
+		return fmt.Sprint("R", l.number(op))
 	case !inMemory:
 		return fmt.Sprint("$", immediate(op))
 	case m.Base == reg.FramePointer:
@@ -139,7 +139,7 @@ func (l *lowering) place(op operand.Op) string {
 	case m.Base == reg.StackPointer:
 		return fmt.Sprintf("%d(RSP)", linkSize+m.Disp)
 	case isField(m):
-		return fmt.Sprintf("%s(R%d)", fieldOffset(m), number(m.Base))
+		return fmt.Sprintf("%s(R%d)", fieldOffset(m), l.number(m.Base))
 	}
 	base, offset := l.split(m)
 	return fmt.Sprintf("%d(R%d)", offset, base)
@@ -168,11 +168,11 @@ func (l *lowering) split(m operand.Mem) (base, offset int) {
 	case m.Base == reg.StackPointer:
 		sum, offset = fmt.Sprintf("$%d, RSP", linkSize), m.Disp
 	case isField(m):
-		sum = fmt.Sprintf("$%s, R%d", fieldOffset(m), number(m.Base))
+		sum = fmt.Sprintf("$%s, R%d", fieldOffset(m), l.number(m.Base))
 	case m.Index != nil:
-		sum, offset = indexing(m), m.Disp
+		sum, offset = l.indexing(m), m.Disp
 	default:
-		return number(m.Base), m.Disp
+		return l.number(m.Base), m.Disp
 	}
 	if sum != l.inAddress {
 		l.line("ADD %s, R%d", sum, address)
@@ -181,17 +181,17 @@ func (l *lowering) split(m operand.Mem) (base, offset int) {
 	return address, offset
 }
 
-func indexing(m operand.Mem) string {
+func (l *lowering) indexing(m operand.Mem) string {
 	if m.Scale == 1 {
-		return fmt.Sprintf("R%d, R%d", number(m.Index), number(m.Base))
+		return fmt.Sprintf("R%d, R%d", l.number(m.Index), l.number(m.Base))
 	}
-	return fmt.Sprintf("R%d<<%d, R%d", number(m.Index), bits.TrailingZeros8(m.Scale), number(m.Base))
+	return fmt.Sprintf("R%d<<%d, R%d", l.number(m.Index), bits.TrailingZeros8(m.Scale), l.number(m.Base))
 }
 
 // locate puts an address in a register.
 func (l *lowering) locate(m operand.Mem, into int) {
 	if m.Index != nil && m.Disp == 0 {
-		l.line("ADD %s, R%d", indexing(m), into)
+		l.line("ADD %s, R%d", l.indexing(m), into)
 		return
 	}
 	base, offset := l.split(m)

@@ -1,6 +1,7 @@
 package neon
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/mmcloughlin/avo/operand"
@@ -29,7 +30,7 @@ var narrowings = map[string]resizing{
 func (l *lowering) transfer(ops []operand.Op) bool {
 	opcode := l.current.Opcode
 	if w, ok := widenings[opcode]; ok {
-		r := number(ops[1])
+		r := l.number(ops[1])
 		l.access("ld", r, w.bytes, ops[0].(operand.Mem))
 		for _, step := range w.steps {
 			l.word(step, r, r)
@@ -37,7 +38,7 @@ func (l *lowering) transfer(ops []operand.Op) bool {
 		return true
 	}
 	if n, ok := narrowings[opcode]; ok {
-		r, narrow := number(ops[len(ops)-2]), l.scratch()
+		r, narrow := l.number(ops[len(ops)-2]), l.scratch()
 		for _, step := range n.steps {
 			l.word(step, narrow, r)
 			r = narrow
@@ -46,15 +47,15 @@ func (l *lowering) transfer(ops []operand.Op) bool {
 		return true
 	}
 	switch opcode {
-	case "VMOVUPS", "VMOVSD", "VMOVSS":
+	case "VMOVUPS", "VMOVDQU", "VMOVQ", "VMOVSD", "VMOVSS":
 		l.move(ops)
 	case "VBROADCASTSS":
-		l.broadcast(number(ops[1]), ops[0].(operand.Mem), "FMOVS", "4s")
+		l.broadcast(l.number(ops[1]), ops[0].(operand.Mem), "FMOVS", "4s")
 	case "VBROADCASTSD", "VMOVDDUP":
-		l.broadcast(number(ops[1]), ops[0].(operand.Mem), "FMOVD", "2d")
+		l.broadcast(l.number(ops[1]), ops[0].(operand.Mem), "FMOVD", "2d")
 	case "VEXTRACTPS":
 		l.locate(ops[2].(operand.Mem), spare)
-		l.lane("st", number(ops[1]), immediate(ops[0]))
+		l.lane("st", l.number(ops[1]), immediate(ops[0]))
 	default:
 		return false
 	}
@@ -67,22 +68,27 @@ func (l *lowering) move(ops []operand.Op) {
 		direction, r, place = "ld", place, r
 	}
 	if len(ops) == 3 {
-		l.firstLanes(direction, number(r), number(ops[1]), place.(operand.Mem))
+		l.firstLanes(direction, l.number(r), l.number(ops[1]), place.(operand.Mem))
 		return
 	}
-	bytes := map[string]int{"VMOVUPS": 16 * halves(r), "VMOVSD": 8, "VMOVSS": 4}[l.current.Opcode]
-	l.access(direction, number(r), bytes, place.(operand.Mem))
+	bytes := cmp.Or(map[string]int{"VMOVQ": 8, "VMOVSD": 8, "VMOVSS": 4}[l.current.Opcode], 16*halves(r))
+	l.access(direction, l.number(r), bytes, place.(operand.Mem))
 }
 
 // access loads or stores the first bytes of a register, or a pair. The direction is "ld" or "st".
 func (l *lowering) access(direction string, r, bytes int, m operand.Mem) {
 	single := direction + map[int]string{4: "r s{d}", 8: "r d{d}", 16: "r q{d}"}[bytes]
 	if bytes <= 16 && m.Index != nil && m.Scale == 1 && m.Disp == 0 {
-		l.word(form(single+", [x{n}, x{m}]"), r, number(m.Base), number(m.Index))
+		l.word(form(single+", [x{n}, x{m}]"), r, l.number(m.Base), l.number(m.Index))
 		return
 	}
 	const pairReach = 1 << 10
-	switch base, offset := l.split(m); {
+	base, offset := l.split(m)
+	if offset < 0 || offset%min(bytes, 16) != 0 {
+		l.line("ADD $%d, R%d, R%d", offset, base, spare)
+		base, offset = spare, 0
+	}
+	switch {
 	case bytes <= 16:
 		l.word(form(single+", [x{n}, #{"+map[int]string{4: "s", 8: "x", 16: "q"}[bytes]+"}]"), r, base, offset)
 	case offset < pairReach:

@@ -14,12 +14,20 @@ var ternaries = map[string]string{
 	"VMAXPS": "fmax.4s", "VMINPS": "fmin.4s", "VHADDPS": "faddp.4s",
 	"VFMADD231PS": "fmla.4s", "VFNMADD231PS": "fmls.4s", "VFMADD231PD": "fmla.2d",
 	"VPADDD": "add.4s", "VPSUBD": "sub.4s", "VANDPS": "and.16b", "VORPS": "orr.16b", "VXORPS": "eor.16b",
+	"VMAXPD": "fmax.2d", "VMINPD": "fmin.2d",
+	"VPADDB": "add.16b", "VPADDW": "add.8h", "VPSUBW": "sub.8h", "VPMULLW": "mul.8h", "VPMULLD": "mul.4s",
+	"VPUNPCKLWD": "zip1.8h", "VPUNPCKHWD": "zip2.8h", "VPUNPCKLDQ": "zip1.4s", "VPUNPCKHDQ": "zip2.4s",
 	"VUNPCKLPS": "zip1.4s", "VUNPCKHPS": "zip2.4s", "VUNPCKLPD": "zip1.2d", "VUNPCKHPD": "zip2.2d",
 }
 
-var binaries = map[string]string{"VSQRTPS": "fsqrt.4s", "VCVTDQ2PS": "scvtf.4s", "VCVTTPS2DQ": "fcvtzs.4s"}
+var binaries = map[string]string{
+	"VSQRTPS": "fsqrt.4s", "VSQRTPD": "fsqrt.2d", "VCVTDQ2PS": "scvtf.4s", "VCVTTPS2DQ": "fcvtzs.4s",
+}
 
 var shifts = map[string]form{
+	"VPSLLW": "shl v{d}.8h, v{n}.8h, #{left}",
+	"VPSRLW": "ushr v{d}.8h, v{n}.8h, #{righth}",
+	"VPSRAW": "sshr v{d}.8h, v{n}.8h, #{righth}",
 	"VPSLLD": "shl v{d}.4s, v{n}.4s, #{left}",
 	"VPSRLD": "ushr v{d}.4s, v{n}.4s, #{right}",
 	"VPSRAD": "sshr v{d}.4s, v{n}.4s, #{right}",
@@ -30,21 +38,21 @@ func (l *lowering) vector(ops []operand.Op) bool {
 	switch opcode := l.current.Opcode; {
 	case opcode == "VXORPS" && ops[0] == ops[1]:
 		for half := range halves(ops[2]) {
-			l.word("movi v{d}.2d, #0", number(ops[2])+half)
+			l.word("movi v{d}.2d, #0", l.number(ops[2])+half)
 		}
 	case ternaries[opcode] != "":
-		l.apply(ternaries[opcode], number(ops[2]), number(ops[1]), l.inRegister(ops[0]))
+		l.apply(ternaries[opcode], l.number(ops[2]), l.number(ops[1]), l.inRegister(ops[0]))
 	case binaries[opcode] != "":
-		l.apply(binaries[opcode], number(ops[1]), number(ops[0]))
+		l.apply(binaries[opcode], l.number(ops[1]), l.number(ops[0]))
 	case shifts[opcode] != "":
 		for half := range halves(ops[2]) {
-			l.word(shifts[opcode], number(ops[2])+half, number(ops[1])+half, immediate(ops[0]))
+			l.word(shifts[opcode], l.number(ops[2])+half, l.number(ops[1])+half, immediate(ops[0]))
 		}
 	case opcode == "FMLALANE":
-		l.word("fmla v{d}.4s, v{n}.4s, v{m}.s[{element}]", number(ops[3]), number(ops[2]), number(ops[1]),
+		l.word("fmla v{d}.4s, v{n}.4s, v{m}.s[{element}]", l.number(ops[3]), l.number(ops[2]), l.number(ops[1]),
 			immediate(ops[0]))
 	default:
-		return l.composite(ops) || l.transfer(ops)
+		return l.composite(ops) || l.integer(ops) || l.transfer(ops)
 	}
 	return true
 }
@@ -54,30 +62,30 @@ func (l *lowering) composite(ops []operand.Op) bool {
 	if len(ops) == 0 || !operand.IsRegister(ops[len(ops)-1]) {
 		return false
 	}
-	out := number(ops[len(ops)-1])
+	out := l.number(ops[len(ops)-1])
 	switch l.current.Opcode {
 	case "VMOVAPS":
-		l.copy(out, number(ops[0]))
+		l.copy(out, l.number(ops[0]))
 	case "VFMADD213PS":
 		sum := l.scratch()
-		l.copy(sum, number(ops[0]))
-		l.apply("fmla.4s", sum, number(ops[1]), out)
+		l.copy(sum, l.number(ops[0]))
+		l.apply("fmla.4s", sum, l.number(ops[1]), out)
 		l.copy(out, sum)
 	case "VFMSUB231PS":
 		l.apply("fneg.4s", out, out)
-		l.apply("fmla.4s", out, number(ops[1]), number(ops[0]))
+		l.apply("fmla.4s", out, l.number(ops[1]), l.number(ops[0]))
 	case "VROUNDPS":
-		l.apply([]string{"frintn.4s", "frintm.4s", "frintp.4s"}[immediate(ops[0])&3], out, number(ops[1]))
+		l.apply([]string{"frintn.4s", "frintm.4s", "frintp.4s"}[immediate(ops[0])&3], out, l.number(ops[1]))
 	case "VCMPPS":
-		l.compare(immediate(ops[0]), out, number(ops[2]), number(ops[1]))
+		l.compare(immediate(ops[0]), out, l.number(ops[2]), l.number(ops[1]))
 	case "VBLENDVPS":
-		l.choose(out, number(ops[0]), number(ops[1]), number(ops[2]))
+		l.choose(out, l.number(ops[0]), l.number(ops[1]), l.number(ops[2]))
 	case "VPERMILPS":
-		l.permute(immediate(ops[0]), out, number(ops[1]))
+		l.permute(immediate(ops[0]), out, l.number(ops[1]))
 	case "SPREAD":
 		bits := l.scratch()
-		l.word("dup v{d}.4s, w{n}", bits, number(ops[0]))
-		l.apply("cmtst.4s", out, bits, number(ops[1]))
+		l.word("dup v{d}.4s, w{n}", bits, l.number(ops[0]))
+		l.apply("cmtst.4s", out, bits, l.number(ops[1]))
 	default:
 		return false
 	}
@@ -112,7 +120,7 @@ func (l *lowering) copy(to, from int) {
 func (l *lowering) inRegister(op operand.Op) int {
 	m, ok := op.(operand.Mem)
 	if !ok {
-		return number(op)
+		return l.number(op)
 	}
 	r := l.scratch()
 	l.access("ld", r, 16*l.width(), m)

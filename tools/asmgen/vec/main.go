@@ -64,7 +64,7 @@ func generate(dir string) error {
 	families := []family{
 		unaryFamily(), binaryFamily(), scaleShiftFamily(), mixFamily(), reduceFamily(), windowFamily(),
 		softmaxFamily(), layerNormFamily(), transposeFamily(), widenFamily(), narrowFamily(),
-		compareFamily(), selectFamily(), unpoolFamily(), addProductsFamily(), adamFamily(),
+		compareFamily(), selectFamily(), unpoolFamily(), addProductsFamily(), adamFamily(), binary64Family(), unary64Family(),
 	}
 	families = append(families, conversionFamilies()...)
 	for architecture, sets := range isas {

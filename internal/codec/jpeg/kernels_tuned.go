@@ -1,4 +1,4 @@
-//go:build !purego
+//go:build (amd64 || arm64) && !purego
 
 package jpeg
 
@@ -8,16 +8,16 @@ import "github.com/tenon-ml/tenon/internal/simd"
 const lanes = 16
 
 //go:noescape
-func inverseFastAVX2(dst *byte, stride int, b, steps *block)
+func inverseFastVectors(dst *byte, stride int, b, steps *block)
 
 //go:noescape
-func inverseAccurateAVX2(dst *byte, stride int, b, steps *block)
+func inverseAccurateVectors(dst *byte, stride int, b, steps *block)
 
 //go:noescape
-func doubleAVX2(dst, near, far *byte, n, leftBias, rightBias int)
+func doubleVectors(dst, near, far *byte, n, leftBias, rightBias int)
 
 //go:noescape
-func toRGBAVX2(dst, luma, blue, red *byte, n int)
+func toRGBVectors(dst, luma, blue, red *byte, n int)
 
 func (c *component) invert(dst []byte, b *block) {
 	if !c.vectors || c.side < 8 {
@@ -25,13 +25,13 @@ func (c *component) invert(dst []byte, b *block) {
 		return
 	}
 	if _ = dst[7*c.stride+7]; c.fast {
-		inverseFastAVX2(&dst[0], c.stride, b, &c.steps)
+		inverseFastVectors(&dst[0], c.stride, b, &c.steps)
 	} else {
-		inverseAccurateAVX2(&dst[0], c.stride, b, &c.steps)
+		inverseAccurateVectors(&dst[0], c.stride, b, &c.steps)
 	}
 }
 
-func hasVectors() bool { return simd.Active() >= simd.AVX2 }
+func hasVectors() bool { return simd.Active() != simd.Portable }
 
 func double(dst, near, far []byte, leftBias, rightBias int) {
 	n := len(near)
@@ -42,8 +42,8 @@ func double(dst, near, far []byte, leftBias, rightBias int) {
 	doubleSpan(dst, near, far, leftBias, rightBias, 0, 1)
 	doubleSpan(dst, near, far, leftBias, rightBias, n-1, n) // This checks the lengths.
 	last := n - 1 - lanes
-	doubleAVX2(&dst[2], &near[1], &far[1], (n-2)&^(lanes-1), leftBias, rightBias)
-	doubleAVX2(&dst[2*last], &near[last], &far[last], lanes, leftBias, rightBias)
+	doubleVectors(&dst[2], &near[1], &far[1], (n-2)&^(lanes-1), leftBias, rightBias)
+	doubleVectors(&dst[2*last], &near[last], &far[last], lanes, leftBias, rightBias)
 }
 
 func toRGB(dst, luma, blue, red []byte) {
@@ -54,6 +54,6 @@ func toRGB(dst, luma, blue, red []byte) {
 	}
 	_, _, _ = dst[3*n-1], blue[n-1], red[n-1]
 	last := n - lanes
-	toRGBAVX2(&dst[0], &luma[0], &blue[0], &red[0], n&^(lanes-1))
-	toRGBAVX2(&dst[3*last], &luma[last], &blue[last], &red[last], lanes)
+	toRGBVectors(&dst[0], &luma[0], &blue[0], &red[0], n&^(lanes-1))
+	toRGBVectors(&dst[3*last], &luma[last], &blue[last], &red[last], lanes)
 }
