@@ -74,6 +74,7 @@ next_vector_4:
 	ADD R3, R2
 
 next_row_6:
+	MOVD lineCall_segmentStep(R0), R5
 	MOVD ZR, R13
 	MOVD R9, R14
 
@@ -118,8 +119,7 @@ next_segment_7:
 	WORD $0x4e33ce2f // fmla v15.4s, v17.4s, v19.4s
 
 slid_9:
-	MOVD lineCall_segmentStep(R0), R16
-	ADD R16, R14
+	ADD R5, R14
 	ADD $1, R13
 	MOVD lineCall_segments(R0), R16
 	CMP R16, R13

@@ -140,6 +140,11 @@ func (d *depthwise) accumulate(start Mem) {
 
 func (d *depthwise) segments() {
 	segment, start := reg.R13, reg.R14
+	var step Op = d.field("segmentStep")
+	if d.arm { // Its loads are what limits this loop.
+		d.MOVQ(step, reg.RBP)
+		step = reg.RBP
+	}
 	d.XORQ(segment, segment)
 	d.MOVQ(d.row, start)
 	next := d.here("next_segment")
@@ -158,7 +163,7 @@ func (d *depthwise) segments() {
 	} else {
 		d.slide(start, true)
 	}
-	d.ADDQ(d.field("segmentStep"), start)
+	d.ADDQ(step, start)
 	d.INCQ(segment)
 	d.CMPQ(segment, d.field("segments"))
 	d.JLT(next)
