@@ -18,7 +18,7 @@ var rows = [][]string{
 	{"op", "internal/eagertest", "internal/devicetest"},
 	{"internal/gradients", "internal/graphgrad", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
-	{"session", "internal/sessions"},
+	{"session", "internal/sessions", "internal/sessiontest"},
 	{"tracing", "cluster", "internal/remote", "internal/worker", "internal/tfe"},
 	{"cmd", "examples", "internal/faults", "internal/interop", "internal/training"},
 }
