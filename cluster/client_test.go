@@ -40,6 +40,7 @@ func TestClient(t *testing.T) {
 				{"concurrent calls", concurrentCalls}, {"all-reduce", remoteAllReduce}, {"errors", remoteErrors},
 				{"blocking", blockingOps}, {"update", growAndShrink}, {"failed update", failedUpdate},
 				{"killed worker", killedWorker}, {"closing", closingInFlight},
+				{"sessions", remoteSessions},
 			} {
 				t.Run(scenario.name, func(t *testing.T) { scenario.run(t, f, f.connect(t)) })
 			}

@@ -140,8 +140,8 @@ func TestEditsReachSessionsAndFoldedValues(t *testing.T) {
 
 func TestImportMapsRenamesAndIsAtomic(t *testing.T) {
 	source := graph.New()
-	doubled := st.Repeat(source, 3, func(g *graph.Graph, v outputs) outputs { return outputs{g.Apply("AddV2", v[0], v[0])} },
-		source.Placeholder("x", tensor.Float32, nil))[0]
+	twice := func(g *graph.Graph, v outputs) outputs { return outputs{g.Apply("AddV2", v[0], v[0])} }
+	doubled := st.Repeat(source, 3, twice, source.Placeholder("x", tensor.Float32, nil))[0]
 	def, g := st.Must(source.Export()), graph.New()
 	y, first := g.Const(float32(1)), g.Add(graph.Op{Type: "NoOp"})
 	for _, prefix := range []string{"", "", "m", "m"} { // The copies' loops must stay apart.
@@ -186,7 +186,8 @@ func TestLoopsNestAndRelaxTheShapesThatChange(t *testing.T) {
 	before, same := len(g.Nodes()), func(_ *graph.Graph, v outputs) outputs { return v }
 	_, err := g.While("w", func(_ *graph.Graph, v outputs) graph.Output { return v[0] }, same, last[0])
 	statustest.Want(t, err, status.InvalidArgument, "bool")
-	_, err = g.While("w", func(g *graph.Graph, v outputs) graph.Output { return g.Apply("Less", v[0], last[1]) }, same, last[0])
+	capturing := func(g *graph.Graph, v outputs) graph.Output { return g.Apply("Less", v[0], last[1]) }
+	_, err = g.While("w", capturing, same, last[0])
 	if statustest.Want(t, err, status.InvalidArgument, "another graph"); len(g.Nodes()) != before {
 		t.Error("a failed loop has added nodes")
 	}

@@ -2,7 +2,6 @@ package session_test
 
 import (
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -19,7 +18,8 @@ import (
 const models = "../testdata/savedmodels"
 
 func TestLoadedSessionsAgreeWithModels(t *testing.T) {
-	for _, name := range []string{"keras3_exported", "keras3_saved", "stateful", "tables", "tables_anonymous", "version1"} {
+	names := []string{"keras3_exported", "keras3_saved", "stateful", "tables", "tables_anonymous", "version1"}
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			path, ctx := filepath.Join(models, name), t.Context()
 			model, loaded := st.Must(tenon.Load(ctx, path)), st.Must(session.Load(ctx, path, nil))
@@ -32,11 +32,10 @@ func TestLoadedSessionsAgreeWithModels(t *testing.T) {
 			for _, key := range model.Signatures() {
 				signature, inputs, feeds := st.Must(model.Signature(key)), tenon.Tensors{}, session.Feeds{}
 				for _, in := range signature.Inputs() {
-					sizes := slices.Clone(in.Shape)
-					for i := range sizes {
-						sizes[i] = max(sizes[i], 1)
+					inputs[in.Key] = zerosFor(in.DType, in.Shape)
+					if in.Key == "word" {
+						inputs[in.Key] = st.Must(tensor.From([]string{"one"}))
 					}
-					inputs[in.Key] = st.Must(tensor.Zeros(in.DType, sizes...))
 					feeds[loaded.Signatures[key].Inputs[in.Key]] = inputs[in.Key]
 				}
 				var fetches outputs

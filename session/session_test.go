@@ -99,6 +99,20 @@ func TestAfterExtendRunsStopFollowingTheGraph(t *testing.T) {
 	st.Want(t, s, nil, y, "int32 [] {-2}")
 }
 
+func TestAFunctionMayComeAfterItsCall(t *testing.T) {
+	source, g, f := graph.New(), graph.New(), st.Unary("f", "Neg")
+	source.Add(graph.Op{Type: "PartitionedCall", Name: "call", Inputs: outputs{source.Const(float32(1))},
+		Attrs: graph.Attrs{"f": f, "Tout": []tensor.DType{tensor.Float32}}})
+	var def pb.GraphDef
+	statustest.Want(t, proto.Unmarshal(st.Must(source.Export()), &def), status.OK)
+	st.Must(g.Import(st.Must(proto.Marshal(&pb.GraphDef{Node: def.GetNode()})), graph.ImportOptions{}))
+	s := st.Open(t, g)
+	_, err := s.Run(t.Context(), nil, outputs{g.Output("call")})
+	statustest.Want(t, err, status.NotFound, `"f"`)
+	statustest.Want(t, g.AddFunction(f, nil), status.OK)
+	st.Want(t, s, nil, g.Output("call"), "float32 [] {-1}")
+}
+
 func TestDeadlinesAndCloseEndABlockedRun(t *testing.T) {
 	g := graph.New()
 	types := graph.Attrs{"component_types": []tensor.DType{tensor.Float32}}

@@ -61,6 +61,13 @@ func (g *Graph) Tensor(name string) (Output, error) {
 	return Output{n, r.index}, nil
 }
 
+// Size counts the nodes and the functions. Only an edit lowers it.
+func (g *Graph) Size() int {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return len(g.nodes) + len(g.library.functions)
+}
+
 // Edits counts the changes other than additions.
 func (g *Graph) Edits() uint64 { return g.edits.Load() }
 

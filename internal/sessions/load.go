@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -153,9 +154,15 @@ func (l *local) handle(ctx context.Context, n *graphdef.Node) (*dense.Tensor, er
 	if err != nil {
 		return nil, err
 	}
+	operands := make([]*dense.Tensor, len(n.Inputs()))
+	for i, from := range n.Inputs() {
+		if operands[i], err = n.Graph().Evaluate(ctx, from); operands[i] == nil {
+			return nil, cmp.Or(err, status.Errorf(status.Unimplemented, "its input %q is not a constant", from))
+		}
+	}
 	env := *home
 	env.Context = ctx
-	handles, err := ops.Eval(k, &env, pool.NewTeam(1))
+	handles, err := ops.Eval(k, &env, pool.NewTeam(1), operands...)
 	if err != nil {
 		return nil, err
 	}

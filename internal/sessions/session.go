@@ -27,7 +27,8 @@ type Session struct {
 
 	// updating holds a token while the runtime is given the graph.
 	updating chan struct{}
-	nodes    int // How many it has been given, or -1.
+	nodes    int // How many it has been given.
+	size     int // The graph's at that time, or -1.
 	edits    atomic.Uint64
 	manual   atomic.Bool // Only Extend updates it.
 
@@ -46,7 +47,7 @@ func newSession(g *graphdef.Graph, o Options, files ops.Files) (_ *Session, err 
 		return nil, ops.Invalidf("a session needs a graph")
 	}
 	s := &Session{
-		graph: g, timeout: o.Config.GetOperationTimeoutInMs(), updating: make(chan struct{}, 1), nodes: -1,
+		graph: g, timeout: o.Config.GetOperationTimeoutInMs(), updating: make(chan struct{}, 1), size: -1,
 		steps: map[string]*prepared{},
 	}
 	if o.Connect != nil {
@@ -111,14 +112,15 @@ func (s *Session) update(ctx context.Context, asked bool) (int, error) {
 		return 0, status.Annotate(ctx.Err(), "the run was stopped")
 	}
 	edits := s.graph.Edits()
-	if !asked && (s.manual.Load() || edits == s.edits.Load() && s.nodes == len(s.graph.Nodes())) {
+	if !asked && (s.manual.Load() || edits == s.edits.Load() && s.size == s.graph.Size()) {
 		return s.nodes, nil
 	}
 	def := s.graph.Def()
 	if err := s.runtime.Update(ctx, def); err != nil {
 		return 0, err
 	}
-	if s.nodes = len(def.GetNode()); edits != s.edits.Load() {
+	s.nodes = len(def.GetNode())
+	if s.size = s.nodes + len(def.GetLibrary().GetFunction()); edits != s.edits.Load() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		clear(s.steps)

@@ -79,5 +79,6 @@ func Repeat(g *graph.Graph, times int32, step func(g *graph.Graph, v []graph.Out
 func Unary(name, op string) *graph.Function {
 	g := graph.New()
 	x := g.Placeholder("x", tensor.Float32, nil)
-	return Must(g.ToFunction(name, graph.FunctionOptions{Inputs: []graph.Output{x}, Outputs: []graph.Output{g.Apply(op, x)}}))
+	ends := graph.FunctionOptions{Inputs: []graph.Output{x}, Outputs: []graph.Output{g.Apply(op, x)}}
+	return Must(g.ToFunction(name, ends))
 }
