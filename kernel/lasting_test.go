@@ -12,7 +12,9 @@ import (
 )
 
 func TestALastingKernelLivesAsLongAsItsContext(t *testing.T) {
-	name := define(t, kernel.Op{Inputs: []string{"x: float"}, Outputs: []string{"runs: int32"}, Attrs: []string{"by: int"}})
+	name := define(t, kernel.Op{
+		Inputs: []string{"x: float"}, Outputs: []string{"runs: int32"}, Attrs: []string{"by: int"},
+	})
 	var alive atomic.Int32
 	check(t, kernel.RegisterLasting(name, nil, func(n *kernel.Node) (kernel.Func, func(), error) {
 		by, count := int32(n.Attr("by").(int)), new(atomic.Int32)

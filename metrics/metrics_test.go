@@ -55,7 +55,8 @@ func TestEachTupleHasOneCell(t *testing.T) {
 }
 
 func TestGaugesAreCollectedWithTheirKinds(t *testing.T) {
-	level, flag, text := metrics.NewIntGauge("/a", ""), metrics.NewBoolGauge("/b", ""), metrics.NewStringGauge("/c", "Help.")
+	level, flag := metrics.NewIntGauge("/a", ""), metrics.NewBoolGauge("/b", "")
+	text := metrics.NewStringGauge("/c", "Help.")
 	defer level.Delete()
 	defer flag.Delete()
 	defer text.Delete()

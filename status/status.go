@@ -104,7 +104,7 @@ func CodeOf(err error) Code {
 		return Cancelled
 	case errors.Is(err, context.DeadlineExceeded):
 		return DeadlineExceeded
-	case err == io.EOF:
+	case err == io.EOF: //nolint:errorlint // One that is wrapped may be a cut connection.
 		return OutOfRange
 	}
 	return systemCode(err)

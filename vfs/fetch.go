@@ -76,7 +76,7 @@ func (f *fetcher) start(number int64, data []byte) *block {
 		if b.err = f.ctx.Err(); b.err == nil {
 			b.err = f.reader.ReadRange(f.ctx, data, number*blockSize)
 		}
-		if b.err == io.EOF {
+		if b.err == io.EOF { //nolint:errorlint // One that is wrapped is a cut connection, and has its own code.
 			b.err = status.Errorf(status.DataLoss, "it ends before the %d bytes that it should have", f.size)
 		}
 		if b.err == nil && f.report != nil {

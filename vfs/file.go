@@ -68,7 +68,7 @@ func (r wholeRanges) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (f *File) outcome(n int, err error) (int, error) {
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // Only the bare one is the end of the file.
 		return n, err
 	}
 	return n, fault(err, "reading", f.name)
@@ -122,7 +122,7 @@ func ReadFile(ctx context.Context, name string) ([]byte, error) {
 	for {
 		data = slices.Grow(data, 1)
 		n, err := f.Read(data[len(data):cap(data)])
-		if data = data[:len(data)+n]; err == io.EOF {
+		if data = data[:len(data)+n]; err == io.EOF { //nolint:errorlint // As in outcome.
 			return data, nil
 		} else if err != nil {
 			return nil, err

@@ -73,6 +73,8 @@ static int level_in(const char *variable) {
   return text ? atoi(text) : 0;
 }
 
+static bool is_verbose(int level) { return level <= level_in("TF_CPP_MAX_VLOG_LEVEL"); }
+
 static void write_log(TF_LogLevel level, const char *format, va_list args) {
   if ((unsigned)level > TF_FATAL) return;
   if (level == TF_FATAL || (int)level >= level_in("TF_CPP_MIN_LOG_LEVEL")) {
@@ -92,8 +94,8 @@ static void write_log(TF_LogLevel level, const char *format, va_list args) {
   va_end(args)
 
 void TF_Log(TF_LogLevel level, const char *format, ...) { LOG_IF(format, level); }
-void TF_VLog(int level, const char *format, ...) { LOG_IF(format && level <= level_in("TF_CPP_MAX_VLOG_LEVEL"), TF_INFO); }
-void TF_DVLog(int level, const char *format, ...) { LOG_IF(format && level <= level_in("TF_CPP_MAX_VLOG_LEVEL"), TF_INFO); }
+void TF_VLog(int level, const char *format, ...) { LOG_IF(format && is_verbose(level), TF_INFO); }
+void TF_DVLog(int level, const char *format, ...) { LOG_IF(format && is_verbose(level), TF_INFO); }
 
 // The list only grows, at its end, so reading it takes no lock.
 static struct listener {

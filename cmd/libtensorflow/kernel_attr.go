@@ -22,7 +22,8 @@ func kernelAttr(n *ops.Node, cName *C.const_char, kind string) (*pb.AttrValue, e
 		return nil, status.Errorf(status.NotFound, "node %q has no attribute %q", n.Name, name)
 	}
 	value := n.Attr(name)
-	if actual := ops.KindOf(value); kind != "" && actual != kind && (actual != "list" || !strings.HasPrefix(kind, "list")) {
+	actual := ops.KindOf(value)
+	if kind != "" && actual != kind && (actual != "list" || !strings.HasPrefix(kind, "list")) {
 		return nil, invalidf("want %s for the attribute %q of node %q, and it is %s", kind, name, n.Name, actual)
 	}
 	return value, nil

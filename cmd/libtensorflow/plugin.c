@@ -13,7 +13,7 @@ void *TF_LoadSharedLibrary(const char *path, TF_Status *status) {
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (library) return tenon_succeed(status), library;
   const char *reason = dlerror();
-  const char *advice = strstr(reason, "undefined symbol: _Z") ? "; only libraries written to the C API can be loaded" : "";
+  const char *advice = strstr(reason, "undefined symbol: _Z") ? "; only libraries written to the C API can load" : "";
   return tenon_fail(status, TF_NOT_FOUND, "%s%s", reason, advice), NULL;
 }
 

@@ -17,7 +17,9 @@ func TestJoinKeepsToTheHost(t *testing.T) {
 			t.Errorf("%q and %q give %q, want %q", c[0], c[1], got, c[2])
 		}
 	}
-	for name, want := range map[string]string{"gs://b/a/x": "gs://b/a", "gs://b/a": "gs://b", "gs://b": "gs://b", "a": "."} {
+	for name, want := range map[string]string{
+		"gs://b/a/x": "gs://b/a", "gs://b/a": "gs://b", "gs://b": "gs://b", "a": ".",
+	} {
 		if got := location.Dir(name); got != want {
 			t.Errorf("the folder of %q is %q, want %q", name, got, want)
 		}

@@ -159,7 +159,9 @@ func (s suite) reads() {
 	}
 	file, err := vfs.Open(s.ctx, s.at("big"))
 	s.ok(err)
-	for _, span := range [][2]int{{5, 10}, {4<<20 - 3, 6}, {1, 9 << 20}, {len(data) - 4, 4}, {len(data) - 4, 9}, {len(data), 1}} {
+	for _, span := range [][2]int{
+		{5, 10}, {4<<20 - 3, 6}, {1, 9 << 20}, {len(data) - 4, 4}, {len(data) - 4, 9}, {len(data), 1},
+	} {
 		p, want, code := make([]byte, span[1]), data[span[0]:min(span[0]+span[1], len(data))], status.OK
 		if len(want) < len(p) {
 			code = status.OutOfRange

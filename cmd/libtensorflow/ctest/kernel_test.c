@@ -34,7 +34,8 @@ static void give_an_integer(void *state, TF_OpKernelContext *context) {
   TF_DeleteTensor(y);
 }
 
-static void add_kernel(const char *op, const char *device, void (*compute)(void *, TF_OpKernelContext *), int priority) {
+static void add_kernel(const char *op, const char *device, void (*compute)(void *, TF_OpKernelContext *),
+                       int priority) {
   TF_KernelBuilder *kernel = TF_NewKernelBuilder(op, device, NULL, compute, NULL);
   TF_KernelBuilder_Priority(kernel, priority);
   TF_RegisterKernelBuilder(op, kernel, status);
@@ -58,7 +59,8 @@ TEST(kernel_of_the_highest_priority_on_a_cpu_runs) {
   TF_Tensor *y;
   OK(y = result_of(OP_ON("Choice", text_tensor("a text that is too long to be inline", 0))));
   CHECK_INT(TF_StringGetSize(TF_TensorData(y)), 36);
-  CHECK(buffer_has(TF_GetRegisteredKernelsForOp("Choice", status), "ABACUS") && buffer_has(TF_GetAllOpList(), "Choice"));
+  CHECK(buffer_has(TF_GetRegisteredKernelsForOp("Choice", status), "ABACUS"));
+  CHECK(buffer_has(TF_GetAllOpList(), "Choice"));
 }
 
 TEST(kernel_with_a_wrong_output_fails) {

@@ -27,7 +27,8 @@ TEST(monitoring_every_label_tells_cells_apart) {
 
 TEST(monitoring_an_empty_histogram_has_its_bounds) {
   TFE_MonitoringSampler2 *sampler;
-  OK(sampler = TFE_MonitoringNewSampler2("/test/sizes", TFE_MonitoringNewExponentialBuckets(3, 2, 2), status, "", "a", "b"));
+  TFE_MonitoringBuckets *buckets = TFE_MonitoringNewExponentialBuckets(3, 2, 2);
+  OK(sampler = TFE_MonitoringNewSampler2("/test/sizes", buckets, status, "", "a", "b"));
   TF_Buffer *histogram = TF_NewBuffer();
   TFE_MonitoringSamplerCellValue(TFE_MonitoringGetCellSampler2(sampler, "1", "2"), histogram);
   CHECK(memmem(histogram->data, histogram->length, (double[]){3, 6, DBL_MAX}, 3 * sizeof(double)));

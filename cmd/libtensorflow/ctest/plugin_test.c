@@ -71,7 +71,8 @@ static void use_file_system(const char *scheme) {
   OK(TF_CloseWritableFile(file, status));
   TF_Tensor *content;
   OK(content = result_of(OP_ON("ReadFile", text_tensor(name, 0))));
-  CHECK(TF_StringGetSize(TF_TensorData(content)) == 5 && !memcmp(TF_StringGetDataPointer(TF_TensorData(content)), "newer", 5));
+  CHECK(TF_StringGetSize(TF_TensorData(content)) == 5);
+  CHECK(!memcmp(TF_StringGetDataPointer(TF_TensorData(content)), "newer", 5));
   FAILS(TF_FAILED_PRECONDITION, result_of(OP_ON("ReadFile", text_tensor(folder, 0))));
   TF_StringStream *names;
   const char *entry;

@@ -46,7 +46,8 @@ void TF_InitKernel(void) {
 static void *begin_pass(void) { return passes_alive++, calloc(1, 4096); }
 static void end_pass(void *graph) { passes_alive--, free(graph); }
 
-static void exp_for_neg(void *graph, const TF_Buffer *in, const TF_GrapplerItem *item, TF_Buffer *out, TF_Status *status) {
+static void exp_for_neg(void *graph, const TF_Buffer *in, const TF_GrapplerItem *item, TF_Buffer *out,
+                        TF_Status *status) {
   char *names[8];
   size_t lengths[8], size;
   int count;
@@ -79,7 +80,8 @@ static char *without_scheme(FS, const char *url) { return strdup(strstr(url, ":/
 static void make_folder(FS, const char *path, TF_Status *status) { checked(mkdir(path, 0777), status); }
 static void remove_folder(FS, const char *path, TF_Status *status) { checked(rmdir(path), status); }
 static void remove_file(FS, const char *path, TF_Status *status) { checked(unlink(path), status); }
-static void move(FS, const char *from, const char *to, TF_Status *status) { checked(rename(from, to), status); }
+static void move(FS, const char *from, const char *to,
+                          TF_Status *status) { checked(rename(from, to), status); }
 
 static void describe(FS, const char *path, TF_FileStatistics *result, TF_Status *status) {
   struct stat found;

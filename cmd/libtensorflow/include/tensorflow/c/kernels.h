@@ -21,8 +21,8 @@ typedef struct TF_AsyncOpKernelDoneCallback TF_AsyncOpKernelDoneCallback;
 void TF_InitKernel(void);
 
 // create is called before a node first runs in a session or an eager context, and destroy when that is deleted. Either
-// may be NULL. compute is given what create returned, and may be called on several threads at once. Only kernels for the
-// device type "CPU" ever run.
+// may be NULL. compute is given what create returned, and may be called on several threads at once. Only kernels for
+// the device type "CPU" ever run.
 TF_KernelBuilder *TF_NewKernelBuilder(const char *op, const char *device_type,
                                       void *(*create)(TF_OpKernelConstruction *),
                                       void (*compute)(void *, TF_OpKernelContext *), void (*destroy)(void *));
@@ -50,7 +50,7 @@ TF_StringView TF_OpKernelConstruction_GetName(TF_OpKernelConstruction *node);
 // Returns a NodeDef with the name, the op and the attributes.
 TF_Buffer *TF_OpKernelConstruction_GetNodeDef(TF_OpKernelConstruction *node, TF_Status *status);
 bool TF_OpKernelConstruction_HasAttr(TF_OpKernelConstruction *node, const char *name, TF_Status *status);
-// Gives the length of a list, and the bytes of strings or the ranks of shapes added up. Where one doesn't apply it is -1.
+// Gives the length of a list, and the bytes of strings or the ranks of shapes added up. Either is otherwise -1.
 void TF_OpKernelConstruction_GetAttrSize(TF_OpKernelConstruction *node, const char *name, int32_t *list_size,
                                          int32_t *total_size, TF_Status *status);
 

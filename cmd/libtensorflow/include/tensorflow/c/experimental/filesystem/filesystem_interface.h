@@ -106,7 +106,8 @@ typedef struct TF_FilesystemOps {
   int (*end_transaction)(const TF_Filesystem *, TF_TransactionToken *, TF_Status *);
   int (*add_to_transaction)(const TF_Filesystem *, const char *path, TF_TransactionToken *, TF_Status *);
   int (*get_transaction_for_path)(const TF_Filesystem *, const char *path, TF_TransactionToken **, TF_Status *);
-  int (*get_or_start_transaction_for_path)(const TF_Filesystem *, const char *path, TF_TransactionToken **, TF_Status *);
+  int (*get_or_start_transaction_for_path)(const TF_Filesystem *, const char *path, TF_TransactionToken **,
+                                           TF_Status *);
   char *(*decode_transaction_token)(const TF_Filesystem *, const TF_TransactionToken *);
   void (*get_filesystem_configuration)(const TF_Filesystem *, TF_Filesystem_Option **, int *count, TF_Status *);
   void (*set_filesystem_configuration)(const TF_Filesystem *, const TF_Filesystem_Option *, int count, TF_Status *);

@@ -33,12 +33,12 @@ typedef struct TP_OptimizerConfigs {
 // What is being planned.
 typedef struct TF_GrapplerItem TF_GrapplerItem;
 
-// optimize_func reads one GraphDef and writes another. The other two, which may be NULL, are called around it each time.
+// optimize_func reads one GraphDef and writes another. The other two, which may be NULL, are called around each run.
 typedef struct TP_Optimizer {
   size_t struct_size;
   void *ext;
   void *(*create_func)(void);
-  void (*optimize_func)(void *state, const TF_Buffer *in, const TF_GrapplerItem *item, TF_Buffer *out, TF_Status *status);
+  void (*optimize_func)(void *state, const TF_Buffer *in, const TF_GrapplerItem *item, TF_Buffer *out, TF_Status *);
   void (*destroy_func)(void *state);
 } TP_Optimizer;
 #define TP_OPTIMIZER_STRUCT_SIZE TF_OFFSET_OF_END(TP_Optimizer, destroy_func)
