@@ -52,7 +52,8 @@ func TestAFailedLoadIsMarkedUnderTheCallersSpan(t *testing.T) {
 	want := []attribute.KeyValue{
 		attribute.String("tenon.model.path", "ram://models/absent\uFFFD"), attribute.String("error.type", "NOT_FOUND"),
 	}
-	if !slices.Equal(load.Attributes(), want) || load.Status().Code != codes.Error || read.Status().Code != codes.Error {
+	if !slices.Equal(load.Attributes(), want) ||
+		load.Status().Code != codes.Error || read.Status().Code != codes.Error {
 		t.Errorf("got %v, %v and %v", load.Attributes(), load.Status(), read.Status())
 	}
 }

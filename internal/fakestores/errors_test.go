@@ -17,6 +17,7 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 	"google.golang.org/api/option"
 
+	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/vfs"
@@ -59,7 +60,8 @@ func TestBuckets(t *testing.T) {
 		statustest.Want(t, vfs.WriteFile(t.Context(), s.root, nil), status.FailedPrecondition)
 		other := s.root + "2"
 		for _, err := range []error{
-			stat(t, other), stat(t, other+"/a"), vfs.MakeFolder(t.Context(), other), vfs.MakeFolders(t.Context(), other+"/a"),
+			stat(t, other), stat(t, other+"/a"), vfs.MakeFolder(t.Context(), other),
+			vfs.MakeFolders(t.Context(), other+"/a"), second(tenon.Load(t.Context(), other+"/a")),
 		} {
 			statustest.Want(t, err, status.NotFound, `no bucket "bucket2"`)
 		}

@@ -13,7 +13,8 @@ import (
 func harass(t *testing.T, s *store) {
 	faults := []Fault{
 		Refuse(http.StatusTooManyRequests, "TooManyRequests"), CutReply, DropRequest,
-		Refuse(http.StatusServiceUnavailable, "SlowDown"), DropReply, Refuse(http.StatusInternalServerError, "InternalError"),
+		Refuse(http.StatusServiceUnavailable, "SlowDown"), DropReply,
+		Refuse(http.StatusInternalServerError, "InternalError"),
 	}
 	var requests, injected int
 	spared := map[string]bool{} // A request that has just failed, so that bad luck can't use up its attempts.

@@ -81,7 +81,8 @@ func (n Name) inside() Name {
 func ParseEndpoint(endpoint string) (*url.URL, error) {
 	parsed, err := url.Parse(endpoint)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
-		return nil, status.Errorf(status.InvalidArgument, "want an endpoint such as https://HOST:PORT, got %q", endpoint)
+		return nil, status.Errorf(status.InvalidArgument,
+			"want an endpoint such as https://HOST:PORT, got %q", endpoint)
 	}
 	return parsed, nil
 }

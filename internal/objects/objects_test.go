@@ -61,7 +61,9 @@ func TestADeadlineEndsTheAttemptsAndKeepsTheirReason(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		err := Retry{1000}.Do(ctx, ReplyLimit, func(*Attempt) error { return status.Errorf(status.Unavailable, "busy") })
+		err := Retry{1000}.Do(ctx, ReplyLimit, func(*Attempt) error {
+			return status.Errorf(status.Unavailable, "busy")
+		})
 		statustest.Want(t, err, status.DeadlineExceeded, "busy")
 	})
 }

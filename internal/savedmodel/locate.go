@@ -21,7 +21,7 @@ func locate(fsys fs.FS, name string) (file, version string, err error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && exists(fsys, bundle.IndexName(name)):
 		return "", "", notAModel(name, "a checkpoint", exportCheckpoint)
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) && location.IsLocal(name): // A store says more, as that its bucket is missing.
 		return "", "", status.Errorf(status.NotFound, "there is no model at %s: %w", name, fs.ErrNotExist)
 	case err != nil:
 		return "", "", status.Annotate(err, "reading the model")

@@ -30,7 +30,8 @@ func encodeCRC(sum uint64) *string {
 // checksumOf passes over a checksum of the parts' checksums, which ends in a dash and their number.
 func checksumOf(head *sdk.HeadObjectOutput) objects.Checksum {
 	for kind, text := range map[objects.CRC]*string{
-		objects.CRC32C: head.ChecksumCRC32C, objects.CRC32: head.ChecksumCRC32, objects.CRC64NVME: head.ChecksumCRC64NVME,
+		objects.CRC32C: head.ChecksumCRC32C, objects.CRC32: head.ChecksumCRC32,
+		objects.CRC64NVME: head.ChecksumCRC64NVME,
 	} {
 		data, err := base64.StdEncoding.DecodeString(aws.ToString(text))
 		if err == nil && len(data) > 0 && head.ChecksumType != types.ChecksumTypeComposite {

@@ -36,8 +36,8 @@ func Run(m *testing.M) (exitCode int) {
 	}
 	for name, value := range map[string]string{
 		"STORAGE_EMULATOR_HOST": trap.URL, "GCE_METADATA_HOST": trap.Listener.Addr().String(),
-		"AWS_ENDPOINT_URL": trap.URL, "AWS_EC2_METADATA_SERVICE_ENDPOINT": trap.URL, "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
+		"AWS_ENDPOINT_URL": trap.URL, "AWS_EC2_METADATA_SERVICE_ENDPOINT": trap.URL,
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	} {
 		note(os.Setenv(name, value))
