@@ -42,15 +42,15 @@ func SameShape(n *Node, in []tensor.Shape) ([]tensor.Shape, error) {
 	if len(in) == 0 {
 		return nil, ops.Invalidf("there is no input to take the shape of")
 	}
-	return slices.Repeat(in[:1], len((*ops.Node)(n).Out)), nil
+	return slices.Repeat(in[:1], len(n.core.Out)), nil
 }
 
 // Node is one use of an op, with its attributes settled.
-type Node ops.Node
+type Node struct{ core *ops.Node }
 
 // Attr returns an attribute, given or default, or nil if the op has none of that name. It is an int, a float32,
 // a bool, a string, a tensor.DType or a tensor.Shape, a slice of one of those, or a *tensor.Tensor.
-func (n *Node) Attr(name string) any { return engine.PublicAttr((*ops.Node)(n), name) }
+func (n *Node) Attr(name string) any { return engine.PublicAttr(n.core, name) }
 
 // Define adds an op, which has no kernels yet. A name that TensorFlow or an earlier call has taken is ALREADY_EXISTS.
 func Define(op Op) error {
@@ -70,7 +70,7 @@ func (op Op) infer(n *ops.Node, in []dense.Shape) ([]dense.Shape, error) {
 	for i, shape := range in {
 		given[i] = engine.PublicShape(shape)
 	}
-	results, err := op.Shape((*Node)(n), given)
+	results, err := op.Shape(&Node{n}, given)
 	out := make([]dense.Shape, len(results))
 	for i, shape := range results {
 		if out[i] = dense.AnyShape(); shape != nil {

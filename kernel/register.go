@@ -29,7 +29,7 @@ func Register(op string, types Types, build func(n *Node) (Func, error)) error {
 	k := custom.Kernel{Op: op}
 	if build != nil {
 		k.Build = func(n *ops.Node) (custom.Func, error) {
-			run, err := build((*Node)(n))
+			run, err := build(&Node{n})
 			return run.internal(), err
 		}
 	}
@@ -45,7 +45,7 @@ func RegisterLasting(op string, types Types, create func(n *Node) (run Func, des
 	k := custom.Kernel{Op: op}
 	if create != nil {
 		k.Create = func(n *ops.Node) (custom.Func, func(), error) {
-			run, destroy, err := create((*Node)(n))
+			run, destroy, err := create(&Node{n})
 			return run.internal(), destroy, err
 		}
 	}
