@@ -18,6 +18,7 @@ var given = map[string]string{
 	"docs/collectives.md": `state map[string]*eager.Variable; adam *optim.Optimizer; gradients, sums, x []*eager.Handle
 		groupKey, instanceKey int32`,
 	"docs/devices.md": "firstHalf, secondHalf *eager.Handle; groupKey, instanceKey int32",
+	"docs/graphs.md":  "input, images *tensor.Tensor; a, b, loss, handle graph.Output; check *graph.Node",
 	"docs/models.md":  "features *tensor.Tensor",
 	"docs/monitoring.md": `start time.Time; model *tenon.Model; inputs tenon.Tensors; registry *promclient.Registry
 		provider trace.TracerProvider`,
