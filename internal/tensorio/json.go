@@ -104,7 +104,7 @@ func (r *Reader) readColumns(s *scanner) (Tensors, error) {
 }
 
 func readValue(s *scanner, input Input) (*dense.Tensor, error) {
-	b, err := newBuilder(input)
+	b, err := newBuilder(input, usualRoom)
 	if err != nil {
 		return nil, err
 	}
@@ -212,7 +212,7 @@ func (rows *rowSet) add(s *scanner) error {
 
 func (rows *rowSet) addValue(s *scanner, input Input) error {
 	if rows.builders[input.Key] == nil {
-		b, err := newBuilder(input)
+		b, err := newBuilder(input, usualRoom)
 		if err != nil {
 			return err
 		}

@@ -12,13 +12,18 @@ import (
 type builder struct {
 	input  Input
 	values *dense.Tensor // A vector with room to spare.
+	floats []float32     // Its elements, if they are such.
 	count  int
 	rows   int         // How many values were added.
 	shape  dense.Shape // Of each value. A size is Unknown until the first list at its depth closes.
 	rank   int         // Unknown until the first element or empty list.
+	strict bool        // Numbers follow TensorFlow Serving's rules.
 }
 
-func newBuilder(input Input) (*builder, error) {
+// usualRoom is how many elements a builder starts with room for, if there is no telling how many will come.
+const usualRoom = 16
+
+func newBuilder(input Input, room int) (*builder, error) {
 	dtype := input.DType
 	if dtype.IsComplex() {
 		dtype = partType(dtype)
@@ -27,18 +32,36 @@ func newBuilder(input Input) (*builder, error) {
 		return nil, status.Errorf(status.Unimplemented, "input %q is of dtype %v, which no file holds", input.Key,
 			dtype)
 	}
-	values, err := dense.New(dtype, dense.Shape{16})
-	return &builder{input: input, values: values, rank: dense.Unknown}, err
+	b := &builder{input: input, rank: dense.Unknown}
+	return b, b.reserve(dtype, room)
+}
+
+// reserve moves the elements to a vector with room for so many.
+func (b *builder) reserve(dtype dense.DType, room int) error {
+	values, err := dense.New(dtype, dense.Shape{room})
+	if err != nil {
+		return err
+	}
+	if b.count > 0 {
+		dense.Copy(values, 0, b.values, 0, b.count)
+	}
+	if b.values = values; dtype == dense.Float32 {
+		b.floats = dense.Data[float32](values)
+	}
+	return nil
 }
 
 // add takes one value, which must have the shape of any that came before.
 func (b *builder) add(s *scanner) error {
 	b.rows++
-	return status.Annotate(b.scan(s), "input %q", b.input.Key)
+	if err := b.scan(s); err != nil {
+		return status.Annotate(err, "input %q", b.input.Key)
+	}
+	return nil
 }
 
 func (b *builder) scan(s *scanner) error {
-	var counts []int // Of the elements so far, in each open list.
+	counts := make([]int, 0, 8) // Of the elements so far, in each open list.
 	for {
 		for s.peek() == '[' {
 			if len(counts) == b.rank {
@@ -59,7 +82,9 @@ func (b *builder) scan(s *scanner) error {
 			if err := b.element(s, depth); err != nil {
 				return err
 			}
-			countElement(counts)
+			if countElement(counts); depth > 0 {
+				counts[depth-1] += b.moreNumbers(s)
+			}
 		}
 		for len(counts) > 0 && s.peek() == ']' {
 			depth := len(counts) - 1
@@ -91,12 +116,13 @@ func (b *builder) element(s *scanner, depth int) error {
 		return s.unexpected("a list like the earlier ones")
 	}
 	if b.count == b.values.Len() {
-		grown, err := dense.New(b.values.DType(), dense.Shape{2 * b.count})
-		if err != nil {
+		if err := b.reserve(b.values.DType(), 2*b.count); err != nil {
 			return err
 		}
-		dense.Copy(grown, 0, b.values, 0, b.count)
-		b.values = grown
+	}
+	if end := b.plainNumber(s.text, s.at); end > 0 {
+		s.at = end
+		return nil
 	}
 	i, dtype := b.count, b.values.DType()
 	b.count++
@@ -115,6 +141,8 @@ func (b *builder) element(s *scanner, depth int) error {
 	case dtype == dense.Bool && (word == "true" || word == "false"):
 		dense.Data[bool](b.values)[i] = word == "true"
 		return nil
+	case b.strict:
+		return start.locate(setStrictly(b.values, i, word))
 	default:
 		return start.locate(setNumber(b.values, i, word))
 	}

@@ -104,7 +104,7 @@ func appendElement(text []byte, t *dense.Tensor, i int) []byte {
 		if utf8.ValidString(value) {
 			return appendQuoted(text, value)
 		}
-		return append(base64.StdEncoding.AppendEncode(append(text, `{"b64": "`...), []byte(value)), `"}`...)
+		return appendBase64(text, value)
 	case dtype == dense.Bool:
 		return strconv.AppendBool(text, dense.Data[bool](t)[i])
 	case dtype == dense.Float64:
@@ -113,6 +113,10 @@ func appendElement(text []byte, t *dense.Tensor, i int) []byte {
 		return appendFloat(text, t.Float(i), 32)
 	}
 	return append(text, integerAt(t, i).String()...)
+}
+
+func appendBase64(text []byte, value string) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(text, `{"b64": "`...), []byte(value)), `"}`...)
 }
 
 // appendFloat uses the fewest digits that identify value. A whole number ends in ".0", unless it has an exponent.

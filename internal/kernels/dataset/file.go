@@ -2,20 +2,16 @@ package dataset
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"compress/zlib"
-	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"io"
 	"io/fs"
-	"math"
-	"math/bits"
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/internal/tfrecord"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -121,32 +117,7 @@ func readLine(in *bufio.Reader) (string, error) {
 	return strings.TrimSuffix(line, "\n"), err
 }
 
-// readRecord reads a length and that many bytes, each followed by its checksum.
 func readRecord(in *bufio.Reader) (string, error) {
-	if _, err := in.Peek(1); err != nil {
-		return "", err
-	}
-	length, err := readChecked(in, 8)
-	if err != nil {
-		return "", err
-	}
-	data, err := readChecked(in, binary.LittleEndian.Uint64(length))
-	return string(data), err
-}
-
-func readChecked(in io.Reader, n uint64) ([]byte, error) {
-	const sumSize, mask = 4, 0xa282ead8
-	var content bytes.Buffer // It grows with what is there, so a length that lies reserves nothing.
-	content.Grow(int(min(n, 1<<20)) + sumSize + bytes.MinRead)
-	if _, err := io.CopyN(&content, in, int64(min(n, math.MaxInt64-sumSize))+sumSize); errors.Is(err, io.EOF) {
-		return nil, status.Errorf(status.DataLoss, "the last record is cut short")
-	} else if err != nil {
-		return nil, err
-	}
-	data, sum := content.Bytes()[:n], binary.LittleEndian.Uint32(content.Bytes()[n:])
-	if bits.RotateLeft32(crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), -15)+mask != sum {
-		return nil, status.Errorf(status.DataLoss,
-			"a record's checksum is wrong: the file is damaged, is not a TFRecord file, or needs a compression_type")
-	}
-	return data, nil
+	record, err := tfrecord.Read(in)
+	return string(record), err
 }
