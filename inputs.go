@@ -22,7 +22,7 @@ func (s *Signature) bind(given Tensors, operands []*dense.Tensor) (_ []*dense.Te
 			value, ok = given[otherSpelling(want.Key)]
 		}
 		switch t := (*dense.Tensor)(value); {
-		case ok && (t == nil || t.DType() != want.DType || !want.Shape.Compatible(t.Shape())):
+		case ok && (t == nil || t.DType() != want.DType || !want.Shape.Compatible(t.Shape()) && !s.model.anyShapes):
 			return nil, nil, s.inputError(want.Key, mismatch(want, t))
 		case ok:
 			operands = append(operands, t)
@@ -43,6 +43,17 @@ func (s *Signature) bind(given Tensors, operands []*dense.Tensor) (_ []*dense.Te
 		return nil, nil, s.inputError(want.Key, fmt.Sprintf("want %v %v, got nothing", want.DType, want.Shape))
 	}
 	return operands, omitted, nil
+}
+
+// explain returns the likeliest cause of a run's failure: an input that was let through with an undeclared shape.
+func (s *Signature) explain(err error, given Tensors) error {
+	for i := range s.inputs {
+		want, t := &s.inputs[i], (*dense.Tensor)(given[s.inputs[i].Key])
+		if t != nil && !want.Shape.Compatible(t.Shape()) && status.CodeOf(err) == status.InvalidArgument {
+			return s.inputError(want.Key, mismatch(want, t))
+		}
+	}
+	return s.blame(err)
 }
 
 // byName reports whether the keys are names of tensors, so that "x" and "x:0" are one.

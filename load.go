@@ -100,6 +100,9 @@ func load(ctx context.Context, fsys fs.FS, name string, opts []Option,
 	if err != nil {
 		return nil, err
 	}
+	if served := savedmodel.ServedOf(ctx); served != nil {
+		m.open(served)
+	}
 	return m, nil
 }
 

@@ -32,6 +32,7 @@ type Model struct {
 	declared   map[string]*savedmodel.Signature
 	defaultKey string // Empty if there is no obvious one.
 	writing    resource.Turns
+	anyShapes  bool // Inputs need not have the shapes that the signatures declare.
 
 	mu         sync.RWMutex
 	signatures map[string]*Signature
@@ -117,6 +118,15 @@ func (m *Model) Subgraph(feeds, fetches []string) (*Signature, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// open gives a server what it needs of a model that has just been loaded.
+func (m *Model) open(served *savedmodel.Served) {
+	m.anyShapes, served.Model = true, m.saved
+	served.Writes = func(key string) bool {
+		s, err := m.Signature(key)
+		return err != nil || s.whole.Writes()
+	}
 }
 
 func (m *Model) compile(ctx context.Context, request ir.Request) (*plan.Function, error) {

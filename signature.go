@@ -102,7 +102,7 @@ func (s *Signature) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 	}
 	if err := s.run(ctx, omitted, operands, results); err != nil {
 		telemetry.Runs(err).Add(1)
-		return nil, s.blame(err)
+		return nil, s.explain(err, inputs)
 	}
 	s.successes.Add(1)
 	outputs := make(Tensors, len(results))

@@ -63,7 +63,8 @@ folders, or a frozen GraphDef, binary or text.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.AddCommand(newRunCommand(), newBenchCommand(), newInspectCommand(), newWorkerCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newBenchCommand(), newInspectCommand(), newServeCommand(), newWorkerCommand(),
+		newVersionCommand())
 	return root
 }
 

@@ -19,7 +19,7 @@ var rows = [][]string{
 	{"internal/gradients", "internal/graphgrad", "grad"},
 	{".", "nn", "optim", "checkpoint", "internal/savedmodel", "internal/golden", "internal/opsdoc"},
 	{"session", "internal/sessions", "internal/sessiontest"},
-	{"tracing", "cluster", "internal/remote", "internal/worker", "internal/tfe"},
+	{"tracing", "serving", "internal/serve", "cluster", "internal/remote", "internal/worker", "internal/tfe"},
 	{"cmd", "examples", "internal/faults", "internal/interop", "internal/training"},
 }
 

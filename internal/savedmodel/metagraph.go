@@ -117,7 +117,8 @@ func (m *Model) loadSavedModel(file []byte, tags []string) ([]byte, error) {
 	if m.Assets, err = g.assets(m.Dir); err != nil {
 		return nil, err
 	}
-	m.Signatures, err = decodeSignatures(g.GetSignatureDef(), m.Graph)
+	m.SignatureDefs = g.GetSignatureDef()
+	m.Signatures, err = decodeSignatures(m.SignatureDefs, m.Graph)
 	return g.objects, err
 }
 

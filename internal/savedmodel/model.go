@@ -35,6 +35,8 @@ type Model struct {
 	TagSets [][]string
 	// Signatures are those that a user may call, by key.
 	Signatures map[string]*Signature
+	// SignatureDefs are all the signatures as the file has them, those that keep house included.
+	SignatureDefs map[string]*pb.SignatureDef
 	// InitOps names the nodes to run once, with the assets fed, after the checkpoint has been restored.
 	InitOps []string
 	// Assets maps the name of a tensor to the path that it must be fed. The value in the graph is stale.

@@ -1,0 +1,105 @@
+package serving
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"unsafe"
+
+	"github.com/tenon-ml/tenon/internal/serve/flow"
+	"github.com/tenon-ml/tenon/internal/tensorio"
+	"github.com/tenon-ml/tenon/status"
+)
+
+// errTooLarge has an HTTP status of its own.
+var errTooLarge = errors.New("the request is too large")
+
+// body is the body of a REST request, whose memory is counted against a model's gate until it is freed.
+type body struct {
+	gate *flow.Gate
+	data []byte
+}
+
+func (b *body) free() { b.gate.Free(cap(b.data)) }
+
+// text returns the body without copying it. Nothing writes to it after read.
+func (b *body) text() tensorio.Request {
+	return tensorio.Request(unsafe.String(unsafe.SliceData(b.data), len(b.data)))
+}
+
+func (b *body) read(ctx context.Context, w http.ResponseWriter, r *http.Request, limit int) error {
+	if deadline, ok := ctx.Deadline(); ok {
+		// Not every writer can, and then the limits of its own server apply.
+		_ = http.NewResponseController(w).SetReadDeadline(deadline)
+	}
+	var source io.Reader = r.Body
+	if r.Body == nil {
+		source = http.NoBody
+	}
+	expected := r.ContentLength
+	switch encoding := r.Header["Content-Encoding"]; {
+	case expected > int64(limit):
+		return tooLarge(limit)
+	case len(encoding) == 0 || encoding[0] == "" || strings.EqualFold(encoding[0], "identity"):
+	case len(encoding) == 1 && strings.EqualFold(encoding[0], "gzip"):
+		inflated, err := gzip.NewReader(http.MaxBytesReader(w, io.NopCloser(source), int64(limit)))
+		if err != nil {
+			return unreadable(ctx, err)
+		}
+		source, expected = inflated, -1
+	default:
+		return invalid("the Content-Encoding is %q; want gzip or none", strings.Join(encoding, ", "))
+	}
+	for {
+		if len(b.data) == cap(b.data) {
+			if err := b.grow(int(expected), limit); err != nil {
+				return err
+			}
+		}
+		n, err := source.Read(b.data[len(b.data):cap(b.data)])
+		switch b.data = b.data[:len(b.data)+n]; {
+		case len(b.data) > limit:
+			return tooLarge(limit)
+		case err == io.EOF: //nolint:errorlint // A reader returns it bare.
+			return nil
+		case err != nil:
+			return unreadable(ctx, err)
+		}
+	}
+}
+
+// grow makes room for more, and for a byte in which to see the end. It trusts a stated length only so far.
+func (b *body) grow(expected, limit int) error {
+	const least, trusted = 4 << 10, 4 << 20
+	size := max(2*len(b.data), least)
+	if expected >= len(b.data) {
+		size = min(expected+1, max(size, trusted))
+	}
+	size = min(size, limit+1)
+	if err := b.gate.Reserve(size - cap(b.data)); err != nil {
+		return err
+	}
+	b.data = append(make([]byte, 0, size), b.data...)
+	return nil
+}
+
+func tooLarge(limit int) error {
+	return status.Errorf(status.InvalidArgument, "%w: the limit is %d bytes", errTooLarge, limit)
+}
+
+func unreadable(ctx context.Context, err error) error {
+	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge(int(over.Limit))
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return status.Errorf(status.DeadlineExceeded, "the request's body did not arrive in time")
+	}
+	if ctx.Err() != nil {
+		return status.Annotate(ctx.Err(), "reading the request's body")
+	}
+	return invalid("the request's body can't be read: %v", err)
+}
