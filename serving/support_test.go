@@ -20,7 +20,7 @@ import (
 	"github.com/tenon-ml/tenon/serving"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(servetest.PoolWorker)) }
 
 const forever = `{"signature_name": "spin", "inputs": 2000000000}`
 

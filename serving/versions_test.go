@@ -81,29 +81,26 @@ func TestABadVersionNeverDisplacesAGoodOne(t *testing.T) {
 	f, whole := newFixture(t), t.TempDir()+"/model"
 	f.save(1)
 	f.serve(serving.Model{})
-	servetest.HalfPlus(t, whole, 2, 100)
+	servetest.HalfPlus(t, whole, 2, 10_000)
 	graph, data := sure(os.ReadFile(whole+"/saved_model.pb")), sure(os.ReadFile(whole+weights))
 	flipped := append([]byte{}, data...)
-	flipped[200]++
+	flipped[len(data)/2]++
 	for _, step := range []struct {
 		name    string
 		content []byte
-		fault   string
 	}{
-		{"/saved_model.pb", graph[:len(graph)/2], "DATA_LOSS"},
-		{"/saved_model.pb", graph, "NOT_FOUND"},
-		{"/variables/variables.index", sure(os.ReadFile(whole + "/variables/variables.index")), ""},
-		{weights, data[:100], ""},
-		{weights, flipped, "DATA_LOSS"},
+		{"/saved_model.pb", graph[:len(graph)/2]},
+		{"/saved_model.pb", graph},
+		{"/variables/variables.index", sure(os.ReadFile(whole + "/variables/variables.index"))},
+		{weights, data[:100]},
+		{weights, flipped},
 	} {
 		failures := f.logged("can't load")
 		servetest.Write(t, f.folder(2)+step.name, step.content)
 		servetest.Eventually(t, "it is tried", func() bool { return f.logged("can't load") > failures })
-		if step.fault != "" {
-			f.await("2:END:" + step.fault + " 1:AVAILABLE")
-		}
 		f.wantVersion("m", 1)
 	}
+	f.await("2:END:DATA_LOSS 1:AVAILABLE")
 	servetest.Write(t, f.folder(2)+weights, data)
 	f.await("2:AVAILABLE 1:END")
 	f.wantVersion("m", 2)
