@@ -31,7 +31,7 @@ var (
 
 const clients = 32
 
-// client is a connection that costs far less than net/http's, which would hide the differences between servers.
+// client is a connection that costs far less than net/http's.
 type client struct {
 	net.Conn
 	in             *bufio.Reader
@@ -61,8 +61,30 @@ func (c *client) call() (ok bool) {
 }
 
 // BenchmarkREST compares the rate of requests with that of a handler which reads the body and writes a fixed reply.
-// The two take turns, so that a busy machine slows both.
+// The two take turns, so that a busy machine slows both. The clients share the cores with the server.
 func BenchmarkREST(b *testing.B) {
+	b.Run("net/http", func(b *testing.B) {
+		compare(b, func(site *httptest.Server, body []byte) func() []byte {
+			own := &http.Client{Transport: new(http.Transport)}
+			return func() []byte {
+				response := sure(own.Post(site.URL+"/v1/models/m:predict", "application/json", bytes.NewReader(body)))
+				defer response.Body.Close() //nolint:errcheck // It is only read.
+				return sure(io.ReadAll(response.Body))
+			}
+		})
+	})
+	b.Run("sockets", func(b *testing.B) {
+		compare(b, func(site *httptest.Server, body []byte) func() []byte {
+			c := newClient(site, body)
+			return func() []byte {
+				c.call()
+				return c.reply
+			}
+		})
+	})
+}
+
+func compare(b *testing.B, connect func(site *httptest.Server, body []byte) (call func() []byte)) {
 	base := b.TempDir()
 	sure(0, os.CopyFS(base+"/1", os.DirFS(*benchModel)))
 	server := serving.New()
@@ -80,25 +102,25 @@ func BenchmarkREST(b *testing.B) {
 		w.Header().Set("Content-Type", "application/json")
 		sure(w.Write(fixed.Body.Bytes()))
 	})
-	var connections [2][]*client
+	var connections [2][]func() []byte
 	for i, handler := range []http.Handler{server, bare} {
 		site := httptest.NewServer(handler)
 		defer site.Close()
 		for range clients {
-			connections[i] = append(connections[i], newClient(site, body))
+			connections[i] = append(connections[i], connect(site, body))
 		}
 	}
-	const each = 500
+	const each = 100
 	var spent [2]time.Duration
 	for b.Loop() {
 		for i := range connections {
 			var all sync.WaitGroup
 			start := time.Now()
-			for _, c := range connections[i] {
+			for _, call := range connections[i] {
 				all.Go(func() {
 					for range each {
-						if !c.call() || !bytes.Equal(c.reply, fixed.Body.Bytes()) {
-							b.Errorf("got %s", c.reply)
+						if reply := call(); fixed.Code != 200 || !bytes.Equal(reply, fixed.Body.Bytes()) {
+							b.Errorf("got %s", reply)
 							return
 						}
 					}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/serve/flow"
@@ -22,11 +23,24 @@ var errTooLarge = errors.New("the request is too large")
 type body struct {
 	gate *flow.Gate
 	data []byte
+	page *page // The memory of a short body.
 }
+
+type page [4 << 10]byte
+
+var pages = sync.Pool{New: func() any { return new(page) }}
 
 func (b *body) free() { b.gate.Free(cap(b.data)) }
 
-// text returns the body without copying it. Nothing writes to it after read.
+// recycle lets another request use the memory, once no string that was read from it is left.
+func (b *body) recycle() {
+	if b.page != nil {
+		pages.Put(b.page)
+		b.page = nil
+	}
+}
+
+// text returns the body without copying it. Nothing writes to it until recycle.
 func (b *body) text() tensorio.Request {
 	return tensorio.Request(unsafe.String(unsafe.SliceData(b.data), len(b.data)))
 }
@@ -74,7 +88,7 @@ func (b *body) read(ctx context.Context, w http.ResponseWriter, r *http.Request,
 
 // grow makes room for more, and for a byte in which to see the end. It trusts a stated length only so far.
 func (b *body) grow(expected, limit int) error {
-	const least, trusted = 4 << 10, 4 << 20
+	const least, trusted = len(page{}), 4 << 20
 	size := max(2*len(b.data), least)
 	if expected >= len(b.data) {
 		size = min(expected+1, max(size, trusted))
@@ -82,6 +96,11 @@ func (b *body) grow(expected, limit int) error {
 	size = min(size, limit+1)
 	if err := b.gate.Reserve(size - cap(b.data)); err != nil {
 		return err
+	}
+	if b.data == nil && size <= least {
+		b.page = pages.Get().(*page)
+		b.data = b.page[:0:size]
+		return nil
 	}
 	b.data = append(make([]byte, 0, size), b.data...)
 	return nil

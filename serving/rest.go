@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"go.opentelemetry.io/otel/propagation"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
 	"github.com/tenon-ml/tenon/internal/rpc"
@@ -69,12 +71,13 @@ func (s *Server) answer(ctx context.Context, c *call, w http.ResponseWriter, r *
 		return nil, err
 	}
 	if c.api == predict {
-		return predictJSON(ctx, c, version, body.text())
+		return predictJSON(ctx, c, version, &body)
 	}
 	return s.examplesJSON(ctx, c, version, body.text())
 }
 
-func predictJSON(ctx context.Context, c *call, version *servable.Version, request tensorio.Request) ([]byte, error) {
+func predictJSON(ctx context.Context, c *call, version *servable.Version, body *body) ([]byte, error) {
+	request := body.text()
 	signature, err := version.Predictor(request.Signature(), status.InvalidArgument)
 	if err != nil {
 		return nil, err
@@ -82,6 +85,9 @@ func predictJSON(ctx context.Context, c *call, version *servable.Version, reques
 	inputs, inRows, err := request.Tensors(signature.Inputs)
 	if err != nil {
 		return nil, err
+	}
+	if !slices.ContainsFunc(signature.Inputs, func(in tensorio.Input) bool { return in.DType == dense.String }) {
+		body.recycle()
 	}
 	results, err := timed(ctx, c, signature.Run, inputs)
 	if err != nil {

@@ -1,138 +1,179 @@
 package tensorio
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 )
 
-// mostDigits is how many decimal digits always fit a uint64.
-const mostDigits = 19
+// window is how much text must follow the start of a number for it to be read the quick way, which looks ahead.
+const window = 48
 
-// exactPowers are the powers of ten that a float64 holds exactly.
-var exactPowers = [...]float64{
-	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
-	1e21, 1e22,
-}
+// powers are the powers of ten that a number of up to 18 digits is divided by. A float64 holds each exactly.
+var powers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17}
 
-var smallPowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+var endsNumber = [256]bool{',': true, ']': true, '}': true, ' ': true, '\n': true}
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// digits continues a number with the digits at a position, eight at a time, and returns where they end.
+// digits continues a number with the digits at a position, and returns where they end.
 func digits(text string, at int, value uint64) (uint64, int) {
-	const ones = 0x0101010101010101
-	for at+8 <= len(text) {
-		s := text[at : at+8]
-		chunk := (uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56) ^ '0'*ones
-		// A byte over 9 gets its top bit set, and the first such ends the digits.
-		count := bits.TrailingZeros64((chunk+0x76*ones|chunk)&(0x80*ones)) / 8
-		chunk <<= 64 - 8*uint(count)
-		chunk = (chunk * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
-		chunk = (chunk * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
-		value = value*smallPowers[count] + chunk*(10000<<32+1)>>32
-		if count < 8 {
-			return value, at + count
-		}
-		at += 8
-	}
 	for ; at < len(text) && isDigit(text[at]); at++ {
 		value = 10*value + uint64(text[at]-'0')
 	}
 	return value, at
 }
 
+// eight returns the values of up to eight digits, one in each byte and then zeros, and how many there are.
+func eight(text []byte) (chunk uint64, count int) {
+	const ones = 0x0101010101010101
+	chunk = binary.LittleEndian.Uint64(text) ^ '0'*ones
+	others := (chunk + 0x76*ones | chunk) & (0x80 * ones) // A byte over 9 has its top bit set.
+	return chunk & (others&-others>>7 - 1), bits.TrailingZeros64(others) >> 3
+}
+
+// valueOfEight returns the number that the digits of a chunk spell.
+func valueOfEight(chunk uint64) int64 {
+	chunk = (chunk * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
+	chunk = (chunk * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
+	return int64(chunk * (10000<<32 + 1) >> 32)
+}
+
+// quickFloat reads a number without an exponent, and returns its length. That is 0 if it needs more care.
+func quickFloat(text *[window]byte) (float32, int) {
+	sign := 0
+	if text[0] == '-' {
+		sign = 1
+	}
+	whole, at := int64(text[sign]-'0'), sign+1
+	if whole > 9 {
+		return 0, 0
+	}
+	if isDigit(text[at]) {
+		chunk, count := eight(text[sign:])
+		if whole == 0 {
+			return 0, 0
+		}
+		whole, at = valueOfEight(chunk<<((64-8*count)&63)), sign+count
+	}
+	value, unread := float64(whole), 0.0
+	if text[at] == '.' {
+		chunk, count := eight(text[at+1:])
+		if count == 0 {
+			return 0, 0
+		}
+		fraction := valueOfEight(chunk) * 1e8
+		if at += 1 + count; count == 8 {
+			chunk, count = eight(text[at:])
+			_, more := eight(text[at+8:])
+			fraction, at, unread = fraction+valueOfEight(chunk), at+count+more*(count>>3), 1e-16
+		}
+		value += float64(fraction) * 1e-16
+	}
+	// The number lies between these bounds, so it rounds as they do if they agree.
+	low, high := float32(value*(1-0x1p-50)), float32(value*(1+0x1p-50)+unread)
+	if low != high || !endsNumber[text[at]] {
+		return 0, 0
+	}
+	return math.Float32frombits(math.Float32bits(low) | uint32(sign)<<31), at
+}
+
 // plainNumber stores the number at a position as the next element, for which there must be room, and returns where
 // it ends. It is the quick way for what is common: the result is 0 for any other text or dtype, which the caller then
 // reads with care.
 func (b *builder) plainNumber(text string, at int) int {
-	var sign uint64
+	if b.floats == nil {
+		return b.exactNumber(text, at)
+	}
+	var value float32
+	var length int
+	if rest := text[at:]; len(rest) >= window {
+		value, length = quickFloat((*[window]byte)(unsafe.Slice(unsafe.StringData(rest), window)))
+	} else {
+		var padded [window]byte
+		copy(padded[:], rest)
+		value, length = quickFloat(&padded)
+	}
+	if length == 0 {
+		return 0
+	}
+	b.floats[b.count] = value
+	b.count++
+	return at + length
+}
+
+// exactNumber is plainNumber for dtypes other than float32.
+func (b *builder) exactNumber(text string, at int) int {
+	start := at
 	if at < len(text) && text[at] == '-' {
-		sign = 1
+		start++
 	}
-	start := at + int(sign)
-	var value uint64
-	for at = start; at < len(text) && isDigit(text[at]); at++ {
-		value = 10*value + uint64(text[at]-'0')
-	}
+	negative := start > at
+	value, at := digits(text, start, 0)
 	count, decimals := at-start, 0
 	if count == 0 || count > 1 && text[start] == '0' {
 		return 0
 	}
-	if at < len(text) && text[at] == '.' {
-		first := at + 1
-		if value, at = digits(text, first, value); at == first {
-			return 0
-		}
-		decimals = at - first
-		count += decimals
-		for zero := start; count > mostDigits && zero < at && (text[zero] == '0' || text[zero] == '.'); zero++ {
-			if text[zero] == '0' {
-				count--
-			}
-		}
+	if at+1 < len(text) && text[at] == '.' && isDigit(text[at+1]) {
+		value, at = digits(text, at+1, value)
+		decimals = at - start - count - 1
 	}
-	if count > mostDigits || decimals >= len(exactPowers) || value > math.MaxInt64 || at == len(text) {
+	switch dtype := b.values.DType(); {
+	case count+decimals > len(powers) || at == len(text) || !endsNumber[text[at]]:
+		return 0
+	case dtype == dense.Float64 && value < 1<<53:
+		size := float64(value) / powers[decimals]
+		if negative {
+			size = -size
+		}
+		dense.Data[float64](b.values)[b.count] = size
+	case decimals > 0:
+		return 0
+	case dtype == dense.Uint8 && !negative && value <= math.MaxUint8:
+		b.bytes[b.count] = uint8(value)
+	case !dtype.IsInteger() || setInteger(b.values, b.count, integer{value, negative}) != nil:
 		return 0
 	}
-	if c := text[at]; c != ',' && c != ']' && c != '}' && c != ' ' && c != '\n' {
-		return 0
-	}
-	if b.floats == nil {
-		if !b.storeExact(value, decimals, sign) {
-			return 0
-		}
-		b.count++
-		return at
-	}
-	// The quotient is within two steps of the nearest float64, so it rounds to the right float32 unless it is about
-	// halfway between two.
-	const dropped, slack = 29, 4
-	wide := math.Float64bits(float64(int64(value)) / exactPowers[decimals])
-	if (wide-1<<(dropped-1)+slack)&(1<<dropped-1) <= 2*slack {
-		return 0
-	}
-	b.floats[b.count] = float32(math.Float64frombits(wide | sign<<63))
 	b.count++
 	return at
 }
 
-// storeExact is plainNumber's last step for dtypes other than float32.
-func (b *builder) storeExact(value uint64, decimals int, sign uint64) bool {
-	switch dtype := b.values.DType(); {
-	case dtype == dense.Float64 && value < 1<<53:
-		size := math.Float64bits(float64(value) / exactPowers[decimals])
-		dense.Data[float64](b.values)[b.count] = math.Float64frombits(size | sign<<63)
-		return true
-	case decimals > 0:
-		return false
-	case dtype == dense.Uint8 && sign == 0 && value <= math.MaxUint8:
-		dense.Data[uint8](b.values)[b.count] = uint8(value)
-		return true
-	default:
-		return dtype.IsInteger() && setInteger(b.values, b.count, integer{value, sign == 1}) == nil
-	}
-}
-
-// moreNumbers takes the plain numbers that follow an element in its list, and returns how many there were.
-func (b *builder) moreNumbers(s *scanner) int {
-	text, before, room := s.text, b.count, b.values.Len()
-	for s.at+2 < len(text) && text[s.at] == ',' && b.count < room {
-		next := s.at + 1
-		if text[next] == ' ' {
+// moreNumbers takes the plain numbers that follow an element, in its list and in the lists of the same length beside
+// that. It adds them to the counts of the open lists.
+func (b *builder) moreNumbers(s *scanner, counts []int) {
+	text, at, room, last := s.text, s.at, b.values.Len(), len(counts)-1
+	for at+4 < len(text) && b.count < room {
+		next, crosses := at, text[at] == ']' && last > 0 && counts[last] == b.shape[last]
+		if crosses {
+			next++
+		}
+		if text[next] != ',' {
+			break
+		}
+		if next++; text[next] == ' ' {
+			next++
+		}
+		if crosses {
+			if text[next] != '[' {
+				break
+			}
 			next++
 		}
 		end := b.plainNumber(text, next)
 		if end == 0 {
 			break
 		}
-		s.at = end
+		if at = end; crosses {
+			counts[last-1], counts[last] = counts[last-1]+1, 0
+		}
+		counts[last]++
 	}
-	return b.count - before
+	s.at = at
 }
 
 // numberKind reports whether word is a number of JSON or one of Python's three, and whether it is an integer.

@@ -13,6 +13,7 @@ type builder struct {
 	input  Input
 	values *dense.Tensor // A vector with room to spare.
 	floats []float32     // Its elements, if they are such.
+	bytes  []uint8       // Likewise.
 	count  int
 	rows   int         // How many values were added.
 	shape  dense.Shape // Of each value. A size is Unknown until the first list at its depth closes.
@@ -47,6 +48,8 @@ func (b *builder) reserve(dtype dense.DType, room int) error {
 	}
 	if b.values = values; dtype == dense.Float32 {
 		b.floats = dense.Data[float32](values)
+	} else if dtype == dense.Uint8 {
+		b.bytes = dense.Data[uint8](values)
 	}
 	return nil
 }
@@ -83,7 +86,7 @@ func (b *builder) scan(s *scanner) error {
 				return err
 			}
 			if countElement(counts); depth > 0 {
-				counts[depth-1] += b.moreNumbers(s)
+				b.moreNumbers(s, counts)
 			}
 		}
 		for len(counts) > 0 && s.peek() == ']' {

@@ -22,8 +22,11 @@ func (r Request) Signature() string {
 		if length < 0 {
 			return ""
 		}
-		between := s.text[s.at : s.at+length]
-		depth += strings.Count(between, "{") - strings.Count(between, "}")
+		if between := s.text[s.at : s.at+length]; depth > 1 {
+			depth += strings.Count(between, "{") - strings.Count(between, "}")
+		} else if strings.HasSuffix(strings.TrimSpace(between), "{") { // Any other object here is empty.
+			depth++
+		}
 		s.at += length
 		if depth != 1 {
 			if !s.passString() {
@@ -134,8 +137,10 @@ func (p *prediction) value(i int) (err error) {
 	if p.builders[i] == nil {
 		room := usualRoom
 		if len(p.inputs) == 1 && p.inputs[i].DType.IsPlain() { // The rest of the text is most likely all its elements.
-			rest := p.text[p.at:]
-			room = min(strings.Count(rest, ","), len(rest)/2, 1<<22) + 1
+			const sample = 16 << 10
+			rest := len(p.text) - p.at
+			room = strings.Count(p.text[p.at:][:min(rest, sample)], ",") + 1
+			room *= min(1+(rest+rest/16)/sample, 1<<9)
 		}
 		if p.builders[i], err = newBuilder(p.inputs[i], room); err != nil {
 			return err

@@ -23,8 +23,8 @@ func TestQuickNumbersAgreeWithStrconv(t *testing.T) {
 	for range 20_000 {
 		low := float32(random.NormFloat64() * math.Pow10(random.IntN(16)-6))
 		halfway := (float64(low) + float64(math.Nextafter32(low, 0))) / 2
-		words = append(words, strconv.FormatFloat(float64(low), 'f', -1, 64), strconv.FormatFloat(halfway, 'f', -1, 64),
-			strconv.FormatFloat(halfway, 'f', random.IntN(24), 64))
+		words = append(words, strconv.FormatFloat(halfway, 'f', 16+random.IntN(3), 64), strconv.FormatFloat(float64(low), 'f', -1, 64),
+			strconv.FormatFloat(halfway, 'f', -1, 64), strconv.FormatFloat(halfway, 'f', random.IntN(24), 64))
 	}
 	for size, dtype := range map[int]dense.DType{32: dense.Float32, 64: dense.Float64} {
 		tensors, _, err := Request(`{"inputs": [` + strings.Join(words, ", ") + `]}`).Tensors(only(dtype))
