@@ -44,6 +44,10 @@ func TestRunFindsItsInputs(t *testing.T) {
 		{"--input", "-"},
 	} {
 		r := invoke(t.Context(), strings.NewReader("[[1, 2]]"), append([]string{"run", keras}, args...)...)
+		if strings.HasSuffix(args[1], table) { // Its headings name no input.
+			mustContain(t, r.stderr, "takes the columns in the file's order")
+			r.stderr = ""
+		}
 		if r != (result{stdout: want}) {
 			t.Errorf("%q: got %+v", args, r)
 		}
