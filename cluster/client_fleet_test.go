@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/eagertest"
+	"github.com/tenon-ml/tenon/internal/nettest"
 )
 
 var python = flag.String("tensorflow", "", "a Python that has TensorFlow, to try the client on its workers too")
@@ -42,8 +43,8 @@ type launcher interface {
 func newFleet(tb testing.TB, newLauncher func(f *fleet) launcher) *fleet {
 	f := &fleet{TB: tb}
 	for i := range f.holders {
-		f.addresses = append(f.addresses, "127.0.0.1:0")
-		f.hold(i)
+		f.holders[i] = nettest.Listen(tb)
+		f.addresses = append(f.addresses, f.holders[i].Addr().String())
 	}
 	f.launcher = newLauncher(f)
 	tb.Cleanup(func() {
@@ -68,7 +69,6 @@ func (f *fleet) hold(i int) {
 	var err error
 	f.holders[i], err = net.Listen("tcp", f.addresses[i])
 	f.check(err)
-	f.addresses[i] = f.holders[i].Addr().String()
 }
 
 func (f *fleet) start(i int) {

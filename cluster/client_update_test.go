@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"crypto/tls"
 	"slices"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/eagertest"
+	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/status"
@@ -39,10 +41,18 @@ func growAndShrink(t *testing.T, f *fleet, s attached) {
 	eagertest.Close(t, square(s.w1, kept), float32(32), 0)
 }
 
+func (s attached) updating(t *testing.T, spec Spec) func(time.Duration) error {
+	return func(timeout time.Duration) error {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
+		defer cancel()
+		return s.Update(ctx, spec)
+	}
+}
+
 func failedUpdate(t *testing.T, f *fleet, s attached) {
 	_, square := squarer(s)
 	f.stop(2)
-	statustest.Want(t, s.Update(briefly(t), f.first(3)), status.Unavailable, "task:2", f.addresses[2])
+	nettest.WantAtTimeout(t, s.updating(t, f.first(3)), status.Unavailable, "task:2", f.addresses[2])
 	swapped := Spec{"worker": {f.addresses[1], f.addresses[0]}}
 	statustest.Want(t, s.Update(t.Context(), swapped), status.InvalidArgument, "start it with the job")
 	statustest.Want(t, s.Update(t.Context(), Spec{}), status.InvalidArgument, "no tasks")
@@ -72,7 +82,7 @@ func killedWorker(t *testing.T, f *fleet, s attached) {
 	statustest.Want(t, op.Neg(s.w1, float32(1)).Err(), status.Unavailable, worker1)
 	statustest.Want(t, op.Neg(s.w0, lost).Err(), status.Unavailable)
 	alive(false)
-	statustest.Want(t, s.Update(briefly(t), f.first(2)), status.Unavailable, "task:1")
+	nettest.WantAtTimeout(t, s.updating(t, f.first(2)), status.Unavailable, "task:1")
 	wantOn(t, worker0, v.Read(s.Scope), float32(3))
 
 	f.hold(1)
@@ -106,9 +116,9 @@ func closingInFlight(t *testing.T, f *fleet, s attached) {
 
 func TestAnIdleClientKeepsItsState(t *testing.T) {
 	watchGoroutines(t)
-	s := newFleet(t, tenonWorkers).connect(t, WithKeepAlive(time.Second))
+	s := newFleet(t, tenonWorkers).connect(t, WithKeepAlive(2*time.Second))
 	v := eager.NewVariable(s.w0, "v", float32(3))
-	time.Sleep(1500 * time.Millisecond)
+	time.Sleep(2500 * time.Millisecond)
 	wantOn(t, worker0, v.Read(s.Scope), float32(3))
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/eagertest"
+	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/status"
@@ -27,10 +27,7 @@ func places(t testing.TB, n int) []GroupOptions {
 	t.Cleanup(func() { goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction(poolWorker)) })
 	spec, all := Spec{"ps": {"127.0.0.1:1"}}, make([]GroupOptions, n)
 	for rank := range all {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
+		listener := nettest.Listen(t)
 		job := []string{"chief", "worker"}[min(rank, 1)]
 		all[rank] = GroupOptions{Config: &Config{Cluster: spec, Job: job, Task: len(spec[job])}, Listener: listener}
 		spec[job] = append(spec[job], listener.Addr().String())
@@ -216,27 +213,32 @@ func TestJoiningWaitsForTheLeader(t *testing.T) {
 }
 
 func TestJoiningFails(t *testing.T) {
-	join := func(options GroupOptions) error {
-		options.Timeout = 100 * time.Millisecond
+	join := func(options GroupOptions, timeout time.Duration) error {
+		options.Timeout = timeout
 		_, err := JoinGroup(t.Context(), options)
 		return err
 	}
-	all := places(t, 2)
-	statustest.Want(t, join(all[0]), status.DeadlineExceeded, "2 members, with only /job:chief")
-	statustest.Want(t, join(all[1]), status.DeadlineExceeded, "the leader /job:chief", "refused")
+	for rank, parts := range [][]string{{"2 members, with only /job:chief"}, {"the leader /job:chief", "refused"}} {
+		nettest.WantAtTimeout(t, func(timeout time.Duration) error {
+			all := places(t, 2)
+			_ = all[1-rank].Listener.Close() // That member never comes.
+			return join(all[rank], timeout)
+		}, status.DeadlineExceeded, parts...)
+	}
+	nettest.WantAtTimeout(t, func(timeout time.Duration) error {
+		all := places(t, 2)
+		all[0].TLS, all[1].TLS = selfSigned(t), &tls.Config{InsecureSkipVerify: true}
+		var both sync.WaitGroup
+		defer both.Wait()
+		both.Go(func() { statustest.Want(t, join(all[1], timeout), status.DeadlineExceeded) })
+		return join(all[0], timeout)
+	}, status.DeadlineExceeded, "with only /job:chief")
 
-	all = places(t, 2)
-	all[0].TLS, all[1].TLS = selfSigned(t), &tls.Config{InsecureSkipVerify: true}
-	var both sync.WaitGroup
-	both.Go(func() { statustest.Want(t, join(all[0]), status.DeadlineExceeded, "with only /job:chief") })
-	statustest.Want(t, join(all[1]), status.DeadlineExceeded)
-	both.Wait()
-
-	all = places(t, 1)
+	all := places(t, 1)
 	all[0].Config.Job = "ps"
-	statustest.Want(t, join(all[0]), status.InvalidArgument, `"ps"`)
+	statustest.Want(t, join(all[0], 0), status.InvalidArgument, `"ps"`)
 	t.Setenv("TF_CONFIG", "{")
-	statustest.Want(t, join(GroupOptions{}), status.InvalidArgument, "TF_CONFIG")
+	statustest.Want(t, join(GroupOptions{}, 0), status.InvalidArgument, "TF_CONFIG")
 }
 
 func BenchmarkGroupSum(b *testing.B) {

@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/objects/objectstest"
 	"io"
 	"math"
 	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,20 +64,18 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// freeAddresses lie below the ports that outgoing connections take.
-func freeAddresses(n int) (addresses []string) {
-	for len(addresses) < n {
-		if l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 10000+rand.IntN(10000))); err == nil {
-			defer func() { must(0, l.Close()) }()
-			addresses = append(addresses, l.Addr().String())
-		}
+func freeAddresses(t *testing.T, n int) (addresses []string) {
+	for range n {
+		l := nettest.Listen(t)
+		defer func() { must(0, l.Close()) }()
+		addresses = append(addresses, l.Addr().String())
 	}
 	return addresses
 }
 
 // launch runs a process for each member, and returns what each has printed, and how it has ended.
 func launch(t *testing.T, members ...member) (said []string, errs []error) {
-	workers, outputs := must(json.Marshal(freeAddresses(len(members)))), make([]strings.Builder, len(members))
+	workers, outputs := must(json.Marshal(freeAddresses(t, len(members)))), make([]strings.Builder, len(members))
 	var processes []*exec.Cmd
 	for i, m := range members {
 		p := exec.CommandContext(t.Context(), must(os.Executable()))

@@ -286,7 +286,9 @@ func TestAnUpdateThatFailsLateIsUndone(t *testing.T) {
 
 	joining.on("", nil)
 	outcome := stuck.gate("update")
-	statustest.Want(t, client.Update(briefly(t), grown), status.DeadlineExceeded, "task:1")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second) // The other two must have answered by then.
+	defer cancel()
+	statustest.Want(t, client.Update(ctx, grown), status.DeadlineExceeded, "task:1")
 	close(outcome)
 	staying.await(t, "update", 2)
 	joining.await(t, "close", 2)

@@ -14,6 +14,7 @@ import (
 	grpcstatus "google.golang.org/grpc/status"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/nettest"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
@@ -100,7 +101,9 @@ func TestAPanicBecomesAnError(t *testing.T) {
 }
 
 func TestARestartedTaskIsFoundAtOnce(t *testing.T) {
-	server, peer := serve(t, anyPort, giving(dense.Scalar(true), nil))
+	port := nettest.Listen(t)
+	statustest.Want(t, port.Close(), status.OK)
+	server, peer := serve(t, port.Addr().String(), giving(dense.Scalar(true), nil))
 	if _, err := peer.Pull(t.Context(), 1, ""); err != nil {
 		t.Fatal(err)
 	}
