@@ -170,7 +170,10 @@ func TestNoDamagedByteIsMisread(t *testing.T) {
 				}
 			}
 			lost := slices.ContainsFunc(errs, func(err error) bool { return status.CodeOf(err) == status.DataLoss })
-			if len(tensors) < len(clean) && !lost {
+			const footerHandles = 6 // The zeros that follow them are all of an index that nothing checks.
+			fromEnd := len(files[name].Data) - i
+			checked := name == "dtypes.index" && (fromEnd <= 8 || fromEnd > footerSize-footerHandles)
+			if !lost && (checked || len(tensors) < len(clean)) {
 				t.Fatalf("with byte %d of %s damaged, the errors are %v", i, name, errs)
 			}
 		}

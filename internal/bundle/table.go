@@ -32,8 +32,9 @@ func parseTable(file []byte) ([]record, error) {
 			len(file))
 	}
 	body, footer := file[:len(file)-footerSize], cursor{rest: file[len(file)-footerSize:]}
-	footer.uvarint() // The offset and size of the metaindex, which a bundle leaves empty.
-	footer.uvarint()
+	if _, _, err := readBlock(nil, body, &footer, 0); err != nil { // The metaindex, which a bundle leaves empty.
+		return nil, err
+	}
 	handles, _, err := readBlock(nil, body, &footer, 0)
 	if err != nil {
 		return nil, err

@@ -116,27 +116,33 @@ func TestDamagedFilesGiveAnErrorOrTheRightAnswer(t *testing.T) {
 	watchLeaks(t)
 	tally := map[string]int{}
 	for i, c := range subjects() {
-		files, rng := inMemory(c.path), random(i)
-		want := must(loadAndRun(t, files, c.inputs))
-		for _, name := range slices.Sorted(maps.Keys(files.MapFS)) {
-			file, kind := files.MapFS[name], kindOf(name)
-			whole := file.Data
-			for _, damage := range slices.Sorted(maps.Keys(damages)) {
-				for _, at := range rng.Perm(len(whole))[:min(len(whole), tries(kind, damage))] {
-					file.Data = damages[damage](whole, at, rng)
-					got, err := loadAndRun(t, files, c.inputs)
-					outcome, allowed := judge(kind, damage, err, allSame(got, want))
-					if tally[kind+", "+damage+": "+outcome]++; !allowed || files.open.Load() != 0 {
-						t.Errorf("%s, %s, %s at %d: %s (%v), with %d files open", c.name, name, damage, at, outcome,
-							err, files.open.Swap(0))
-					}
-				}
-			}
-			file.Data = whole
-		}
+		t.Run(c.name, func(t *testing.T) { c.damageEachFile(t, random(i), tally) })
 	}
 	for _, key := range slices.Sorted(maps.Keys(tally)) {
 		t.Log(key, tally[key])
+	}
+}
+
+func (c subject) damageEachFile(t *testing.T, rng *rand.Rand, tally map[string]int) {
+	files := inMemory(c.path)
+	want := must(loadAndRun(t, files, c.inputs))
+	for _, name := range slices.Sorted(maps.Keys(files.MapFS)) {
+		file, kind := files.MapFS[name], kindOf(name)
+		whole := file.Data
+		for _, damage := range slices.Sorted(maps.Keys(damages)) {
+			for _, at := range rng.Perm(len(whole))[:min(len(whole), tries(kind, damage))] {
+				file.Data = damages[damage](whole, at, rng)
+				got, err := loadAndRun(t, files, c.inputs)
+				outcome, allowed := judge(kind, damage, err, allSame(got, want))
+				if tally[kind+", "+damage+": "+outcome]++; !allowed || files.open.Load() != 0 {
+					t.Errorf("%s, %s at %d: %s (%v), with %d files open", name, damage, at, outcome, err,
+						files.open.Swap(0))
+				} else if outcome == "deadline" {
+					t.Logf("%s, %s at %d, after %q: %v", name, damage, at, file.Data[max(at-60, 0):at], err)
+				}
+			}
+		}
+		file.Data = whole
 	}
 }
 
