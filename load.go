@@ -111,8 +111,8 @@ func newModel(fsys fs.FS, saved *savedmodel.Model, o options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	source.Off = o.off
-	env := ops.Env{Resources: new(resource.Manager), Files: sandbox.New(fsys, saved.Dir, o.folders)}
+	source.Off, source.Limits = o.off, o.limits
+	env := ops.Env{Resources: new(resource.Manager), Files: sandbox.New(fsys, saved.Dir, o.folders), Limits: o.limits}
 	if o.logger != nil {
 		env.Print = func(text string) { o.logger.Info(text) }
 		if saved.Version != "" {

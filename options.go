@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 )
 
@@ -19,6 +21,7 @@ type options struct {
 	off        []string
 	logger     *slog.Logger
 	spans      spans
+	limits     limits.Limits
 }
 
 // WithTags chooses among the graphs of a SavedModel. The default is the only graph, or else the one tagged "serve".
@@ -51,6 +54,12 @@ func WithoutOptimizations(names ...string) Option {
 	names = slices.Clone(names)
 	return Option{func(o *options) { o.off = append(o.off, names...) }}
 }
+
+// Limits bound a run's memory, a graph's size and the depth of its calls. The zero value has the defaults.
+type Limits = eager.Limits
+
+// WithLimits raises or lowers what the model may take. Past a limit, a load or a run fails with an error that names it.
+func WithLimits(l Limits) Option { return Option{func(o *options) { o.limits = limits.Limits(l) }} }
 
 // WithLogger gives the model somewhere to say which version folder it chose, and what its print ops print.
 // Without one it is silent.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/sandbox"
@@ -30,11 +31,13 @@ type Config struct {
 	CPUs int
 	// SoftPlacement runs an op that asks for an absent device on a CPU. Without it, the op is INVALID_ARGUMENT.
 	SoftPlacement bool
+	// Limits bound each op and each function.
+	Limits Limits
 }
 
 // NewContext returns a context that shares nothing with others.
 func NewContext(config Config) *Context {
-	env := ops.Env{Files: sandbox.New(nil, "", config.FileAccess)}
+	env := ops.Env{Files: sandbox.New(nil, "", config.FileAccess), Limits: limits.Limits(config.Limits)}
 	devices := engine.Devices{CPUs: config.CPUs}
 	if config.Logger != nil {
 		devices.Warn = func(text string) { config.Logger.Warn(text) }

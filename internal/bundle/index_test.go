@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fuzztest"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/wire"
 	"github.com/tenon-ml/tenon/status"
@@ -108,10 +109,15 @@ func FuzzRead(f *testing.F) {
 		f.Add(encodeBlock(records, restartInterval), files[ShardName(prefix, 0, shards)].Data)
 	}
 	f.Fuzz(func(t *testing.T, block, data []byte) {
-		tensors, errs := readAll(fstest.MapFS{
-			"f.index": {Data: tableOf(block, plainBlock)}, ShardName("f", 0, 1): {Data: data},
-			ShardName("f", 0, 2): {Data: data}, ShardName("f", 1, 2): files[ShardName("sliced", 1, 2)],
-		}, "f")
+		var tensors map[string]*dense.Tensor
+		var errs []error
+		fuzztest.Check(t, fuzztest.Budget(len(block)+len(data)), func() error {
+			tensors, errs = readAll(fstest.MapFS{
+				"f.index": {Data: tableOf(block, plainBlock)}, ShardName("f", 0, 1): {Data: data},
+				ShardName("f", 0, 2): {Data: data}, ShardName("f", 1, 2): files[ShardName("sliced", 1, 2)],
+			}, "f")
+			return nil
+		})
 		for key, tensor := range tensors {
 			if tensor.Len() > len(data)+len(files[ShardName("sliced", 1, 2)].Data) {
 				t.Errorf("%q is %v, which is more than the files hold", key, tensor)

@@ -2,6 +2,9 @@ package codec
 
 import (
 	"archive/zip"
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"io/fs"
 	"testing"
 
@@ -10,8 +13,12 @@ import (
 	"github.com/tenon-ml/tenon/internal/codec/jpeg"
 	"github.com/tenon-ml/tenon/internal/codec/png"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fuzztest"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/status"
 )
+
+var small = limits.Limits{Memory: 8 << 20}
 
 // fuzz requires a picture or a refusal of any data, with any options. The sample files are its seeds.
 func fuzz(f *testing.F, pattern string, decode func(data []byte, options int) (*dense.Tensor, error)) {
@@ -33,7 +40,12 @@ func fuzz(f *testing.F, pattern string, decode func(data []byte, options int) (*
 		f.Add(data[:len(data)*3/4], uint16(41*i))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, options uint16) {
-		picture, err := decode(data, int(options))
+		var picture *dense.Tensor
+		var err error
+		fuzztest.Check(t, fuzztest.Budget(0)+16*len(data), func() error {
+			picture, err = decode(data, int(options))
+			return err
+		})
 		code := status.CodeOf(err)
 		refused := code == status.InvalidArgument || code == status.ResourceExhausted
 		if (picture == nil) != refused || err != nil && !refused {
@@ -46,7 +58,7 @@ func FuzzJPEG(f *testing.F) {
 	fuzz(f, "*.jpg", func(data []byte, bits int) (*dense.Tensor, error) {
 		o := jpeg.Options{
 			Channels: bits & 3, Shrink: bits >> 2 & 3, Accurate: bits&16 != 0, Blocky: bits&32 != 0,
-			Recover: bits&64 != 0, MayLack: float32(bits >> 7 & 1),
+			Recover: bits&64 != 0, MayLack: float32(bits >> 7 & 1), Limits: small,
 		}
 		if corner := bits >> 10; bits&256 != 0 {
 			o.Crop = &jpeg.Window{Top: corner / 3, Left: corner, Height: 1 + corner%5, Width: 1 + corner%7}
@@ -55,18 +67,30 @@ func FuzzJPEG(f *testing.F) {
 	})
 }
 
-func FuzzPNG(f *testing.F) {
-	fuzz(f, "*.png", func(data []byte, bits int) (*dense.Tensor, error) {
-		return png.Decode(data, bits%5, []dense.DType{dense.Uint8, dense.Uint16}[bits%2])
+// FuzzLossless covers PNG, GIF and BMP.
+func FuzzLossless(f *testing.F) {
+	fuzz(f, "*.[pgb][nim][gfp]", func(data []byte, bits int) (*dense.Tensor, error) {
+		switch {
+		case bytes.HasPrefix(data, []byte(gif.Magic)):
+			return gif.Decode(data, bits%2 == 0, small)
+		case bytes.HasPrefix(data, []byte(bmp.Magic)):
+			return bmp.Decode(data, []int{0, 3, 4}[bits%3])
+		}
+		return png.Decode(withChecksums(data), bits%5, []dense.DType{dense.Uint8, dense.Uint16}[bits%2], small)
 	})
 }
 
-func FuzzGIF(f *testing.F) {
-	fuzz(f, "*.gif", func(data []byte, bits int) (*dense.Tensor, error) { return gif.Decode(data, bits%2 == 0) })
-}
-
-func FuzzBMP(f *testing.F) {
-	fuzz(f, "*.bmp", func(data []byte, bits int) (*dense.Tensor, error) {
-		return bmp.Decode(data, []int{0, 3, 4}[bits%3])
-	})
+// withChecksums mends those of a PNG file's chunks, which would otherwise stop every mutation.
+func withChecksums(data []byte) []byte {
+	data = bytes.Clone(data)
+	for at := len(png.Magic); at+12 <= len(data); {
+		size := binary.BigEndian.Uint32(data[at:])
+		if uint64(size) > uint64(len(data)-at-12) {
+			break
+		}
+		end := at + 8 + int(size)
+		binary.BigEndian.PutUint32(data[end:], crc32.ChecksumIEEE(data[at+4:end]))
+		at = end + 4
+	}
+	return data
 }

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
@@ -24,6 +25,9 @@ type inferrer struct {
 	infos   []ops.Info
 
 	mostValues int // From so many on, loops assume nothing.
+
+	foldedBytes int
+	foldingTime time.Duration
 }
 
 func infer(g *ir.Graph, inputs []ops.Info, freezer *Freezer, o Options) *ir.Graph {

@@ -41,11 +41,7 @@ func (r *rewriter) run(p pass) {
 	})
 	r.graph.Nodes = r.apply(p, r.graph.Nodes)
 	if len(r.replaced) > 0 {
-		r.graph.Uses(func(use **ir.Value) {
-			for r.replaced[*use] != nil {
-				*use = r.replaced[*use]
-			}
-		})
+		r.graph.Uses(func(use **ir.Value) { *use = ir.Follow(r.replaced, *use) })
 		clear(r.replaced)
 		r.changed = true
 	}

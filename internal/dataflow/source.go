@@ -55,7 +55,7 @@ func NewSource(def *pb.GraphDef, library ir.Library, config Config) (*Source, er
 	if err != nil {
 		return nil, err
 	}
-	imports.Off = config.Off
+	imports.Off, imports.Limits = config.Off, config.Env.Limits
 	s := &Source{def: def, library: library, config: config, imports: imports}
 	s.plainEnv = sync.OnceValue(func() *ops.Env {
 		env, err := s.env("")
@@ -127,6 +127,7 @@ func Waits(def *pb.NodeDef) bool {
 }
 
 func (s *Source) compile(ctx context.Context, g *flat.Graph, partial bool) (*Executable, error) {
+	g.Limits = s.config.Env.Limits
 	_, err := g.Expand(func(n *flat.Node) bool {
 		env, err := s.env(n.Device)
 		return err != nil || !s.arePlain(g.Within(n), env)

@@ -2,17 +2,37 @@ package dense
 
 import (
 	"math"
-	"sync"
 	"unsafe"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/status"
 )
 
 // Alignment is that of every buffer that this package allocates, unless it is smaller than this itself.
 const Alignment = 64
 
-// Go can't recover from a failed allocation, so no tensor may be larger than the machine's memory.
-var byteLimit = sync.OnceValue(func() int { return int(min(physicalMemory(), math.MaxInt/2)) })
+// SizeOf returns the bytes that the elements of a tensor of a known shape take, without what they refer to.
+func SizeOf(dtype DType, shape Shape) int { return MulSizes(shape.Len(), dtype.width()) }
+
+// TextSize returns the bytes of t's strings together, as if none were shared. It is 0 for other dtypes.
+func (t *Tensor) TextSize() int {
+	if t.dtype != String || t.data == nil {
+		return 0
+	}
+	size := 0
+	for _, text := range unsafe.Slice((*string)(t.data), t.length) {
+		size += len(text)
+	}
+	return size
+}
+
+// Footprint estimates the bytes that it takes to keep copies of some tensors.
+func Footprint(tensors []*Tensor) (size int) {
+	for _, t := range tensors {
+		size = AddSizes(size, int(unsafe.Sizeof(*t))+t.length*t.dtype.width()+t.TextSize())
+	}
+	return size
+}
 
 // CheckSize returns an error unless a tensor of this dtype and shape can be allocated.
 func CheckSize(dtype DType, shape Shape) error {
@@ -28,14 +48,14 @@ func CheckSize(dtype DType, shape Shape) error {
 		return status.Errorf(status.InvalidArgument, "a tensor can't have the shape %v", shape)
 	case n == math.MaxInt:
 		return status.Errorf(status.InvalidArgument, "the shape %v has more elements than can be counted", shape)
-	case n > alwaysFits && MulSizes(n, dtype.width()) > byteLimit():
-		return status.Errorf(status.ResourceExhausted, "a tensor of %v %v needs more than the %d MiB of memory here",
-			dtype, shape, byteLimit()>>20)
+	case n > alwaysFits && MulSizes(n, dtype.width()) > limits.Machine():
+		return status.Errorf(status.ResourceExhausted, "a tensor of %v %v needs more than the %s of memory here",
+			dtype, shape, limits.Size(limits.Machine()))
 	}
 	return nil
 }
 
-// New returns a zeroed Heap tensor, or CheckSize's error.
+// New returns a zeroed Heap tensor, or Allocate's error.
 func New(dtype DType, shape Shape) (*Tensor, error) {
 	t := new(Tensor)
 	if err := t.Allocate(dtype, shape, nil); err != nil {
@@ -70,10 +90,15 @@ func (t *Tensor) Describe(dtype DType, shape Shape) {
 }
 
 // Allocate makes t a tensor over home's memory, whose content is undefined, or over new zeroed Heap memory if home
-// is nil. Whatever was in home before is no longer valid. It returns CheckSize's error.
+// is nil. Whatever was in home before is no longer valid. It fails as CheckSize does, or if the memory is full.
 func (t *Tensor) Allocate(dtype DType, shape Shape, home *Buffer) error {
 	if err := CheckSize(dtype, shape); err != nil {
 		return err
+	}
+	if size := SizeOf(dtype, shape); home == nil || size > home.Size() {
+		if err := limits.CheckRoom("a tensor", size); err != nil {
+			return err
+		}
 	}
 	t.Describe(dtype, shape)
 	t.Lodge(home)

@@ -278,7 +278,7 @@ func (f *Callable) importCall(s *Scope, p *place) (*ir.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	source.Off = f.context.config.Off
+	source.Off, source.Limits = f.context.config.Off, f.context.config.Env.Limits
 	g, err := source.Import(wanted)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package flat
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tenon-ml/tenon/internal/catalog"
@@ -8,12 +9,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
-)
-
-// Limits on what expansion may make of a graph.
-const (
-	maxDepth = 256
-	maxNodes = 1 << 20
 )
 
 // Callees returns the functions that an op runs as part of its graph: a call's, a loop's or the branches.
@@ -59,13 +54,10 @@ func (g *Graph) Expand(wanted func(n *Node) bool) (expanded bool, err error) {
 		if !n.Expandable() || !wanted(n) {
 			continue
 		}
+		if err := cmp.Or(g.Limits.CheckDepth(n.depth+1), g.Limits.CheckNodes(len(g.Nodes))); err != nil {
+			return false, err
+		}
 		switch callees := Callees(n.Op.Op(), n.Op.Attrs()); {
-		case n.depth == maxDepth:
-			return false, status.Errorf(status.Unimplemented,
-				"calls and loops are nested more than %d deep; recursive functions are not supported", maxDepth)
-		case len(g.Nodes) > maxNodes:
-			return false, status.Errorf(status.ResourceExhausted,
-				"with its calls inlined, the graph has over %d nodes", maxNodes)
 		case n.IsCall():
 			err = g.inlineCall(n, callees[0])
 		case n.Is("IdentityN"):
@@ -304,7 +296,7 @@ func (g *Graph) passesOn(body string, i, depth int) bool {
 	f, err := g.function(body)
 	in, out := f.GetSignature().GetInputArg(), f.GetSignature().GetOutputArg()
 	isList := func(arg *pb.OpDef_ArgDef) bool { return arg.GetNumberAttr()+arg.GetTypeListAttr() != "" }
-	if err != nil || i >= min(len(in), len(out)) || depth == maxDepth || slices.ContainsFunc(in, isList) {
+	if err != nil || i >= min(len(in), len(out)) || depth == g.Limits.MaxDepth() || slices.ContainsFunc(in, isList) {
 		return false
 	}
 	input := f.GetRet()[out[i].GetName()]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -22,6 +23,7 @@ type Graph struct {
 	Inputs  []*Node // Each is an _Arg, and is among Nodes.
 	Outputs []Port
 	Targets []*Node
+	Limits  limits.Limits // What Expand may make of it.
 
 	library ir.Library
 	names   map[string]int // The names in use, each with the last suffix that was tried after it.

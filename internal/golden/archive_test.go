@@ -31,7 +31,7 @@ type record struct {
 }
 
 // archives returns the paths of the archives in a folder of testdata/golden, by name.
-func archives(t *testing.T, folder string) map[string]string {
+func archives(t testing.TB, folder string) map[string]string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join("..", "..", "testdata", "golden", folder, "*.gz"))
 	if err != nil || len(paths) == 0 {
@@ -45,7 +45,7 @@ func archives(t *testing.T, folder string) map[string]string {
 }
 
 // readArchive reads the form that tools/golden/archive.py describes.
-func readArchive(t *testing.T, path string) (records []record) {
+func readArchive(t testing.TB, path string) (records []record) {
 	t.Helper()
 	packed, err := os.ReadFile(path)
 	must(t, err)
@@ -68,14 +68,14 @@ func readArchive(t *testing.T, path string) (records []record) {
 
 func (r record) content() []byte { return r.parts[0] }
 
-func (r record) graph(t *testing.T) *pb.GraphDef {
+func (r record) graph(t testing.TB) *pb.GraphDef {
 	t.Helper()
 	graph := new(pb.GraphDef)
 	must(t, proto.Unmarshal(r.content(), graph))
 	return graph
 }
 
-func (r record) proto(t *testing.T, i int) *pb.TensorProto {
+func (r record) proto(t testing.TB, i int) *pb.TensorProto {
 	t.Helper()
 	p := new(pb.TensorProto)
 	must(t, proto.Unmarshal(r.parts[1+i], p))
@@ -83,7 +83,7 @@ func (r record) proto(t *testing.T, i int) *pb.TensorProto {
 }
 
 // tensors decodes the tensors with these keys, the first of which is the record's tensor number first.
-func (r record) tensors(t *testing.T, keys []string, first int) tenon.Tensors {
+func (r record) tensors(t testing.TB, keys []string, first int) tenon.Tensors {
 	t.Helper()
 	tensors := tenon.Tensors{}
 	for i, key := range keys {
@@ -94,9 +94,9 @@ func (r record) tensors(t *testing.T, keys []string, first int) tenon.Tensors {
 	return tensors
 }
 
-func (r record) inputs(t *testing.T) tenon.Tensors { return r.tensors(t, r.Inputs, 0) }
+func (r record) inputs(t testing.TB) tenon.Tensors { return r.tensors(t, r.Inputs, 0) }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -37,7 +37,7 @@ func TestModels(t *testing.T) {
 	}
 }
 
-func readModel(t *testing.T, path string) (files fstest.MapFS, calls []record) {
+func readModel(t testing.TB, path string) (files fstest.MapFS, calls []record) {
 	files = fstest.MapFS{}
 	for _, r := range readArchive(t, path) {
 		if len(r.Outputs) == 0 {

@@ -58,7 +58,7 @@ func runGraph(t *testing.T, graph []byte, feeds, fetches []string, inputs tenon.
 	return signature.Run(t.Context(), inputs)
 }
 
-func withConstants(t *testing.T, r record) []byte {
+func withConstants(t testing.TB, r record) []byte {
 	graph := r.graph(t)
 	for _, node := range graph.GetNode() {
 		if i := slices.Index(r.Inputs, node.GetName()); i >= 0 {

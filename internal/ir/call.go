@@ -46,6 +46,10 @@ func (s *scope) inline(callee *body, op *ops.Node, attrs map[string]*pb.AttrValu
 		return nil, err
 	}
 	defer leave()
+	if err := s.Limits.CheckNodes(dense.AddSizes(s.visited, s.inlinedSize(callee, s.depth))); err != nil {
+		return nil, err
+	}
+	s.visited += 1 + len(callee.nodes)
 	f := callee.function
 	inner := s.newScope(callee, op.Name+"/", when)
 	inner.args = make(map[string][]endpoint, len(in))
@@ -83,9 +87,8 @@ func (s *scope) inline(callee *body, op *ops.Node, attrs map[string]*pb.AttrValu
 
 // descend counts one more level of calls or loops, until leave is called.
 func (im *importer) descend() (leave func(), err error) {
-	if im.depth == maxDepth {
-		return nil, status.Errorf(status.Unimplemented,
-			"calls and loops are nested more than %d deep; recursive functions are not supported", maxDepth)
+	if err := im.Limits.CheckDepth(im.depth + 1); err != nil {
+		return nil, err
 	}
 	im.depth++
 	return func() { im.depth-- }, nil

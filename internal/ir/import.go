@@ -9,12 +9,6 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
-// Limits on what inlining and nesting may make of a graph.
-const (
-	maxDepth = 256
-	maxNodes = 4 << 20
-)
-
 // Request names the part of a graph to import.
 type Request struct {
 	Feeds, Fetches []string                 // Tensors.
@@ -39,6 +33,7 @@ type importer struct {
 	forward map[*Value]*Value // From the loop variables that never change, to their values.
 	depth   int
 	visited int
+	weighed int // What visited was at the last look at the heap.
 }
 
 // Import returns the pruned computation that a request names. Its inputs have unknown shapes. An op without a kernel,
@@ -49,6 +44,9 @@ func (s *Source) Import(r Request) (g *Graph, err error) {
 	defer ops.Recover(&err)
 	g = new(Graph)
 	im := &importer{Source: s, graph: g, block: &g.Nodes, guards: map[literal]*guard{}, forward: map[*Value]*Value{}}
+	if err := im.count(len(s.main.nodes)); err != nil {
+		return nil, err
+	}
 	main := im.newScope(s.main, "", nil)
 	main.feeds = make(map[port]endpoint, len(r.Feeds))
 	for _, name := range r.Feeds {
@@ -111,11 +109,18 @@ func (im *importer) add(n *Node) *Node {
 	return n
 }
 
-func (im *importer) resolve(v *Value) *Value {
-	for next := im.forward[v]; next != nil; next = im.forward[v] {
-		v = next
+func (im *importer) resolve(v *Value) *Value { return Follow(im.forward, v) }
+
+// Follow returns the value at the end of a chain of replacements, and shortens the chain for later calls.
+func Follow(replaced map[*Value]*Value, v *Value) *Value {
+	last := v
+	for next := replaced[last]; next != nil; next = replaced[last] {
+		last = next
 	}
-	return v
+	for v != last {
+		v, replaced[v] = replaced[v], last
+	}
+	return last
 }
 
 // compute adds a node that runs a kernel.

@@ -25,12 +25,14 @@ func (b blamed) Unwrap() error { return b.error }
 
 func (s *scope) importNode(i int) error {
 	def := s.nodes[i]
-	if s.visited++; s.visited > maxNodes {
-		return status.Errorf(status.ResourceExhausted, "with its calls inlined, the graph has over %d nodes", maxNodes)
-	}
 	in, when, err := s.inputs(def)
 	if err == nil {
 		err = s.importOp(i, in, when)
+	}
+	if st := &s.states[i]; err == nil {
+		if err = s.count(s.weight(def, st)); err == nil && st.guard != nil {
+			err = s.Limits.CheckDepth(st.guard.depth / guardsPerLevel)
+		}
 	}
 	return s.blame(i, err)
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
+	"github.com/tenon-ml/tenon/internal/wire"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -32,6 +34,8 @@ func LibraryOf(functions []*pb.FunctionDef) Library {
 type Source struct {
 	// Off names the optimisations that kernels are to leave out.
 	Off []string
+	// Limits bound each import, and the constants of all.
+	Limits limits.Limits
 
 	main     *body
 	producer int32
@@ -46,6 +50,7 @@ type shared struct {
 	mu        sync.Mutex
 	functions map[string]*body
 	constants map[*pb.TensorProto]*Value
+	repeated  int // The bytes of the constants that repeat a value, and so are larger than their files.
 }
 
 // body is the nodes of the main graph or of a function.
@@ -53,6 +58,7 @@ type body struct {
 	function *pb.FunctionDef // Nil for the main graph.
 	nodes    []*pb.NodeDef
 	index    map[string]int
+	inlined  int // Its size with its calls inlined, once that is known.
 }
 
 func newBody(function *pb.FunctionDef, nodes []*pb.NodeDef) (*body, error) {
@@ -183,6 +189,12 @@ func (s *Source) constant(n *ops.Node) (*Value, error) {
 	if v := s.constants[encoded]; v != nil && v.DType == n.Out[0] {
 		return v, nil
 	}
+	repeated := dense.AddSizes(s.repeated, wire.Repeated(encoded))
+	if repeated > s.repeated && repeated > 1<<20 {
+		if err := s.Limits.CheckMemory("the graph's constants", repeated); err != nil {
+			return nil, err
+		}
+	}
 	t := n.Tensor("value")
 	if n.Err() != nil {
 		return nil, n.Err()
@@ -191,6 +203,6 @@ func (s *Source) constant(n *ops.Node) (*Value, error) {
 		return nil, ops.Invalidf("the value is %v, and dtype says %v", t.DType(), n.Out[0])
 	}
 	v := Constant(dense.Adopt(t))
-	s.constants[encoded] = v
+	s.constants[encoded], s.repeated = v, repeated
 	return v, nil
 }

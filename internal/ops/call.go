@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/status"
@@ -27,6 +28,9 @@ type Env struct {
 	Library  Library
 	// Collectives is nil where a graph has no other device to meet.
 	Collectives Collectives
+	// Limits bound each run. Depth counts the kernels that this one runs inside, through their Compiler.
+	Limits limits.Limits
+	Depth  int
 }
 
 // Collectives lets a kernel meet those on other devices. A [collective.Runtime] implements it.
@@ -62,6 +66,9 @@ func (c *Call) Alloc(i int, shape ...int) (*dense.Tensor, error) {
 	out := &c.outputs[i]
 	if err := c.claim(i, shape); err != nil || out.Placed {
 		return out.Tensor, err
+	}
+	if err := c.spendOn(out, shape); err != nil {
+		return nil, err
 	}
 	return out.Tensor, out.Tensor.Allocate(out.DType, shape, out.Home)
 }

@@ -13,6 +13,7 @@ type Shapes struct {
 	aliases []Alias
 
 	// These are set only while a step binds.
+	env      *Env
 	operands []*dense.Tensor
 	uses     []use
 	run      Runner
@@ -122,6 +123,9 @@ func (s *Shapes) ShapeFrom(i int) (dense.Shape, error) {
 	dims, err := s.Dims(i, 1)
 	if err != nil {
 		return nil, err
+	}
+	if dtype := s.in[i].DType; !dtype.IsInteger() {
+		return nil, Invalidf("%s must hold integers, and is %v", s.Name(i), dtype)
 	}
 	sizes, ok := s.Ints(i)
 	if !ok {

@@ -32,6 +32,7 @@ type Step struct {
 	bound  bool
 	varies bool // Some operand's shape is not known beforehand, or the rule used a value that isn't.
 	placed bool // Every output is.
+	large  bool // Some output counts towards the memory limit.
 }
 
 // NewStep returns a step that reads the headers in operands, of which in is known. Those of constants may be nil.
@@ -54,6 +55,7 @@ func NewStep(k *Kernel, in []Info, operands []*dense.Tensor, outputs []Output) *
 // Run computes the outputs. It lets a kernel's panic through: see Recover.
 func (s *Step) Run(env *Env, team *pool.Team) error {
 	if !s.bound || s.varies && s.changed() {
+		s.shapes.env = env
 		if err := s.bind(); err != nil {
 			return err
 		}
@@ -111,8 +113,10 @@ func (s *Step) bind() error {
 		s.settle(i)
 	}
 	empty := k.State == Pure && len(shapes.out) > 0
+	s.large = false
 	for i, out := range shapes.out {
 		if out.Shape.Known() {
+			s.large = s.large || dense.SizeOf(out.DType, out.Shape) >= leastMetered
 			if err := s.call.claim(i, out.Shape); err != nil {
 				return err
 			}
@@ -122,7 +126,7 @@ func (s *Step) bind() error {
 	if s.run = shapes.run; s.run == nil {
 		s.run = k.Run
 	}
-	switch {
+	switch s.run = metered(k, s.run); {
 	case empty:
 		s.run = nil
 	case s.run == nil && !k.View:
@@ -163,6 +167,11 @@ func (s *Step) allocate() error {
 			}
 			out.Tensor.View(c.In[0], shape)
 		default:
+			if s.large {
+				if err := c.spendOn(out, shape); err != nil {
+					return err
+				}
+			}
 			out.Tensor.Describe(out.DType, shape)
 			out.Tensor.Lodge(out.Home)
 		}

@@ -23,6 +23,9 @@ type compiler struct {
 }
 
 func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []string) (ops.Compiled, error) {
+	if err := env.Limits.CheckDepth(env.Depth + 1); err != nil {
+		return nil, err
+	}
 	request := ir.Request{Feeds: feeds}
 	for _, fetch := range fetches {
 		if target, ok := strings.CutPrefix(fetch, "^"); ok {
@@ -35,7 +38,7 @@ func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []str
 	if err != nil {
 		return nil, err
 	}
-	source.Off = c.off
+	source.Off, source.Limits = c.off, env.Limits
 	g, err := source.Import(request)
 	if err != nil {
 		return nil, err
@@ -47,7 +50,7 @@ func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []str
 		return nil, err
 	}
 	config := Config{Env: *env, Threads: c.threads, Off: c.off}
-	config.Env.Context = nil
+	config.Env.Context, config.Env.Depth = nil, env.Depth+1
 	f, err := NewFunction(env.Context, g, config)
 	if err != nil {
 		return nil, err

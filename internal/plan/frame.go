@@ -87,6 +87,7 @@ func (f *frame) run(w *workspace, inputs, results []*dense.Tensor, observe Obser
 	for i, v := range f.graph.Inputs {
 		f.headers[v.ID].Borrow(inputs[i])
 	}
+	w.team.Meter.Hold(f.footprint)
 	var pc int
 	err := f.execute(w, &pc, observe)
 	if stopped := w.stopped(); stopped != nil {
@@ -98,6 +99,11 @@ func (f *frame) run(w *workspace, inputs, results []*dense.Tensor, observe Obser
 	for i, t := range f.results {
 		if !t.DType().Valid() {
 			return status.Errorf(status.Internal, "result %d was not computed", i)
+		}
+		if f.open && !f.graph.Outputs[i].Shape.Known() {
+			if err := w.team.Meter.Spend(&w.env.Limits, dense.SizeOf(t.DType(), t.Shape())); err != nil {
+				return err
+			}
 		}
 		results[i] = t.Clone()
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/telemetry"
-	"github.com/tenon-ml/tenon/status"
 )
 
 // Config is what a function runs in.
@@ -120,6 +119,10 @@ func (f *Function) frame(w *workspace, inputs []*dense.Tensor) (*frame, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := w.env.Limits.CheckMemory("the run's tensors together", p.footprint); err != nil {
+		return nil, err
+	}
+	w.team.Meter.Begin() // What was folded is the plan's.
 	return w.frame(p, digest), nil
 }
 
@@ -160,10 +163,7 @@ func (f *Function) plan(w *workspace, inputs []*dense.Tensor, digest uint64) (*p
 	if err := w.stopped(); err != nil {
 		return nil, err
 	}
-	p, err := newPlan(g, f.config.Off)
-	if err != nil {
-		return nil, status.Annotate(err, "the run's tensors together")
-	}
+	p := newPlan(g, f.config.Off)
 	e.plans.add(digest, p)
 	telemetry.Compiled(start)
 	return p, nil

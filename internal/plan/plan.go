@@ -21,7 +21,9 @@ type plan struct {
 	loops     []span
 	loans     []*loan
 	arenaSize int
-	homes     int // How many buffers its other tensors share.
+	footprint int  // The bytes of the arena and of the results whose shapes are known.
+	open      bool // Some result's is not.
+	homes     int  // How many buffers its other tensors share.
 }
 
 type opcode uint8
@@ -64,7 +66,7 @@ type slot struct {
 func (s *slot) size() int { return s.value.Shape.Len() * s.value.DType.Size() }
 
 // newPlan takes over a specialised graph.
-func newPlan(g *ir.Graph, off []string) (*plan, error) {
+func newPlan(g *ir.Graph, off []string) *plan {
 	p := &plan{graph: g}
 	spare := 0
 	for n := range g.All() {
@@ -77,7 +79,15 @@ func newPlan(g *ir.Graph, off []string) (*plan, error) {
 	p.lowerBlock(g.Nodes, p.loans)
 	p.measureLives()
 	p.layOut(!slices.Contains(off, "in-place"))
-	return p, dense.CheckSize(dense.Uint8, dense.Shape{p.arenaSize})
+	p.footprint = p.arenaSize
+	for _, v := range g.Outputs {
+		if v.Shape.Known() {
+			p.footprint = dense.AddSizes(p.footprint, dense.SizeOf(v.DType, v.Shape))
+		} else {
+			p.open = true
+		}
+	}
+	return p
 }
 
 // fits reports whether the plan was made for these inputs.

@@ -52,6 +52,9 @@ func (w *workspace) weigh(used int) {
 	if w.slack++; held < leastOversize || used >= held/4 {
 		w.slack = 0
 	}
+	if len(w.homes) > 0 && held > w.env.Limits.MaxMemory() { // Different runs have each grown other buffers.
+		w.slack = mostSlack
+	}
 }
 
 func (w *workspace) stopped() error {

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tenon-ml/tenon/internal/limits"
 )
 
 const cacheLine = 64
@@ -23,6 +25,8 @@ type share struct {
 type Team struct {
 	// Waits says that the caller mostly waits, and so occupies no core. It must not change between Begin and End.
 	Waits bool
+	// Meter counts the memory that the run allocates.
+	Meter limits.Meter
 
 	size    int
 	done    <-chan struct{}
@@ -48,6 +52,7 @@ func (t *Team) Size() int { return t.size }
 
 // Begin counts the caller as occupying a core until End. Once done is closed, For skips its remaining tasks.
 func (t *Team) Begin(done <-chan struct{}) {
+	t.Meter.Begin()
 	if t.done = done; !t.Waits {
 		running.Add(1)
 	}

@@ -14,12 +14,6 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
-// Limits on what inlining may make of a graph.
-const (
-	maxDepth = 256
-	maxNodes = 4 << 20
-)
-
 // edge is a tensor as nodes pass it on.
 type edge struct {
 	slot  slot
@@ -214,9 +208,8 @@ func (b *builder) instantiate(node, function string, attrs map[string]*pb.AttrVa
 
 // inline adds what a call runs: as in TensorFlow, the function's stateful nodes besides its declared results.
 func (b *builder) inline(def *pb.FunctionDef, call *ops.Node, in []edge) ([]edge, error) {
-	if b.depth == maxDepth {
-		return nil, status.Errorf(status.Unimplemented,
-			"calls and loops are nested more than %d deep; recursive functions are not supported", maxDepth)
+	if err := b.Env.Limits.CheckDepth(b.depth + 1); err != nil {
+		return nil, err
 	}
 	b.depth++
 	defer func() { b.depth-- }()

@@ -33,9 +33,9 @@ type built struct {
 }
 
 func (b *builder) newFrame(prefix string, call *ops.Node, defs []*pb.NodeDef) (*frame, error) {
-	if b.nodes += len(defs) + 1; b.nodes > maxNodes {
-		return nil, status.Errorf(status.ResourceExhausted, "with its calls inlined, the graph has over %d nodes",
-			maxNodes)
+	b.nodes += len(defs) + 1
+	if err := b.Env.Limits.CheckNodes(b.nodes); err != nil {
+		return nil, err
 	}
 	f := &frame{
 		builder: b, prefix: prefix, call: call, defs: defs,

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -18,6 +19,7 @@ const maxSharedValue = 128
 type decoder struct {
 	words map[string]string
 	attrs map[string]attribute // By the encoded map entry.
+	nodes int
 }
 
 type attribute struct {
@@ -62,6 +64,12 @@ func (d *decoder) function(message []byte) (*pb.FunctionDef, error) {
 }
 
 func (d *decoder) node(message []byte) (*pb.NodeDef, error) {
+	const between = 1 << 16 // A node takes a hundred times the memory of its shortest encoding.
+	if d.nodes++; d.nodes%between == 0 {
+		if err := limits.CheckHeap("the graph", 64<<20); err != nil {
+			return nil, err
+		}
+	}
 	node := new(pb.NodeDef)
 	return node, eachField(message, func(f field) error {
 		switch {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode/utf16"
 
@@ -84,7 +85,7 @@ func numberUnknownEnums(text []byte) ([]byte, error) {
 			}
 		case c == '{' || c == '<' || c == '[':
 			if depth++; depth > maxTextDepth {
-				return nil, errors.New("its messages are nested too deeply")
+				return nil, fmt.Errorf("its messages are nested past the depth limit of %d", maxTextDepth)
 			}
 		case c == '}' || c == '>' || c == ']':
 			depth--

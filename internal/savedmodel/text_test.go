@@ -50,5 +50,5 @@ func TestBadText(t *testing.T) {
 	_, err := Parse([]byte("node {\n name: 3 }"), nil)
 	wantError(t, err, status.DataLoss, "line 2")
 	_, err = Parse([]byte("node { "+strings.Repeat("a {", 1<<20)), nil)
-	wantError(t, err, status.DataLoss, "too deeply")
+	wantError(t, err, status.DataLoss, "depth limit")
 }

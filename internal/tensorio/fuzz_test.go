@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/internal/fuzztest"
 )
 
 // fuzzRead checks that any content gives a coded error, or tensors of the wanted dtypes that can be written.
@@ -21,13 +21,13 @@ func fuzzRead(f *testing.F, name string, seeds ...string) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, inputs := range models {
 			reader := Reader{Inputs: inputs}
-			tensors, err := reader.Read(name, data)
-			if status.CodeOf(err) == status.Unknown || err == nil && len(tensors) == 0 {
-				t.Fatalf("got %v and the error %v", tensors, err)
-			}
-			if err != nil {
-				continue
-			}
+			var tensors Tensors
+			fuzztest.Check(t, fuzztest.Budget(len(data)), func() (err error) {
+				if tensors, err = reader.Read(name, data); err == nil && len(tensors) == 0 {
+					t.Fatal("got neither tensors nor an error")
+				}
+				return err
+			})
 			for key, got := range tensors {
 				if input, _ := reader.find(key); got.DType() != input.DType {
 					t.Fatalf("got %v for an input of %v", got, input.DType)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -69,7 +70,9 @@ func openNPZ(data []byte) (members []*zip.File, names []string, err error) {
 }
 
 func readMember(file *zip.File) (*dense.Tensor, error) {
-	if err := dense.CheckSize(dense.Uint8, dense.Shape{int(min(file.UncompressedSize64, math.MaxInt))}); err != nil {
+	const copies = 3 // The parts that are read, the whole, and the tensor.
+	size := int(min(file.UncompressedSize64, math.MaxInt))
+	if err := limits.CheckRoom("unpacking it", dense.MulSizes(size, copies)); err != nil {
 		return nil, err
 	}
 	content, err := file.Open()

@@ -11,11 +11,12 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/status"
 )
 
 // Read returns the next record, or io.EOF after the last. One that is damaged or cut short is DATA_LOSS.
-func Read(in *bufio.Reader) ([]byte, error) {
+func Read(in *bufio.Reader, l limits.Limits) ([]byte, error) {
 	if _, err := in.Peek(1); err != nil {
 		return nil, err
 	}
@@ -23,7 +24,11 @@ func Read(in *bufio.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readChecked(in, binary.LittleEndian.Uint64(length))
+	size := binary.LittleEndian.Uint64(length)
+	if err := l.CheckMemory("a record", int(min(size, math.MaxInt))); err != nil {
+		return nil, err
+	}
+	return readChecked(in, size)
 }
 
 // Append adds a record to the content of a file.

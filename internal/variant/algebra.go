@@ -19,80 +19,97 @@ type Ragged struct {
 // Adder adds the elements of src to those of dst, which has the same shape and a dtype that is not Variant.
 type Adder func(dst, src *dense.Tensor) error
 
+// Spender returns an error if so many bytes more can't be had. Variants that share their parts take far more memory
+// when they are added or zeroed.
+type Spender func(bytes int) error
+
+// walk is a place among nested variants.
+type walk struct {
+	spend Spender
+	depth int
+}
+
+// enter accounts for a tensor like t, and returns the place inside it.
+func (w walk) enter(t *dense.Tensor) (walk, error) {
+	const overhead = 128 // Of a header and of what holds it.
+	if w.depth == maxDepth && t.DType() == dense.Variant {
+		return w, status.Errorf(status.InvalidArgument, "variants are nested more than %d deep", maxDepth)
+	}
+	return walk{w.spend, w.depth + 1}, w.spend(overhead + dense.SizeOf(t.DType(), t.Shape()))
+}
+
 // maxDepth bounds how deeply variants may hold each other where they are added or zeroed.
 const maxDepth = 64
 
-func tooDeep() error {
-	return status.Errorf(status.InvalidArgument, "variants are nested more than %d deep", maxDepth)
-}
-
 // Zeros returns the Heap tensor that changes nothing when it is added to t, whose dtype may be Variant.
-func Zeros(t *dense.Tensor) (*dense.Tensor, error) { return zeros(t, 0) }
+func Zeros(t *dense.Tensor, spend Spender) (*dense.Tensor, error) { return zeros(t, walk{spend: spend}) }
 
-func zeros(t *dense.Tensor, depth int) (_ *dense.Tensor, err error) {
+func zeros(t *dense.Tensor, at walk) (_ *dense.Tensor, err error) {
+	if at, err = at.enter(t); err != nil {
+		return nil, err
+	}
 	out := dense.Like(t)
 	if t.DType() != dense.Variant {
 		return out, nil
 	}
-	if depth == maxDepth {
-		return nil, tooDeep()
-	}
 	for i, boxed := range dense.Data[any](t) {
-		if dense.Data[any](out)[i], err = zeroOf(boxed, depth+1); err != nil {
+		if dense.Data[any](out)[i], err = zeroOf(boxed, at); err != nil {
 			return nil, err
 		}
 	}
 	return out, nil
 }
 
-func zeroOf(boxed any, depth int) (_ any, err error) {
+func zeroOf(boxed any, at walk) (_ any, err error) {
 	switch v := boxed.(type) {
 	case nil:
 		return nil, nil
 	case *List:
 		return v.mapped(v.shape, func(i int) (*dense.Tensor, error) {
 			if item, ok := v.Item(i); ok {
-				return zeros(&item, depth)
+				return zeros(&item, at)
 			}
 			return nil, nil
 		})
 	case *Optional:
 		values := slices.Clone(v.Values)
 		for i := 0; i < len(values) && err == nil; i++ {
-			values[i], err = zeros(values[i], depth)
+			values[i], err = zeros(values[i], at)
 		}
 		return &Optional{values}, err
 	case *Ragged:
-		values, err := zeros(v.Values, depth)
+		values, err := zeros(v.Values, at)
 		return &Ragged{v.Splits, values}, err
 	}
 	return nil, status.Errorf(status.InvalidArgument, "a variant of type %T has no zero", boxed)
 }
 
 // Sum returns a+b as a Heap tensor. They must have one shape and one dtype, which may be Variant.
-func Sum(a, b *dense.Tensor, add Adder) (*dense.Tensor, error) { return sum(a, b, add, 0) }
+func Sum(a, b *dense.Tensor, add Adder, spend Spender) (*dense.Tensor, error) {
+	return sum(a, b, add, walk{spend: spend})
+}
 
-func sum(a, b *dense.Tensor, add Adder, depth int) (_ *dense.Tensor, err error) {
+func sum(a, b *dense.Tensor, add Adder, at walk) (_ *dense.Tensor, err error) {
 	if a.DType() != b.DType() || !a.Shape().Equal(b.Shape()) {
 		return nil, status.Errorf(status.InvalidArgument, "%s and %s can't be added", a.String(), b.String())
+	}
+	if at, err = at.enter(a); err != nil {
+		return nil, err
 	}
 	out := a.Clone()
 	if a.DType() != dense.Variant {
 		return out, add(out, b)
 	}
-	if depth == maxDepth {
-		return nil, tooDeep()
-	}
 	boxes := dense.Data[any](out)
 	for i, boxed := range dense.Data[any](b) {
-		if boxes[i], err = sumOf(boxes[i], boxed, add, depth+1); err != nil {
+		if boxes[i], err = sumOf(boxes[i], boxed, add, at); err != nil {
 			return nil, err
 		}
 	}
 	return out, nil
 }
 
-func sumOf(a, b any, add Adder, depth int) (_ any, err error) {
+func sumOf(a, b any, add Adder, at walk) (_ any, err error) {
 	if b == nil {
 		return a, nil
 	}
@@ -101,26 +118,26 @@ func sumOf(a, b any, add Adder, depth int) (_ any, err error) {
 		return b, nil
 	case *List:
 		if y, ok := b.(*List); ok {
-			return x.plus(y, add, depth)
+			return x.plus(y, add, at)
 		}
 	case *Optional:
 		if y, ok := b.(*Optional); ok && len(x.Values) == len(y.Values) {
 			values := slices.Clone(x.Values)
 			for i := 0; i < len(values) && err == nil; i++ {
-				values[i], err = sum(values[i], y.Values[i], add, depth)
+				values[i], err = sum(values[i], y.Values[i], add, at)
 			}
 			return &Optional{values}, err
 		}
 	case *Ragged:
 		if y, ok := b.(*Ragged); ok && slices.EqualFunc(x.Splits, y.Splits, slices.Equal) {
-			values, err := sum(x.Values, y.Values, add, depth)
+			values, err := sum(x.Values, y.Values, add, at)
 			return &Ragged{x.Splits, values}, err
 		}
 	}
 	return nil, status.Errorf(status.InvalidArgument, "variants of the types %T and %T differ in structure", a, b)
 }
 
-func (l *List) plus(other *List, add Adder, depth int) (*List, error) {
+func (l *List) plus(other *List, add Adder, at walk) (*List, error) {
 	shape, ok := l.shape.Merge(other.shape)
 	if ok && !shape.Equal(l.shape) {
 		for item := range l.Shapes() {
@@ -141,7 +158,7 @@ func (l *List) plus(other *List, add Adder, depth int) (*List, error) {
 		}
 		item, err := new(y), error(nil)
 		if x, ok := l.Item(i); ok {
-			item, err = sum(&x, item, add, depth)
+			item, err = sum(&x, item, add, at)
 		}
 		if err == nil {
 			total, err = total.Set(i, item)

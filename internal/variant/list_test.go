@@ -141,20 +141,22 @@ func TestSumAndZeros(t *testing.T) {
 		}
 		return contents(box.Boxed().(*Optional).Values[0].Boxed().(*List))
 	}
-	if got := inside(Sum(boxed(3, 1), boxed(3, 10, 20), add)); !slices.Equal(got, []int32{11, 20, 0}) {
+	if got := inside(Sum(boxed(3, 1), boxed(3, 10, 20), add, free)); !slices.Equal(got, []int32{11, 20, 0}) {
 		t.Errorf("the sum is %v", got)
 	}
-	if got := inside(Zeros(boxed(2, 5))); !slices.Equal(got, []int32{0, 0}) {
+	if got := inside(Zeros(boxed(2, 5), free)); !slices.Equal(got, []int32{0, 0}) {
 		t.Errorf("the zeros are %v", got)
 	}
-	if _, err := Sum(boxed(2), boxed(3), add); status.CodeOf(err) != status.InvalidArgument {
+	if _, err := Sum(boxed(2), boxed(3), add, free); status.CodeOf(err) != status.InvalidArgument {
 		t.Errorf("lists of different lengths gave %v", err)
 	}
 	deep := dense.Scalar[int32](1)
 	for range maxDepth + 1 {
 		deep = dense.Box(dense.Variant, &Optional{[]*dense.Tensor{deep}})
 	}
-	if _, err := Zeros(deep); status.CodeOf(err) != status.InvalidArgument {
+	if _, err := Zeros(deep, free); status.CodeOf(err) != status.InvalidArgument {
 		t.Errorf("deep nesting gave %v", err)
 	}
 }
+
+func free(int) error { return nil }

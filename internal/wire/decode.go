@@ -42,6 +42,26 @@ func DecodeTensor(p *pb.TensorProto) (*dense.Tensor, error) {
 	return t, err
 }
 
+// Repeated returns the bytes that DecodeTensor would fill by repeating a value, which cost the sender nothing.
+func Repeated(p *pb.TensorProto) int {
+	dtype := dense.BaseType(p.GetDtype())
+	if len(p.GetTensorContent()) > 0 && dtype.IsPlain() || !dtype.Valid() {
+		return 0
+	}
+	shape, err := DecodeShape(p.GetTensorShape())
+	if err != nil || !shape.Known() {
+		return 0
+	}
+	given := max(len(p.GetFloatVal()), len(p.GetDoubleVal()), len(p.GetHalfVal()), len(p.GetIntVal()),
+		len(p.GetInt64Val()), len(p.GetBoolVal()), len(p.GetStringVal()), len(p.GetTensorContent()))
+	missing := dense.Shape{max(shape.Len()-given, 0)}
+	size := dense.SizeOf(dtype, missing)
+	if texts := p.GetStringVal(); len(texts) > 0 {
+		size = dense.AddSizes(size, dense.MulSizes(missing[0], len(texts[len(texts)-1])))
+	}
+	return size
+}
+
 func decodeTyped(t *dense.Tensor, p *pb.TensorProto) {
 	switch t.DType().Storage() {
 	case dense.Float32:

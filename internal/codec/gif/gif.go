@@ -3,11 +3,13 @@ package gif
 
 import (
 	"bytes"
+	"encoding/binary"
 	"image"
 	"image/color"
 	"image/gif"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -18,7 +20,10 @@ const Magic = "GIF8"
 //
 // The size is that of the largest frame, not the file's screen. Each frame is drawn over the one before, the first
 // over black, whatever the file says about disposal.
-func Decode(data []byte, all bool) (*dense.Tensor, error) {
+func Decode(data []byte, all bool, l limits.Limits) (*dense.Tensor, error) {
+	if err := l.CheckMemory("decoding the picture", measure(data, all)); err != nil {
+		return nil, err
+	}
 	frames, err := readFrames(data, all)
 	if err != nil {
 		return nil, status.Errorf(status.InvalidArgument, "GIF: %s", status.Message(err))
@@ -39,6 +44,30 @@ func Decode(data []byte, all bool) (*dense.Tensor, error) {
 		previous = pixels
 	}
 	return film, nil
+}
+
+// measure returns the bytes that decoding takes, as far as the file's blocks can be followed.
+func measure(data []byte, all bool) int {
+	const screenBytes, frameBytes, paletteCost = 13, 10, 8 << 10
+	palette := func(flags byte) int { return int(flags>>7) * (6 << (flags & 7)) }
+	if len(data) < screenBytes {
+		return 0
+	}
+	frames, width, height := 0, 0, 0
+	for at := screenBytes + palette(data[10]); at+frameBytes <= len(data) && (all || frames == 0); at++ {
+		if block := data[at:]; block[0] == ',' {
+			frames++
+			width = max(width, int(binary.LittleEndian.Uint16(block[5:])))
+			height = max(height, int(binary.LittleEndian.Uint16(block[7:])))
+			at += frameBytes + palette(block[9]) + 1
+		} else if at += 2; block[0] != '!' {
+			break
+		}
+		for at < len(data) && data[at] != 0 {
+			at += 1 + int(data[at])
+		}
+	}
+	return dense.MulSizes(frames, dense.AddSizes(dense.MulSizes(4*width, height), paletteCost))
 }
 
 func readFrames(data []byte, all bool) ([]*image.Paletted, error) {

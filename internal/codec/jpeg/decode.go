@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -29,6 +30,7 @@ type Options struct {
 	// MayLack is the fraction of rows that a sequential file may otherwise lack. They are black.
 	MayLack float32
 	Crop    *Window // In pixels of the shrunk picture.
+	Limits  limits.Limits
 }
 
 // Window is a rectangle of pixels.
@@ -186,7 +188,7 @@ func (d *decoder) checkSize() error {
 	if float64(blocks)*bitsPerBlock > 8*float64(len(d.data)) {
 		return invalid("%d bytes can't hold a picture %d high and %d wide", len(d.data), d.height, d.width)
 	}
-	return dense.CheckSize(dense.Int16, dense.Shape{blocks, 2, 64})
+	return d.Limits.CheckMemory("decoding the picture", dense.SizeOf(dense.Int16, dense.Shape{blocks, 2, 64}))
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 )
 
 // pass is a grid of pixels that is stored as a picture of its own.
@@ -22,7 +23,7 @@ var (
 
 // Decode returns a picture as [height,width,channels] of dtype Uint8 or Uint16. channels is from 1 to 4, or 0 for
 // those of the file.
-func Decode(data []byte, channels int, dtype dense.DType) (*dense.Tensor, error) {
+func Decode(data []byte, channels int, dtype dense.DType, l limits.Limits) (*dense.Tensor, error) {
 	const bestRatio = 1032 // Of deflate.
 	f, err := parse(data)
 	if err != nil {
@@ -32,7 +33,11 @@ func Decode(data []byte, channels int, dtype dense.DType) (*dense.Tensor, error)
 		return nil, invalid("%d bytes can't hold a picture %d high and %d wide", len(data), f.height, f.width)
 	}
 	c := newConverter(f, channels)
-	picture, err := dense.New(dtype, dense.Shape{f.height, f.width, c.channels})
+	shape := dense.Shape{f.height, f.width, c.channels}
+	if err := l.CheckMemory("the picture", dense.SizeOf(dtype, shape)); err != nil {
+		return nil, err
+	}
+	picture, err := dense.New(dtype, shape)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func zeroOutput(c *ops.Call) error {
 }
 
 func zeroVariants(c *ops.Call) error {
-	zeros, err := variant.Zeros(c.In[0])
+	zeros, err := variant.Zeros(c.In[0], c.Spend)
 	if err == nil {
 		c.Out[0].CopyFrom(zeros)
 	}

@@ -74,7 +74,7 @@ func planMoves(n *ops.Node, s *ops.Shapes, plan func(m *mover), shapes ...dense.
 		return nil
 	}
 	for _, shape := range shapes {
-		if err := dense.CheckSize(n.Out[0], shape); err != nil {
+		if err := s.Afford(n.Out[0], shape); err != nil {
 			return err
 		}
 	}

@@ -165,7 +165,7 @@ func (k *convolution) finish(s *ops.Shapes, shape conv.Shape, shapes [3]dense.Sh
 	if !s.Binding() || result.Len() == 0 {
 		return nil
 	}
-	if err := dense.CheckSize(k.dtype, result); err != nil {
+	if err := s.Afford(k.dtype, result); err != nil {
 		return err
 	}
 	var compute computation

@@ -3,6 +3,8 @@ package dataset
 import (
 	"slices"
 
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -12,6 +14,7 @@ type traversal struct {
 	env *ops.Env // That of the run in progress.
 	// compiled is kept for each iterator, so that a seeded random op begins anew with each, as in TensorFlow.
 	compiled map[*function]ops.Compiled
+	meter    limits.Meter // Counts the elements that go into making one.
 }
 
 // cursor is a place in a dataset.
@@ -19,6 +22,7 @@ type cursor struct {
 	*traversal
 	pull     puller // Nil once it is closed.
 	parent   *cursor
+	depth    int
 	children []*cursor
 	release  func() // Gives back what it holds, and may be nil.
 }
@@ -32,9 +36,13 @@ func traverse(d *dataset) *cursor {
 
 // open returns a cursor at the beginning of d, which closes with c at the latest.
 func (c *cursor) open(d *dataset) *cursor {
-	child := &cursor{traversal: c.traversal, parent: c}
+	child := &cursor{traversal: c.traversal, parent: c, depth: c.depth + 1}
 	c.children = append(c.children, child)
-	child.pull = d.start(child)
+	if child.depth > maxStages { // Functions make datasets too, and may do so without end.
+		child.pull = func() (element, error) { return nil, tooManyStages() }
+	} else {
+		child.pull = d.start(child)
+	}
 	return child
 }
 
@@ -46,9 +54,15 @@ func (c *cursor) next() (element, error) {
 	if err := c.env.Context.Err(); err != nil {
 		return nil, status.Annotate(err, "the run was stopped")
 	}
+	if c.parent == nil {
+		c.meter.Begin()
+	}
 	e, err := c.pull()
 	if e == nil && err == nil {
 		c.close()
+	}
+	if err := c.meter.Spent(&c.env.Limits, dense.Footprint(e)); err != nil {
+		return nil, err
 	}
 	return e, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/status"
 )
 
 // Register adds the family's ops.
@@ -106,6 +107,16 @@ type dataset struct {
 	start func(c *cursor) puller
 	// recipe is what it was made from, and is nil for a window.
 	recipe *recipe
+	// stages counts it and the datasets behind it, each as often as it is used.
+	stages int
+}
+
+// maxStages bounds a pipeline, since whatever walks one recurses.
+const maxStages = 10_000
+
+func tooManyStages() error {
+	return status.Errorf(status.ResourceExhausted, "the dataset is over the limit of %d stages; make it in a loop of "+
+		"its own, such as flat_map, rather than one stage at a time", maxStages)
 }
 
 // definition makes the dataset of an op. It may report a fault through the recipe, and return anything then.

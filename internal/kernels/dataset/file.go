@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/tfrecord"
 	"github.com/tenon-ml/tenon/status"
@@ -28,7 +29,7 @@ func records(r *recipe) dataset {
 }
 
 // fromFiles returns what read finds in each file in turn, until it gives io.EOF. Any other error abandons the file.
-func fromFiles(r *recipe, offsets []int, read func(in *bufio.Reader) (string, error)) dataset {
+func fromFiles(r *recipe, offsets []int, read func(in *bufio.Reader, l limits.Limits) (string, error)) dataset {
 	names, compression := dense.Data[string](r.operands[0]), r.text("compression_type")
 	r.require(r.operands[0].Rank() <= 1, "filenames must be a scalar or a vector, and is %v", r.operands[0])
 	r.require(r.int("buffer_size", 0) >= autotune, "buffer_size must not be negative")
@@ -54,7 +55,7 @@ func fromFiles(r *recipe, offsets []int, read func(in *bufio.Reader) (string, er
 					return "", err
 				}
 			}
-			return read(in)
+			return read(in, c.env.Limits)
 		}
 		return func() (element, error) {
 			for in != nil || opened < len(names) {
@@ -109,15 +110,25 @@ func damaged(err error) error {
 }
 
 // readLine drops every carriage return, as TensorFlow does, and leaves all other bytes alone.
-func readLine(in *bufio.Reader) (string, error) {
-	line, err := in.ReadString('\n')
-	if line = strings.ReplaceAll(line, "\r", ""); line != "" && errors.Is(err, io.EOF) {
+func readLine(in *bufio.Reader, l limits.Limits) (string, error) {
+	var text strings.Builder
+	err := bufio.ErrBufferFull
+	for errors.Is(err, bufio.ErrBufferFull) {
+		if err := l.CheckMemory("a line", 2*text.Cap()); err != nil {
+			return "", err
+		}
+		var part []byte
+		part, err = in.ReadSlice('\n')
+		text.Write(part)
+	}
+	line := strings.ReplaceAll(text.String(), "\r", "")
+	if line != "" && errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return strings.TrimSuffix(line, "\n"), err
 }
 
-func readRecord(in *bufio.Reader) (string, error) {
-	record, err := tfrecord.Read(in)
+func readRecord(in *bufio.Reader, l limits.Limits) (string, error) {
+	record, err := tfrecord.Read(in, l)
 	return string(record), err
 }

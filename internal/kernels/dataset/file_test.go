@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/binary"
 	"encoding/hex"
 	"io/fs"
+	"math"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -13,12 +15,14 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fuzztest"
 	"github.com/tenon-ml/tenon/internal/kernels/dataset"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/internal/tfrecord"
 	"github.com/tenon-ml/tenon/status"
 )
 
@@ -121,12 +125,8 @@ func (p pipeline) want(d *dense.Tensor, want ...string) {
 }
 
 func TestTextLines(t *testing.T) {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	if _, err := w.Write([]byte("x\ny\n")); err != nil || w.Close() != nil {
-		t.Fatal(err)
-	}
-	p := newPipeline(t, map[string]string{"a": "\ufeff1\r\n\n2\r3\n\xff", "empty": "", "b": "4\n\r", "z": packed.String()})
+	packed := string(gzipped(t, []byte("x\ny\n")))
+	p := newPipeline(t, map[string]string{"a": "\ufeff1\r\n\n2\r3\n\xff", "empty": "", "b": "4\n\r", "z": packed})
 	p.want(p.reader("TextLineDataset", "", "a", "empty", "absent", "b"), "\ufeff1", "", "23", "\xff", "NOT_FOUND", "4")
 	p.want(p.reader("TextLineDataset", "GZIP", "a", "z"), "DATA_LOSS", "x", "y")
 	p.Env.Files = nil
@@ -214,4 +214,48 @@ func TestAnEndlessPullCanBeCancelled(t *testing.T) {
 	go cancel()
 	_, err := p.try("IteratorGetNext", nil, it)
 	statustest.Want(t, err, status.Cancelled)
+}
+
+// FuzzRecords reads a file as it is, and as the one record of a file with right checksums.
+func FuzzRecords(f *testing.F) {
+	written := slices.Concat(framed([]byte("ab")), framed(nil))
+	f.Add(written, uint64(2))
+	f.Add(gzipped(f, written), uint64(1<<40))
+	f.Add([]byte("x\x9c\x03\x00\x00\x00\x00\x01"), uint64(math.MaxUint64))
+	f.Fuzz(func(t *testing.T, data []byte, length uint64) {
+		const head = 12 // What follows it is the length with its checksum.
+		lying := append(framed(binary.LittleEndian.AppendUint64(nil, length))[head:], data...)
+		p := newPipeline(t, map[string]string{"raw": string(data), "lying": string(lying), "framed": string(framed(data))})
+		p.want(p.reader("TFRecordDataset", "", "framed"), string(data))
+		for _, compression := range []string{"", "GZIP", "ZLIB"} {
+			it := p.iterate(p.reader("TFRecordDataset", compression, "raw", "lying"))
+			fuzztest.Check(t, fuzztest.Budget(len(data)), func() error {
+				for {
+					if _, err := p.try("IteratorGetNext", nil, it); status.CodeOf(err) == status.OutOfRange {
+						return nil
+					} else if fuzztest.IsFault(err) {
+						return err
+					}
+				}
+			})
+		}
+	})
+}
+
+func framed(record []byte) []byte { return tfrecord.Append(nil, record) }
+
+func gzipped(t testing.TB, data []byte) []byte {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write(data); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	return packed.Bytes()
+}
+
+func TestCompressedFilesAreHeldToTheMemoryLimit(t *testing.T) {
+	p := newPipeline(t, map[string]string{"bomb": string(gzipped(t, framed(make([]byte, 3<<20))))})
+	p.Env.Limits.Memory = 1 << 20
+	p.want(p.reader("TFRecordDataset", "GZIP", "bomb"), "RESOURCE_EXHAUSTED")
+	p.want(p.reader("TextLineDataset", "GZIP", "bomb"), "RESOURCE_EXHAUSTED")
 }

@@ -106,7 +106,7 @@ func (it *iterator) startOnce(env *ops.Env) error {
 	if err := it.factory.resolve(env); err != nil {
 		return err
 	}
-	made, err := (&traversal{env, map[*function]ops.Compiled{}}).call(closure{function: it.factory})
+	made, err := (&traversal{env: env, compiled: map[*function]ops.Compiled{}}).call(closure{function: it.factory})
 	if err != nil {
 		return err
 	}

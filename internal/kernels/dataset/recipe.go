@@ -43,7 +43,15 @@ func (r *recipe) make(define definition) (*dataset, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	d.recipe = cmp.Or(d.recipe, r)
+	d.recipe, d.stages = cmp.Or(d.recipe, r), 1
+	for _, t := range r.operands {
+		if behind, ok := t.Boxed().(*dataset); ok && behind != nil {
+			d.stages += behind.stages
+		}
+	}
+	if d.stages > maxStages {
+		return nil, tooManyStages()
+	}
 	return &d, nil
 }
 

@@ -107,7 +107,7 @@ func broadcastShape(s *ops.Shapes) (dense.Shape, error) {
 	s.Set(0, shape)
 	if shape.Known() {
 		// No plan may be made for a result whose length overflows.
-		return shape, dense.CheckSize(dense.Bool, shape)
+		return shape, s.Afford(dense.Bool, shape)
 	}
 	return shape, nil
 }

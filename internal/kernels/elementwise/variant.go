@@ -10,7 +10,7 @@ import (
 func addVariants(c *ops.Call) (err error) {
 	total := c.In[0]
 	for _, t := range c.In[1:] {
-		if total, err = variant.Sum(total, t, indexed.AddTo); err != nil {
+		if total, err = variant.Sum(total, t, indexed.AddTo, c.Spend); err != nil {
 			return err
 		}
 	}

@@ -134,16 +134,16 @@ func (d *decoding) decode(c *ops.Call) (*dense.Tensor, error) {
 	case !slices.Contains(f.channels, d.channels):
 		return nil, ops.Invalidf("channels must be one of %v for a %s file, and is %d", f.channels, f.name, d.channels)
 	case f.magic == png.Magic && d.dtype == dense.Uint8:
-		return png.Decode(data, d.channels, dense.Uint8)
+		return png.Decode(data, d.channels, dense.Uint8, c.Env.Limits)
 	case f.magic == png.Magic:
-		return png.Decode(data, d.channels, dense.Uint16)
+		return png.Decode(data, d.channels, dense.Uint16, c.Env.Limits)
 	case f.magic == gif.Magic:
-		return gif.Decode(data, d.allFrames)
+		return gif.Decode(data, d.allFrames, c.Env.Limits)
 	case f.magic == bmp.Magic:
 		return bmp.Decode(data, d.channels)
 	}
 	options := d.jpeg
-	if len(c.In) > 1 {
+	if options.Limits = c.Env.Limits; len(c.In) > 1 {
 		w := c.In[1].Ints()
 		options.Crop = &jpeg.Window{Top: w[0], Left: w[1], Height: w[2], Width: w[3]}
 	}

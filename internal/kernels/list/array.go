@@ -40,12 +40,12 @@ func (a *tensorArray) Reset() bool {
 }
 
 // grow makes the array at least n long.
-func (a *tensorArray) grow(n int) error {
-	const words = 5 // In an element.
-	if err := dense.CheckSize(dense.Int64, dense.Shape{n, words}); err != nil {
-		return err
-	}
+func (a *tensorArray) grow(c *ops.Call, n int) error {
+	const elementBytes = 40
 	if missing := n - len(a.elements); missing > 0 {
+		if err := c.Spend(dense.MulSizes(missing, elementBytes)); err != nil {
+			return err
+		}
 		a.elements = append(a.elements, make([]element, missing)...)
 	}
 	return nil
@@ -58,9 +58,9 @@ func (a *tensorArray) at(index int) (*element, error) {
 	return &a.elements[index], nil
 }
 
-func (a *tensorArray) write(index int, t *dense.Tensor) error {
+func (a *tensorArray) write(c *ops.Call, index int, t *dense.Tensor) error {
 	if a.grows && index >= len(a.elements) {
-		if err := a.grow(index + 1); err != nil {
+		if err := a.grow(c, index+1); err != nil {
 			return err
 		}
 	}
@@ -77,13 +77,17 @@ func (a *tensorArray) write(index int, t *dense.Tensor) error {
 	case e.sized && !e.shape.Equal(t.Shape()):
 		return ops.Invalidf("element %d has the shape %v, to which %v can't be added", index, e.shape, t.Shape())
 	case e.value != nil:
-		e.value, err = variant.Sum(e.value, t, a.add)
+		e.value, err = variant.Sum(e.value, t, a.add, c.Spend)
 		return err
 	case a.uniform:
 		a.shape = t.Shape()
 	}
 	*e = element{value: t.Keep(), shape: t.Shape(), sized: true, written: true}
 	return nil
+}
+
+func (a *tensorArray) writer(c *ops.Call) func(index int, t *dense.Tensor) error {
+	return func(index int, t *dense.Tensor) error { return a.write(c, index, t) }
 }
 
 // take returns an element's value, which is zeros if it was never written.

@@ -15,7 +15,7 @@ func newArray(n *ops.Node) ops.Kernel {
 		a := &tensorArray{dtype: dtype, shape: shape, grows: grows, consumed: consumed, uniform: uniform}
 		size, err := scalar(c.In[0], "size")
 		if err == nil {
-			err = a.grow(size)
+			err = a.grow(c, size)
 		}
 		if err != nil {
 			return err
@@ -79,13 +79,13 @@ func arrayWrite(n *ops.Node) ops.Kernel {
 		if err != nil {
 			return err
 		}
-		return a.write(index, c.In[2])
+		return a.write(c, index, c.In[2])
 	})
 }
 
 func arrayScatter(n *ops.Node) ops.Kernel {
 	return arrayWriter(n.In[2], func(c *ops.Call, a *tensorArray) error {
-		return eachRow(c.In[2].Keep(), c.In[1], a.write)
+		return eachRow(c.In[2].Keep(), c.In[1], a.writer(c))
 	})
 }
 
@@ -94,7 +94,7 @@ func arraySplit(n *ops.Node) ops.Kernel {
 		if pieces := c.In[2].Len(); pieces < len(a.elements) || pieces > len(a.elements) && !a.grows {
 			return ops.Invalidf("a tensor array of %d elements can't be given %d pieces", len(a.elements), pieces)
 		}
-		return eachPiece(c.In[1].Keep(), c.In[2], a.write)
+		return eachPiece(c.In[1].Keep(), c.In[2], a.writer(c))
 	})
 }
 

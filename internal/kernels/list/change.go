@@ -23,7 +23,7 @@ func setItem(n *ops.Node) ops.Kernel {
 			}
 			index, err := scalar(c.In[1], "index")
 			if err == nil && grows && index >= l.Len() {
-				l, err = l.Resize(index + 1)
+				l, err = resized(c, l, index+1)
 			}
 			if err != nil {
 				return nil, err
@@ -93,7 +93,7 @@ func resize(*ops.Node) ops.Kernel {
 			if err != nil {
 				return nil, err
 			}
-			return l.Resize(size)
+			return resized(c, l, size)
 		})
 }
 
@@ -149,7 +149,7 @@ func concatLists(n *ops.Node) ops.Kernel {
 			if !front.Shape().Equal(back.Shape()) {
 				return nil, ops.Invalidf("the lists have the element shapes %v and %v", front.Shape(), back.Shape())
 			}
-			joined, err := front.Resize(front.Len() + back.Len())
+			joined, err := resized(c, front, front.Len()+back.Len())
 			for k := 0; k < back.Len() && err == nil; k++ {
 				if item, ok := back.Item(k); ok {
 					joined, err = joined.Set(front.Len()+k, &item)

@@ -31,17 +31,26 @@ func reserve(n *ops.Node) ops.Kernel {
 			if err != nil {
 				return nil, err
 			}
-			return blank(dtype, c.In[0], count)
+			return blank(c, dtype, c.In[0], count)
 		})
 }
 
 // blank returns a list of count unset items.
-func blank(dtype dense.DType, elementShape *dense.Tensor, count int) (*variant.List, error) {
+func blank(c *ops.Call, dtype dense.DType, elementShape *dense.Tensor, count int) (*variant.List, error) {
 	shape, err := partialShape(elementShape)
 	if err != nil {
 		return nil, err
 	}
-	return variant.NewList(dtype, shape, -1).Resize(count)
+	return resized(c, variant.NewList(dtype, shape, -1), count)
+}
+
+// resized is List.Resize within the memory limit. Unset items are free only until one behind them is set.
+func resized(c *ops.Call, l *variant.List, n int) (*variant.List, error) {
+	const indexBytes = 8
+	if err := c.Spend(dense.MulSizes(max(n-l.Len(), 0), indexBytes)); n >= 0 && err != nil {
+		return nil, err
+	}
+	return l.Resize(n)
 }
 
 // slicesOf tells of a list whose items are the slices of input 0, under the element_shape in input i.
@@ -74,7 +83,7 @@ func split(n *ops.Node) ops.Kernel {
 			return &ops.ListInfo{Len: count, Item: withFirst(dense.Unknown, rest)}
 		},
 		func(c *ops.Call) (*variant.List, error) {
-			l, err := blank(n.In[0], c.In[1], c.In[2].Len())
+			l, err := blank(c, n.In[0], c.In[1], c.In[2].Len())
 			if err != nil {
 				return nil, err
 			}
@@ -147,7 +156,7 @@ func scatter(n *ops.Node) ops.Kernel {
 			if needed := extent(c.In[1]); count == dense.Unknown {
 				count = needed
 			}
-			if l, err = blank(n.In[0], c.In[2], count); err != nil {
+			if l, err = blank(c, n.In[0], c.In[2], count); err != nil {
 				return nil, err
 			}
 			return setRows(l, c.In[0], c.In[1])
@@ -169,7 +178,7 @@ func scatterInto(n *ops.Node) ops.Kernel {
 		func(c *ops.Call) (*variant.List, error) {
 			l, err := operand(c, n.In[1])
 			if err == nil {
-				l, err = l.Resize(max(l.Len(), extent(c.In[2])))
+				l, err = resized(c, l, max(l.Len(), extent(c.In[2])))
 			}
 			if err != nil {
 				return nil, err

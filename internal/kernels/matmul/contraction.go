@@ -27,7 +27,7 @@ func (k contraction) finish(s *ops.Shapes, labels [3][]int, out dense.Shape) err
 	if err != nil || !s.Binding() || out.Len() == 0 {
 		return err
 	}
-	if err := dense.CheckSize(k.dtype, out); err != nil {
+	if err := s.Afford(k.dtype, out); err != nil {
 		return err
 	}
 	shapes := [3]dense.Shape{result: out}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -37,7 +36,7 @@ func decodeCompressed(n *ops.Node) ops.Kernel {
 				size, err = r.Read(chunk)
 				content.Write(chunk[:size])
 				total += size
-				if err := checkGrowth(c, total); err != nil {
+				if err := checkGrowth(c, total+content.Cap()); err != nil {
 					return err
 				}
 			}
@@ -50,10 +49,10 @@ func decodeCompressed(n *ops.Node) ops.Kernel {
 	}}
 }
 
-// checkGrowth ends a decompression that was cancelled, or whose buffers could fill the memory as they grow.
+// checkGrowth ends a decompression that was cancelled, or that would pass the memory limit when its buffer grows.
 func checkGrowth(c *ops.Call, size int) error {
 	if err := c.Stopped(); err != nil {
 		return err
 	}
-	return dense.CheckSize(dense.Uint8, dense.Shape{dense.MulSizes(size, 4)})
+	return c.Env.Limits.CheckMemory("the decompressed data", size)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fuzztest"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/status"
@@ -162,7 +163,11 @@ func survives(t *testing.T, op string, attrs ops.Attrs, in tensors) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, err := ops.Eval(k, h.Env, h.Team, in...)
+	var out tensors
+	fuzztest.Check(t, fuzztest.Budget(in[0].TextSize()), func() error {
+		out, err = ops.Eval(k, h.Env, h.Team, in...)
+		return err
+	})
 	if err == nil {
 		err = opstest.Verify(k, h.Env, h.Team, in, out)
 	} else if status.CodeOf(err) == status.InvalidArgument {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fuzztest"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/ops/opstest"
 	"github.com/tenon-ml/tenon/status"
@@ -63,12 +64,17 @@ func TestWav(t *testing.T) {
 	}
 }
 
-func FuzzParseWav(f *testing.F) {
+func FuzzWav(f *testing.F) {
 	f.Add(stereo)
 	f.Fuzz(func(t *testing.T, file string) {
-		if format, _, err := parseWav(file); err == nil && format.BytesPerFrame == 0 {
-			t.Errorf("accepted the format %+v", format)
-		}
+		h, contents := opstest.New(t, Register), dense.Scalar(file)
+		fuzztest.Check(t, fuzztest.Budget(len(file)), func() error {
+			k, err := h.Build("DecodeWav", nil, contents)
+			if err == nil {
+				_, err = ops.Eval(k, h.Env, h.Team, contents)
+			}
+			return err
+		})
 	})
 }
 

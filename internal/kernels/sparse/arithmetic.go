@@ -69,7 +69,7 @@ func withDense(n *ops.Node) ops.Kernel {
 				return err
 			}
 			operands := taken(c.In[3], offsets)
-			if op == indexed.Div && operands.DType().IsInteger() && slices.Contains(int64s(operands), 0) {
+			if op == indexed.Div && operands.DType().Storage().IsInteger() && slices.Contains(int64s(operands), 0) {
 				return ops.Invalidf("integer division by zero")
 			}
 			c.Out[0].CopyFrom(t.values)

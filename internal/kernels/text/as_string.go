@@ -44,7 +44,7 @@ func asString(n *ops.Node) ops.Kernel {
 	return ops.Kernel{Shape: ops.SameShape, AnyRank: true, Run: func(c *ops.Call) error {
 		out := texts(c.Out[0])
 		memory := slab{hint: dense.MulSizes(len(out), max(f.width, f.precision, 8))}
-		if err := checkBytes(memory.hint); err != nil {
+		if err := c.Spend(memory.hint); err != nil {
 			return err
 		}
 		for i := range out {
@@ -55,7 +55,8 @@ func asString(n *ops.Node) ops.Kernel {
 }
 
 func readConversion(n *ops.Node) *conversion {
-	f := &conversion{flag: n.String("fill"), width: n.Int("width"), precision: n.Int("precision"), notation: 'f'}
+	f := &conversion{flag: n.String("fill"), width: max(n.Int("width"), 0), precision: n.Int("precision")}
+	f.notation = 'f'
 	scientific, shortest, dtype := n.Bool("scientific"), n.Bool("shortest"), n.In[0]
 	switch inexact := dtype.IsFloat() || dtype.IsComplex(); {
 	case !inexact && (scientific || shortest || f.precision >= 0 && dtype != dense.String):

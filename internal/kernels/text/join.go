@@ -16,7 +16,7 @@ func join(n *ops.Node) ops.Kernel {
 			each := dense.AddSizes(totalLen(texts(part)), dense.MulSizes(part.Len(), len(separator)))
 			size = dense.AddSizes(size, dense.MulSizes(each, len(out)/part.Len()))
 		}
-		if err := checkBytes(size); err != nil {
+		if err := c.Spend(size); err != nil {
 			return err
 		}
 		memory := slab{hint: size}
@@ -106,12 +106,19 @@ func offsets(shape dense.Shape, axes []int) []int {
 	return list
 }
 
+func joinedSize(in []string, separator string) int {
+	return dense.AddSizes(totalLen(in), dense.MulSizes(len(in), len(separator)))
+}
+
 // joinAt returns the runner that joins, for each start, the strings at the steps from it.
 func joinAt(starts, steps []int, separator string) ops.Runner {
 	return func(c *ops.Call) error {
 		in, out := texts(c.In[0]), texts(c.Out[0])
 		clear(out[len(starts):])
-		memory := slab{hint: totalLen(in) + len(in)*len(separator)}
+		memory := slab{hint: joinedSize(in, separator)}
+		if err := c.Spend(memory.hint); err != nil {
+			return err
+		}
 		for i, start := range starts {
 			built := append(memory.open(), in[start]...)
 			for _, step := range steps[1:] {
@@ -155,7 +162,10 @@ func joinSegments(c *ops.Call, separator string) error {
 		}
 		first[id], next[row] = row, first[id]
 	}
-	memory, width := slab{hint: totalLen(in) + len(in)*len(separator)}, len(out)/count
+	memory, width := slab{hint: joinedSize(in, separator)}, len(out)/count
+	if err := c.Spend(memory.hint); err != nil {
+		return err
+	}
 	for i := range out {
 		built := memory.open()
 		for row := first[i/width]; row >= 0; row = next[row] {

@@ -79,7 +79,7 @@ func (g *gramMaker) run(c *ops.Call) error {
 	}
 	padding := dense.MulSizes(g.widestPad*len(splits), len(g.leftPad)+len(g.rightPad)+2*len(g.separator))
 	size := dense.AddSizes(totalLen(in)+len(in)*len(g.separator), padding)
-	if err := checkBytes(dense.AddSizes(size, 8*(longest+2*g.widestPad))); err != nil {
+	if err := c.Spend(dense.AddSizes(size, 8*(longest+2*g.widestPad))); err != nil {
 		return err
 	}
 	scratch := spareTokens.Get().(*tokens)

@@ -71,7 +71,7 @@ func regexReplace(n *ops.Node) ops.Kernel {
 		if err != nil {
 			return err
 		}
-		r := replacer{p, fixed, everywhere}
+		r := replacer{p, fixed, everywhere, c.Env.Limits.MaxMemory()}
 		if len(c.In) > 1 {
 			source, err := oneString(c.In[2], "rewrite")
 			if err != nil {
@@ -84,13 +84,16 @@ func regexReplace(n *ops.Node) ops.Kernel {
 			copy(out, in)
 			return nil
 		}
+		var grown atomic.Int64
 		c.For(len(in), searchCost(in), func(_ *ops.Call, lo, hi int) {
 			memory := slab{hint: totalLen(in[lo:hi])}
-			for i := lo; i < hi; i++ {
-				out[i] = r.replace(&memory, in[i])
+			for i := lo; i < hi && grown.Load() <= int64(r.most); i++ {
+				if out[i] = r.replace(&memory, in[i]); len(out[i]) > min(2*len(in[i])+16, r.most) {
+					grown.Add(int64(len(out[i])))
+				}
 			}
 		})
-		return nil
+		return c.Env.Limits.CheckMemory("the rewritten text", int(grown.Load()))
 	}}
 }
 
@@ -131,9 +134,12 @@ func parseRewrite(source string) (r rewrite) {
 	return r
 }
 
-// expand appends the rewrite for a match, which lists where each group begins and ends.
-func (r *rewrite) expand(built []byte, text string, match []int) []byte {
+// expand appends the rewrite for a match, which lists where each group begins and ends. It stops past most bytes.
+func (r *rewrite) expand(built []byte, text string, match []int, most int) []byte {
 	for _, part := range r.parts {
+		if len(built) > most {
+			break
+		}
 		built = append(built, part.text...)
 		if part.group >= 0 && match[2*part.group] >= 0 {
 			built = append(built, text[match[2*part.group]:match[2*part.group+1]]...)
@@ -146,6 +152,7 @@ type replacer struct {
 	pattern    *pattern
 	rewrite    rewrite
 	everywhere bool
+	most       int // A longer result is left incomplete.
 }
 
 func (r replacer) replace(memory *slab, text string) string {
@@ -158,7 +165,7 @@ func (r replacer) replace(memory *slab, text string) string {
 	}
 	built := memory.open()
 	for start >= 0 {
-		built = r.rewrite.expand(append(built, text[:start]...), text, []int{start, end})
+		built = r.rewrite.expand(append(built, text[:start]...), text, []int{start, end}, r.most)
 		if text = text[end:]; !r.everywhere {
 			break
 		}
@@ -178,7 +185,7 @@ func (r replacer) replaceByEngine(memory *slab, text string) string {
 	}
 	built, done := memory.open(), 0
 	for _, match := range matches {
-		built, done = r.rewrite.expand(append(built, text[done:match[0]]...), text, match), match[1]
+		built, done = r.rewrite.expand(append(built, text[done:match[0]]...), text, match, r.most), match[1]
 	}
 	return memory.seal(append(built, text[done:]...))
 }

@@ -45,7 +45,7 @@ func FuzzScannersMatchTheEngine(f *testing.F) {
 		if err != nil || p.mixesReplacements(text) {
 			return
 		}
-		r := replacer{p, parseRewrite(`<\0>`), everywhere}
+		r := replacer{p, parseRewrite(`<\0>`), everywhere, 1 << 30}
 		if got, want := r.replace(new(slab), text), r.replaceByEngine(new(slab), text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -73,9 +73,6 @@ func totalLen(texts []string) (total int) {
 	return total
 }
 
-// checkBytes refuses to build more text than fits in memory.
-func checkBytes(n int) error { return dense.CheckSize(dense.Uint8, dense.Shape{n}) }
-
 // oneString returns an operand that must be a single string.
 func oneString(t *dense.Tensor, name string) (string, error) {
 	if t.Rank() != 0 {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
 	"github.com/tenon-ml/tenon/internal/tfrecord"
 	"github.com/tenon-ml/tenon/status"
@@ -31,7 +32,7 @@ func (v *Version) warmUp(ctx context.Context, folder string) error {
 	defer file.Close() //nolint:errcheck // It was only read.
 	in := bufio.NewReader(file)
 	for count := 1; ; count++ {
-		record, err := tfrecord.Read(in)
+		record, err := tfrecord.Read(in, limits.Limits{})
 		var log spb.PredictionLog
 		switch {
 		case errors.Is(err, io.EOF):

@@ -1,4 +1,4 @@
-package dense
+package limits
 
 import (
 	"unsafe"
@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// physicalMemory is the commit limit, which counts the page files. Windows promises no more memory than that.
-func physicalMemory() uint64 {
+// systemMemory is the commit limit, which counts the page files. Windows promises no more memory than that.
+func systemMemory() uint64 {
 	var info struct { // MEMORYSTATUSEX
 		length, _   uint32
 		_           [2]uint64
@@ -17,7 +17,7 @@ func physicalMemory() uint64 {
 	info.length = uint32(unsafe.Sizeof(info))
 	ask := windows.NewLazySystemDLL("kernel32.dll").NewProc("GlobalMemoryStatusEx")
 	if ok, _, _ := ask.Call(uintptr(unsafe.Pointer(&info))); ok == 0 {
-		return 1 << 40
+		return unknownMemory
 	}
 	return info.commitLimit
 }

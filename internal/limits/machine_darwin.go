@@ -1,11 +1,11 @@
-package dense
+package limits
 
 import "golang.org/x/sys/unix"
 
-func physicalMemory() uint64 {
+func systemMemory() uint64 {
 	size, err := unix.SysctlUint64("hw.memsize")
 	if err != nil {
-		return 1 << 40
+		return unknownMemory
 	}
 	return size
 }

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows && !wasm
+
+package limits
+
+func systemMemory() uint64 { return unknownMemory }
