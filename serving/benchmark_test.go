@@ -153,7 +153,9 @@ func BenchmarkSwaps(b *testing.B) {
 	for id := range clients {
 		all.Go(func() {
 			c := newClient(site, fmt.Appendf(nil, `{"instances": [0, %d]}`, 2*id))
-			answer := func(version int) string { return fmt.Sprintf("{\"predictions\": [%d.0, %d.0]}\n", version, version+id) }
+			answer := func(version int) string {
+				return fmt.Sprintf("{\"predictions\": [%d.0, %d.0]}\n", version, version+id)
+			}
 			for version, want := 1, answer(1); !done.Load(); replies.Add(1) {
 				if ok := c.call(); ok && string(c.reply) == want {
 					continue
@@ -170,7 +172,9 @@ func BenchmarkSwaps(b *testing.B) {
 	for version := 1; version <= swaps+1; version++ {
 		if version > 1 {
 			servetest.HalfPlus(b, folder(version), float32(version), weights)
-			servetest.Eventually(b, "all have seen it", func() bool { return seen.Load() == int64(clients*(version-1)) })
+			servetest.Eventually(b, "all have seen it", func() bool {
+				return seen.Load() == int64(clients*(version-1))
+			})
 			sure(0, os.RemoveAll(folder(version-1)))
 		}
 		time.Sleep(time.Until(start.Add(*swapTime * time.Duration(version) / (swaps + 1))))

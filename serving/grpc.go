@@ -70,7 +70,9 @@ func method[Request, Response any](s *Server, service string, kind api,
 	info := &grpc.UnaryServerInfo{Server: s, FullMethod: "/" + service + "/" + kind.String()}
 	return grpc.MethodDesc{
 		MethodName: kind.String(),
-		Handler: func(_ any, ctx context.Context, decode func(any) error, around grpc.UnaryServerInterceptor) (any, error) {
+		Handler: func(_ any, ctx context.Context, decode func(any) error, around grpc.UnaryServerInterceptor) (
+			any, error,
+		) {
 			request := new(Request)
 			if err := decode(request); err != nil {
 				return nil, err
@@ -142,8 +144,9 @@ func describe(_ context.Context, c *call, request *spb.GetModelMetadataRequest) 
 	}
 	// Clients know the message by TensorFlow Serving's name for it.
 	signatures := &anypb.Any{TypeUrl: "type.googleapis.com/tensorflow.serving.SignatureDefMap", Value: packed}
-	return &spb.GetModelMetadataResponse{ModelSpec: version.Spec(""), Metadata: map[string]*anypb.Any{field: signatures}},
-		nil
+	return &spb.GetModelMetadataResponse{
+		ModelSpec: version.Spec(""), Metadata: map[string]*anypb.Any{field: signatures},
+	}, nil
 }
 
 func (s *Server) reload(ctx context.Context, _ *call, request *spb.ReloadConfigRequest) (

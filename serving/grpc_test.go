@@ -83,7 +83,8 @@ func TestGRPCReplies(t *testing.T) {
 	conn := newZoo(t).dial()
 	wantReply(t, conn, "Predict", spec("")+x, ran("serving_default")+y+`float_val: [2.5, 3] } }`)
 	wantReply(t, conn, "Predict", `model_spec { name: "m" version_label: "a/b" signature_name: "total" } `+x+
-		`output_filter: "sum"`, ran("total")+`outputs { key: "sum" value { dtype: DT_FLOAT tensor_shape {} float_val: 3 } }`)
+		`output_filter: "sum"`,
+		ran("total")+`outputs { key: "sum" value { dtype: DT_FLOAT tensor_shape {} float_val: 3 } }`)
 	wantReply(t, conn, "Regress", spec("regress")+input, ran("regress")+`result { regressions { value: 3 } }`)
 	wantReply(t, conn, "Classify", spec("classify")+input, ran("classify")+`result { `+classes+` }`)
 	wantReply(t, conn, "MultiInference", tasks+input, `results { `+ran("regress")+`regression_result {

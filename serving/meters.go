@@ -21,11 +21,13 @@ var sharedMeters = sync.OnceValue(func() *meters {
 	const prefix = "/tensorflow/serving/"
 	microseconds := metrics.Exponential(10, 1.8, 33)
 	return &meters{
-		requests: metrics.NewCounter(prefix+"request_count", "Requests that have been answered.", "model_name", "status"),
+		requests: metrics.NewCounter(prefix+"request_count", "Requests that have been answered.", "model_name",
+			"status"),
 		requestLatency: metrics.NewSampler(prefix+"request_latency", "Microseconds that a successful request took.",
 			microseconds, "model_name", "API", "entrypoint"),
 		runtimeLatency: metrics.NewSampler(prefix+"runtime_latency",
-			"Microseconds that a request spent in the model or waiting for it.", microseconds, "model_name", "API", "runtime"),
+			"Microseconds that a request spent in the model or waiting for it.", microseconds, "model_name", "API",
+			"runtime"),
 		examples: metrics.NewSampler(prefix+"request_example_counts", "Examples in a request.",
 			metrics.Exponential(1, 2, 15), "model"),
 		exampleTotal: metrics.NewCounter(prefix+"request_example_count_total", "Examples in all requests.", "model"),

@@ -28,7 +28,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	t, err := route(r)
 	if err == nil {
 		c := call{target: t, entry: byREST}
-		ctx := s.begin(r.Context(), &c, func() propagation.TextMapCarrier { return propagation.HeaderCarrier(r.Header) })
+		headers := func() propagation.TextMapCarrier { return propagation.HeaderCarrier(r.Header) }
+		ctx := s.begin(r.Context(), &c, headers)
 		reply, err = s.answer(ctx, &c, w, r)
 		s.end(ctx, &c, err)
 	}
@@ -123,7 +124,8 @@ func (s *Server) examplesJSON(ctx context.Context, c *call, version *servable.Ve
 		return append(reply, "}\n"...), err
 	}
 	response, err := timed(ctx, c, version.Classify, request)
-	reply = appendList(reply, response.GetResult().GetClassifications(), func(text []byte, row *spb.Classifications) []byte {
+	rows := response.GetResult().GetClassifications()
+	reply = appendList(reply, rows, func(text []byte, row *spb.Classifications) []byte {
 		return appendList(text, row.Classes, appendClass)
 	})
 	return append(reply, "}\n"...), err

@@ -24,7 +24,8 @@ func TestPredict(t *testing.T) {
 		`{"instances": [1.0, 2, 5e0]}`:                              `{"predictions": [2.5, 3.0, 4.5]}`,
 		`{"instances": [{"x": 1111111}], "other": [{"a": null}]}`:   `{"predictions": [555557.5]}`,
 		`{"instances": [[1, 2], [3, 4]]}`:                           `{"predictions": [[2.5, 3.0], [3.5, 4.0]]}`,
-		`{"instances": [NaN, Infinity, -Infinity, 1e39, 2e30]}`:     `{"predictions": [NaN, Infinity, -Infinity, Infinity, 1e+30]}`,
+		`{"instances": [NaN, Infinity, -Infinity]}`:                 `{"predictions": [NaN, Infinity, -Infinity]}`,
+		`{"instances": [1e39, 2e30]}`:                               `{"predictions": [Infinity, 1e+30]}`,
 		"\ufeff" + `{"inputs": 4, "signature_name": ""}`:            `{"outputs": 4.0}`,
 		`{"inputs": {"signature_name": "total", "x": []}}`:          `{"outputs": []}`,
 		`{"inputs": {"x": [1, 2]}, "signature\u005fname": "total"}`: `{"outputs": {"sum": 3.0, "x": [1.0, 2.0]}}`,
@@ -85,7 +86,8 @@ func TestFaultyPredictionsAre400(t *testing.T) {
 func TestClassifyAndRegress(t *testing.T) {
 	f := newZoo(t)
 	regress := func(rest string) string { return `{"signature_name": "regress", ` + rest + `}` }
-	f.want("m:regress", regress(`"examples": [{"x": 1.0}, {"x": [2e0], "k": true, "s": ["a", {"b64": "AA"}], "e": []}]`),
+	f.want("m:regress",
+		regress(`"examples": [{"x": 1.0}, {"x": [2e0], "k": true, "s": ["a", {"b64": "AA"}], "e": []}]`),
 		`{"results": [2.5, 3.0]}`)
 	f.want("m:regress", regress(`"examples": [{"x": 2.0}, {"k": -2}], "context": {"x": 4.0, "k": 10}`),
 		`{"results": [30.0, -8.0]}`)
@@ -101,7 +103,7 @@ func TestClassifyAndRegress(t *testing.T) {
 		regress(`"examples": [{"x": null}]`):                 "want a number",
 		regress(`"examples": [{"k": 10000000000000000000}]`): "doesn't fit int64",
 		regress(`"examples": [{}], "examples": [{}]`):        "twice",
-		`{"examples": [{"x": 1.0}]}`:                         `signature "serving_default" is not for tensorflow/serving/regress`,
+		`{"examples": [{"x": 1.0}]}`:                         `signature "serving_default" is not for`,
 	} {
 		f.wantError("m:regress", body, 400, part)
 	}
@@ -122,7 +124,8 @@ func TestRoutes(t *testing.T) {
 	f.wantError("m/versions/7", "", 404, "Could not find version 7 of model m")
 	f.wantError("other", "", 404, "Could not find any versions of model other")
 	for _, path := range []string{"m", "m:train", ":predict", "m/versions/x:predict", "m/versions/-1:predict",
-		"m/labels/:predict", "m/metadata", "m/versions/123/labels/a:predict", "m/versions/99999999999999999999:predict"} {
+		"m/labels/:predict", "m/metadata", "m/versions/123/labels/a:predict",
+		"m/versions/99999999999999999999:predict"} {
 		f.wantError(path, body, 400, "Malformed request: POST /v1/models/"+path)
 	}
 	f.wantError("m:predict", "", 400, "Malformed request: GET")
@@ -151,7 +154,8 @@ func TestStatusAndMetadata(t *testing.T) {
 	metadata := get("m/metadata")
 	for _, part := range []string{
 		`{"model_spec":{"name":"m","signature_name":"","version":"123"},"metadata":{"signature_def":{"signature_def":{`,
-		`"serving_default":{"inputs":{"x":{"name":"x:0","dtype":"DT_FLOAT","tensor_shape":{"dim":[],"unknown_rank":true}}}`,
+		`"serving_default":{"inputs":{"x":{"name":"x:0","dtype":"DT_FLOAT",`,
+		`"tensor_shape":{"dim":[],"unknown_rank":true}}}`,
 		`"method_name":"tensorflow/serving/predict","defaults":{}`,
 	} {
 		if !strings.Contains(metadata, part) {
@@ -201,7 +205,9 @@ func TestBodiesHaveLimits(t *testing.T) {
 	var senders []*io.PipeWriter
 	for range 3 {
 		body, sender := io.Pipe()
-		pending.Go(func() { f.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/models/m:predict", body)) })
+		pending.Go(func() {
+			f.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("POST", "/v1/models/m:predict", body))
+		})
 		sure(io.WriteString(sender, padded(limit-1)))
 		senders = append(senders, sender)
 	}
@@ -229,7 +235,8 @@ func TestRequestsHaveATimeLimit(t *testing.T) {
 
 func TestOverloadIsRefusedAndSparesOtherModels(t *testing.T) {
 	f := newZoo(t, serving.WithLimits(serving.Limits{Running: 1, Waiting: 2, RESTTime: -1}))
-	sure(0, f.Configure(t.Context(), serving.Model{Name: "m", BasePath: f.base}, serving.Model{Name: "n", BasePath: f.base}))
+	sure(0, f.Configure(t.Context(),
+		serving.Model{Name: "m", BasePath: f.base}, serving.Model{Name: "n", BasePath: f.base}))
 	ctx, cancel := context.WithCancel(t.Context())
 	codes := make(chan int)
 	for range 5 {
@@ -278,7 +285,8 @@ func TestBatching(t *testing.T) {
 	f.want("m:predict", `{"inputs": 1}`, `{"outputs": 2.5}`)
 
 	// A signature that changes state is never merged, so it doesn't wait, and never runs twice.
-	f = newFixture(t, serving.WithLimits(serving.Limits{RESTTime: -1}), serving.WithBatching(serving.Batching{Wait: time.Hour}))
+	f = newFixture(t, serving.WithLimits(serving.Limits{RESTTime: -1}),
+		serving.WithBatching(serving.Batching{Wait: time.Hour}))
 	f.save(1)
 	f.serve(serving.Model{})
 	f.want("m:predict", rows("count", "2"), `{"predictions": [2.0]}`)

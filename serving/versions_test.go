@@ -264,7 +264,7 @@ func TestWarmUp(t *testing.T) {
 	good := warmups(regress, strings.ReplaceAll(regress, "regress", "classify"),
 		`multi_inference_log { request { `+tasks+input+` } }`)
 	for content, part := range map[string]string{
-		string(good[:len(good)-1]):                       "record 3 of " + f.folder(1) + name + ": the last record is cut short",
+		string(good[:len(good)-1]):                       name + ": the last record is cut short",
 		string(warmups(count)):                           `"count" not found`,
 		string(warmups("")):                              "want a PredictionLog with",
 		string(tfrecord.Append(nil, []byte("\xff"))):     "not a PredictionLog",

@@ -109,7 +109,8 @@ func (f *serveFlags) addModelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.tags, "saved_model_tags", "serve", "the `TAGS` of the graph, with commas between")
 	flags.BoolVar(&f.warmup, "enable_model_warmup", true, "run a version's warm-up requests before serving it")
 	flags.IntVar(&f.warmups, "num_request_iterations_for_warmup", 1, "run each of them `N` times")
-	flags.IntVar(&f.threads, "tensorflow_intra_op_parallelism", 0, "use at most `N` threads for a run (default: the CPUs)")
+	flags.IntVar(&f.threads, "tensorflow_intra_op_parallelism", 0,
+		"use at most `N` threads for a run (default: the CPUs)")
 	flags.IntVar(&f.sessionThreads, "tensorflow_session_parallelism", 0, "an older name for that `N`")
 }
 
@@ -126,10 +127,13 @@ func (f *serveFlags) addPortFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.channelArguments, "grpc_channel_arguments", "", "gRPC's settings, as `NAME=N,NAME=N`")
 	flags.BoolVar(&f.grpcHealth, "enable_grpc_healthcheck_service", false, "serve grpc.health.v1.Health")
 	flags.StringVar(&f.monitoringFile, "monitoring_config_file", "", "a `FILE` that turns Prometheus metrics on")
-	flags.DurationVar(&f.startupWait, "startup_wait", 30*time.Second, "the longest to wait for the models before listening")
-	flags.DurationVar(&f.drainDelay, "drain_delay", 0, "how long to go on taking requests after SIGTERM, while not ready")
+	flags.DurationVar(&f.startupWait, "startup_wait", 30*time.Second,
+		"the longest to wait for the models before listening")
+	flags.DurationVar(&f.drainDelay, "drain_delay", 0,
+		"how long to go on taking requests after SIGTERM, while not ready")
 	flags.DurationVar(&f.drain, "drain", 25*time.Second, "how long to wait for requests in flight after that")
-	flags.TextVar(&f.level, "log_level", slog.LevelInfo, "`LEVEL`: debug, which tells of failed requests, info or error")
+	flags.TextVar(&f.level, "log_level", slog.LevelInfo,
+		"`LEVEL`: debug, which tells of failed requests, info or error")
 	flags.BoolVar(&f.print, "version", false, "print the version")
 }
 
@@ -141,7 +145,8 @@ func (f *serveFlags) addRequestFlags(flags *pflag.FlagSet) {
 	flags.Int64Var(&f.restMillis, "rest_api_timeout_in_ms", 30e3, "end a REST request after `N` ms; 0 for never")
 	flags.Int64Var(&f.grpcMillis, "grpc_timeout_in_ms", 600e3, "end a gRPC call after `N` ms; 0 for never")
 	flags.IntVar(&f.limits.BodyBytes, "rest_api_max_body_bytes", 256<<20, "refuse a REST body of over `N` bytes")
-	flags.IntVar(&f.limits.Running, "max_running_requests", 0, "let each model run `N` at once (default: twice the CPUs)")
+	flags.IntVar(&f.limits.Running, "max_running_requests", 0,
+		"let each model run `N` at once (default: twice the CPUs)")
 	flags.IntVar(&f.limits.Waiting, "max_waiting_requests", 1024, "let `N` more wait, and refuse the rest with 429")
 	flags.BoolVar(&f.tensorContent, "enable_serialization_as_tensor_content", false, "reply in tensor_content")
 	flags.BoolVar(&f.checkMethods, "enable_signature_method_name_check", false, "check signatures' method_name")

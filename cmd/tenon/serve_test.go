@@ -84,7 +84,9 @@ func (s *served) start(flags ...string) {
 			s.t.Errorf("got %+v", s.wait())
 		}
 	})
-	servetest.Eventually(s.t, "the port opens", func() bool { return strings.Contains(s.ask("GET", "/healthz", ""), "0 ") })
+	servetest.Eventually(s.t, "the port opens", func() bool {
+		return strings.Contains(s.ask("GET", "/healthz", ""), "0 ")
+	})
 }
 
 // ask returns the status, the headers and the body of a reply, or "" if there is none.
@@ -118,7 +120,8 @@ func predictOver(conn *grpc.ClientConn, signature, key string, x *dense.Tensor) 
 		ModelSpec: &spb.ModelSpec{Name: "m", SignatureName: signature}, Inputs: map[string]*pb.TensorProto{key: input},
 	}
 	response := new(spb.PredictResponse)
-	return response, conn.Invoke(context.Background(), "/tensorflow.serving.PredictionService/Predict", request, response)
+	return response,
+		conn.Invoke(context.Background(), "/tensorflow.serving.PredictionService/Predict", request, response)
 }
 
 func TestServeTakesTensorFlowServingsFlags(t *testing.T) {
@@ -152,7 +155,8 @@ func TestServeTakesTensorFlowServingsFlags(t *testing.T) {
 	if health.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
 		t.Errorf("got %v, %v", health, err)
 	}
-	err = conn.Invoke(t.Context(), "/tensorflow.serving.ModelService/HandleReloadConfigRequest", &spb.ReloadConfigRequest{},
+	err = conn.Invoke(t.Context(), "/tensorflow.serving.ModelService/HandleReloadConfigRequest",
+		&spb.ReloadConfigRequest{},
 		&spb.ReloadConfigResponse{})
 	if grpcstatus.Code(err) != codes.PermissionDenied {
 		t.Errorf("a reload gave %v", err)
@@ -247,7 +251,8 @@ func TestServeRefusesFaultyFlags(t *testing.T) {
 	defer taken.Close() //nolint:errcheck // It never accepts.
 	usual := []string{"serve", "--host=127.0.0.1", "--port=" + port, "--log_level=error", "--model_base_path=" + s.base}
 	for flag, part := range map[string]string{
-		"true": "--FLAG=true", "--port=70000": "--port is 70000", "--port=0": "nowhere", "--rest_api_port=" + port: "both",
+		"true": "--FLAG=true", "--port=70000": "--port is 70000", "--port=0": "nowhere",
+		"--rest_api_port=" + port:      "both",
 		"--batching_parameters_file=b": "--enable_batching", "--rest_api_tls": "--ssl_config_file",
 		"--use_alts_credentials": "not supported", "--unheard_of": "unknown flag",
 	} {

@@ -15,7 +15,9 @@ import (
 const window = 48
 
 // powers are the powers of ten that a number of up to 18 digits is divided by. A float64 holds each exactly.
-var powers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17}
+var powers = [...]float64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17,
+}
 
 var endsNumber = [256]bool{',': true, ']': true, '}': true, ' ': true, '\n': true}
 

@@ -26,7 +26,8 @@ func AppendReply(text []byte, outputs []Output, inRows bool) ([]byte, error) {
 			return nil, status.Annotate(err, "output %q", o.Key)
 		case !inRows:
 		case o.Value.Rank() == 0:
-			return nil, invalid(`output %q is a scalar, and so has no rows; send "inputs" in place of "instances"`, o.Key)
+			return nil,
+				invalid(`output %q is a scalar, and so has no rows; send "inputs" in place of "instances"`, o.Key)
 		case o.Value.Shape()[0] != first.Value.Shape()[0]:
 			return nil, invalid(`output %q has %d rows, and %q has %d; send "inputs" in place of "instances"`,
 				o.Key, o.Value.Shape()[0], first.Key, first.Value.Shape()[0])

@@ -18,12 +18,14 @@ func only(dtype dense.DType) []Input {
 
 func TestQuickNumbersAgreeWithStrconv(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	words := []string{"0", "-0", "-0.0", "16777217", "9007199254740993", "9223372036854775807", "0.0000000000000000000001",
+	words := []string{"0", "-0", "-0.0", "16777217", "9007199254740993", "9223372036854775807",
+		"0.0000000000000000000001",
 		"18446744073709551616", "0.00000000000000000000000", "1e5", "123456789012345678901234567890.5"}
 	for range 20_000 {
 		low := float32(random.NormFloat64() * math.Pow10(random.IntN(16)-6))
 		halfway := (float64(low) + float64(math.Nextafter32(low, 0))) / 2
-		words = append(words, strconv.FormatFloat(halfway, 'f', 16+random.IntN(3), 64), strconv.FormatFloat(float64(low), 'f', -1, 64),
+		words = append(words, strconv.FormatFloat(halfway, 'f', 16+random.IntN(3), 64),
+			strconv.FormatFloat(float64(low), 'f', -1, 64),
 			strconv.FormatFloat(halfway, 'f', -1, 64), strconv.FormatFloat(halfway, 'f', random.IntN(24), 64))
 	}
 	for size, dtype := range map[int]dense.DType{32: dense.Float32, 64: dense.Float64} {
@@ -32,7 +34,8 @@ func TestQuickNumbersAgreeWithStrconv(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, word := range words {
-			if want, _ := strconv.ParseFloat(word, size); math.Float64bits(tensors[0].Float(i)) != math.Float64bits(want) {
+			want, _ := strconv.ParseFloat(word, size)
+			if math.Float64bits(tensors[0].Float(i)) != math.Float64bits(want) {
 				t.Fatalf("%s as %v is %v, want %v", word, dtype, tensors[0].Float(i), want)
 			}
 		}
@@ -41,7 +44,8 @@ func TestQuickNumbersAgreeWithStrconv(t *testing.T) {
 
 func FuzzRequest(f *testing.F) {
 	for _, seed := range []string{
-		`{"instances": [[1.5, -2], [3e2, 0.12345678901]], "signature_name": "a"}`, `{"inputs": {"x": [[], []], "y": "\\"}}`,
+		`{"instances": [[1.5, -2], [3e2, 0.12345678901]], "signature_name": "a"}`,
+		`{"inputs": {"x": [[], []], "y": "\\"}}`,
 		`{"examples": [{"a": [1, true], "b": {"b64": "AA"}}], "context": {}}`, `{"inputs": [1.,2]}`, `{"inputs": 1e+}`,
 	} {
 		f.Add(seed)

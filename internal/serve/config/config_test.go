@@ -24,7 +24,8 @@ func file(t *testing.T, text string) string {
 func TestReadModels(t *testing.T) {
 	const text = `# The models.
 model_config_list: {
-  config { name: 'é' base_path: "/a" model_platform: "tensorflow" model_version_policy { latest { num_versions: 2 } } },
+  config { name: 'é' base_path: "/a" model_platform: "tensorflow"
+    model_version_policy { latest { num_versions: 2 } } },
   config { name: "b" base_path: "gs://b" model_type: TENSORFLOW model_version_policy: { all: {} }
     logging_config { sampling_config { sampling_rate: 0.5 } } }
   config { name: "c" base_path: "c" model_version_policy { specific { versions: 1 versions: 3 } }
@@ -58,7 +59,8 @@ func TestFaultyListsAreRefused(t *testing.T) {
 		_, _, err := ReadModels(t.Context(), file(t, text))
 		statustest.Want(t, err, status.InvalidArgument, "a.config", part)
 	}
-	statustest.Want(t, Check([]Model{{Name: "a", BasePath: "a", All: true, Latest: 1}}), status.InvalidArgument, "several")
+	statustest.Want(t, Check([]Model{{Name: "a", BasePath: "a", All: true, Latest: 1}}), status.InvalidArgument,
+		"several")
 }
 
 func TestReadBatching(t *testing.T) {
@@ -66,7 +68,8 @@ func TestReadBatching(t *testing.T) {
 		num_batch_threads { value: 2 } allowed_batch_sizes: [8, 32] pad_variable_length_inputs: true
 		enable_large_batch_splitting { value: true } max_execution_batch_size { value: 32 }`))
 	want := BatchingFile{
-		Batching{MaxRows: 32, Wait: 500 * time.Microsecond, Sizes: []int{8, 32}}, 2, []string{"pad_variable_length_inputs"},
+		Batching{MaxRows: 32, Wait: 500 * time.Microsecond, Sizes: []int{8, 32}}, 2,
+		[]string{"pad_variable_length_inputs"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(diff, err)

@@ -50,7 +50,8 @@ type member struct {
 
 // NewBatcher returns a batcher that holds no goroutine while it has no requests.
 func NewBatcher(limits config.Batching, gate *Gate, run Run) *Batcher {
-	limits.MaxRows, limits.Sizes = cmp.Or(max(limits.MaxRows, 0), defaultRows), slices.Sorted(slices.Values(limits.Sizes))
+	limits.MaxRows = cmp.Or(max(limits.MaxRows, 0), defaultRows)
+	limits.Sizes = slices.Sorted(slices.Values(limits.Sizes))
 	return &Batcher{limits: limits, gate: gate, run: run, alone: gate.Limit(run), open: map[string]*batch{}}
 }
 

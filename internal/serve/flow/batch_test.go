@@ -28,7 +28,8 @@ type rig struct {
 func newRig(t *testing.T, limits config.Batching, compute func(x *dense.Tensor) *dense.Tensor) *rig {
 	r := &rig{t: t}
 	limits.Wait = time.Hour
-	r.Batcher = NewBatcher(limits, NewGate(1, 9, 0), func(_ context.Context, in []*dense.Tensor) ([]*dense.Tensor, error) {
+	gate := NewGate(1, 9, 0)
+	r.Batcher = NewBatcher(limits, gate, func(_ context.Context, in []*dense.Tensor) ([]*dense.Tensor, error) {
 		r.runs = append(r.runs, in[0].Shape().String())
 		return []*dense.Tensor{compute(in[0])}, nil
 	})

@@ -29,8 +29,8 @@ func NewGate(running, waiting int, bytes int64) *Gate {
 func (g *Gate) Enter() error {
 	if g.requests.Add(1) > g.mostRequests {
 		g.Leave()
-		return status.Errorf(status.ResourceExhausted, "the model is overloaded, with %d requests in hand; try again later",
-			g.mostRequests)
+		return status.Errorf(status.ResourceExhausted,
+			"the model is overloaded, with %d requests in hand; try again later", g.mostRequests)
 	}
 	return nil
 }

@@ -210,7 +210,9 @@ func (p *pass[T]) attempt(f folder, r record) *Version[T] {
 	}
 	v.checked = v.loaded
 	current := p.view.Load()
-	others := slices.DeleteFunc(slices.Clone(current.versions), func(old *Version[T]) bool { return old.Number == f.number })
+	others := slices.DeleteFunc(slices.Clone(current.versions), func(old *Version[T]) bool {
+		return old.Number == f.number
+	})
 	p.publish(append(others, v), current.labels)
 	p.forget(f.number)
 	p.log.Info("loaded", "version", f.number, "folder", f.path, "took", time.Since(start).Round(time.Millisecond))

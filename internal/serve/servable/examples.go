@@ -129,8 +129,9 @@ func (v *Version) infer(ctx context.Context, request *spb.ExamplesRequest, metho
 	if err != nil {
 		return nil, nil, err
 	}
+	isWanted := func(key string) bool { return slices.Contains(keys, key) }
 	if len(s.Inputs) != 1 || s.Inputs[0].Key != "inputs" || s.Inputs[0].DType != dense.String ||
-		len(s.Outputs) > len(keys) || !slices.ContainsFunc(s.Outputs, func(k string) bool { return slices.Contains(keys, k) }) {
+		len(s.Outputs) > len(keys) || !slices.ContainsFunc(s.Outputs, isWanted) {
 		return nil, nil, invalid(`signature %q is not for %s: want the string input "inputs" and outputs among %q, `+
 			"got inputs %q and outputs %q; name another, or use predict", s.Key, method, keys, s.inputKeys(), s.Outputs)
 	}

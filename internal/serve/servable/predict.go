@@ -71,7 +71,8 @@ func (s *Signature) decode(given map[string]*pb.TensorProto, limit int) ([]*dens
 		}
 		if err == nil {
 			if bytes = dense.AddSizes(bytes, dense.MulSizes(shape.Len(), size)); bytes > limit {
-				return nil, invalid("input %q of shape %v takes the request over the limit of %d bytes", key, shape, limit)
+				return nil,
+					invalid("input %q of shape %v takes the request over the limit of %d bytes", key, shape, limit)
 			}
 			inputs[i], err = wire.DecodeTensor(given[key])
 		}

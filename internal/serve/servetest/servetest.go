@@ -110,11 +110,13 @@ func Zoo(t testing.TB, folder string) {
 	examples := b.Input("examples", dense.String, -1)
 	features := b.Ops("ParseExample", examples, dense.Vector[string](), dense.Scalar("x"), dense.Scalar("k"),
 		dense.Vector[float32](), dense.Vector[int64](1), ops.Attrs{
-			"Nsparse": 0, "Ndense": 2, "sparse_types": []dense.DType{}, "Tdense": []dense.DType{dense.Float32, dense.Int64},
+			"Nsparse": 0, "Ndense": 2, "sparse_types": []dense.DType{},
+			"Tdense":       []dense.DType{dense.Float32, dense.Int64},
 			"dense_shapes": []dense.Shape{{1}, {1}},
 		})
 	factor := b.Op("Cast", features[1], ops.Attrs{"DstT": dense.Float32})
-	declare("regress", "regress", refs{"inputs": examples}, refs{"outputs": b.Op("Mul", halfPlusTwo(features[0]), factor)})
+	declare("regress", "regress", refs{"inputs": examples},
+		refs{"outputs": b.Op("Mul", halfPlusTwo(features[0]), factor)})
 	scores := b.Op("Mul", features[0], dense.Vector[float32](1, -1))
 	classes := b.Op("BroadcastTo", dense.Vector("low", "high"), b.Op("Shape", scores))
 	declare("classify", "classify", refs{"inputs": examples}, refs{"scores": scores, "classes": classes})
