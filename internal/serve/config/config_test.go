@@ -36,7 +36,9 @@ model_config_list: {
 		{Name: "c", BasePath: "c", Versions: []int64{1, 3}, Labels: map[string]int64{"stable": 1}},
 	}
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	for _, form := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), wide} {
+	for _, form := range []string{
+		text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"), wide,
+	} {
 		models, ignored, err := ReadModels(t.Context(), file(t, form))
 		if diff := cmp.Diff(want, models); diff != "" || err != nil || len(ignored) != 1 {
 			t.Error(diff, ignored, err)

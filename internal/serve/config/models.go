@@ -105,7 +105,8 @@ func read(ctx context.Context, name string, message proto.Message) error {
 		return err
 	}
 	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err == nil {
-		err = prototext.Unmarshal(text, message)
+		// The library ends a comment only at a line feed.
+		err = prototext.Unmarshal([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), message)
 	}
 	if err != nil {
 		// The library varies the space in its prefix on purpose.
