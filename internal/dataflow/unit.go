@@ -45,6 +45,8 @@ func kindOf(op string) kind {
 		return repeating
 	case "ControlTrigger":
 		return triggering
+	case "StatefulPartitionedCall", "BatchFunction": // They say that they communicate, and do only if their bodies do.
+		return computing
 	}
 	if kernels.Registry().Blocks(op) {
 		return blocking
