@@ -58,7 +58,8 @@ func publish(dir string) (release, error) {
 
 func (r release) fillProxy() error {
 	var archive bytes.Buffer
-	if err := zip.CreateFromDir(&archive, module.Version{Path: modulePath, Version: version}, r.repository()); err != nil {
+	published := module.Version{Path: modulePath, Version: version}
+	if err := zip.CreateFromDir(&archive, published, r.repository()); err != nil {
 		return err
 	}
 	versions := filepath.Dir(r.zip())
