@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// Block sizes are tuned for a second-level cache of tunedCache bytes, and are kept on a larger one. That is also what is
-// assumed where the system doesn't tell.
+// Block sizes are tuned for a second-level cache of tunedCache bytes, and are kept on a larger one. That size is
+// also assumed where the system doesn't tell.
 const leastCache, tunedCache = 256 << 10, 1 << 20
 
 // FitCache shrinks a block that is meant to stay in a core's second-level cache, if this processor's is small.

@@ -49,6 +49,7 @@ func shapes(r *rand.Rand, isa simd.ISA) []conv.Shape {
 	list := []conv.Shape{
 		square(isa, 2, 45, 3, 1, 24, 5, 1), square(isa, 1, 4, 3, 1, 300, 130, 1), square(isa, 1, 150, 7, 2, 3, 8, 1),
 		square(isa, 2, 20, 1, 1, 40, 40, 2), square(isa, 1, 40, 1, 2, 32, 32, 1), square(isa, 1, 33, 3, 1, 128, 2, 1),
+		square(isa, 1, 21, 3, 1, 7, 1, 1), square(isa, 1, 21, 3, 1, 33, 2, 1),
 	}
 	for range 100 {
 		list = append(list, randomShape(r, isa))

@@ -1,7 +1,7 @@
-// Command mca asks llvm-mca how near the inner loops of the NEON kernels come to their bound on a Neoverse N1, and fails
-// if one is too far from it. That is a model's estimate, with every operand in the first cache and no branch taken.
+// Command mca asks llvm-mca how near the inner loops of the NEON kernels come to their bound on a Neoverse N1, and
+// fails if one is too far from it. That is a model's estimate, with every operand in the first cache and no padding.
 //
-// The bound is the time that the loop's multiplications, or else its vector loads, take on the core's two units for each.
+// The bound is the time that the loop's multiplications, or else its vector loads, take at two a cycle.
 package main
 
 import (
@@ -23,8 +23,8 @@ const (
 	iterations = 200
 )
 
-// kernels lists the files with the stem of their inner loops' labels, and the fewest multiplications in a loop that counts.
-// Smaller loops serve the edges of a product, and have too few sums to hide an FMA's latency.
+// kernels lists the files with the stem of their inner loops' labels, and the fewest multiplications in a loop that
+// counts. Smaller loops serve the edges of a product, and have too few sums to hide an FMA's latency.
 var kernels = []struct {
 	file, stem string
 	least      int

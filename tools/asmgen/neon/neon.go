@@ -1,8 +1,8 @@
-// Package neon is the generators' back end for arm64. A kernel is written once, in avo's instructions, and avo allocates
-// its registers. [Print] then selects Arm's instructions for them.
+// Package neon is the generators' back end for arm64. A kernel is written once, in avo's instructions, and avo
+// allocates its registers. [Print] then selects Arm's instructions for them.
 //
-// An X register is one of the 32 vector registers. In a function that has Y registers, number n is the pair 2n and 2n+1.
-// A K register holds the bits of some first lanes, which are then moved one by one.
+// An X register is one of the 32 vector registers. In a function that has Y registers, number n is the pair 2n and
+// 2n+1. A K register holds the bits of some first lanes, which are then moved one by one.
 //
 // A few things differ from x86: a maximum or minimum is NaN if either operand is, VBLENDVPS reads whole lanes of its
 // mask, conversions to integers saturate, writing an X register leaves the rest of its pair, and flags last only until
