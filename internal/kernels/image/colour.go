@@ -29,6 +29,8 @@ func hueOf[T dense.Float](r, g, b T) (hue, low, high T) {
 }
 
 // paint is the inverse of hueOf.
+//
+//nolint:unconvert // The conversions keep Go from fusing the products.
 func paint[T dense.Float](hue, low, high T) (r, g, b T) {
 	from := func(centre T) T { return T(math.Abs(float64(hue - centre))) }
 	spread := high - low

@@ -25,10 +25,11 @@ func cross(n *ops.Node) ops.Kernel {
 	}
 }
 
+//nolint:unconvert // The conversions keep Go from fusing the products.
 func crossProducts[T dense.Real](c *ops.Call) error {
 	a, b := dense.Data[T](c.In[0]), dense.Data[T](c.In[1])
 	for out := dense.Data[T](c.Out[0]); len(out) > 0; a, b, out = a[3:], b[3:], out[3:] {
-		// The conversions keep Go from fusing one of the products, after which parallel vectors would not give zero.
+		// If one product were fused, parallel vectors would not give zero.
 		out[0], out[1], out[2] = T(a[1]*b[2])-T(a[2]*b[1]), T(a[2]*b[0])-T(a[0]*b[2]), T(a[0]*b[1])-T(a[1]*b[0])
 	}
 	return nil

@@ -43,6 +43,8 @@ func radix4[F Float](y, x signal[F], twiddles []twiddle[F], run int) {
 }
 
 // oddRadix pairs input t with radix-t, and result k with radix-k, since their roots are conjugate.
+//
+//nolint:unconvert // The conversions keep Go from fusing the products.
 func oddRadix[F Float](y, x signal[F], s *stage[F], run int) {
 	var sums, differences [maxRadix/2 + 1]twiddle[F]
 	radix, m := s.radix, len(s.twiddles)/(s.radix-1)

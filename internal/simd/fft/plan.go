@@ -26,7 +26,9 @@ func (x signal[F]) swapped() signal[F] { return signal[F]{x.im, x.re} }
 // twiddle is a complex number. Go's complex64 would multiply through float64.
 type twiddle[F Float] struct{ re, im F }
 
-// times rounds each product, as the assembly does. Without the conversions Go would fuse them on some processors.
+// times rounds each product, as the assembly does.
+//
+//nolint:unconvert // The conversions keep Go from fusing the products.
 func (w twiddle[F]) times(re, im F) (F, F) { return F(re*w.re) - F(im*w.im), F(re*w.im) + F(im*w.re) }
 
 // root returns e^(-2πik/n), which is exact at the quarter turns.

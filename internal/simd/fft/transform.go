@@ -145,6 +145,8 @@ func join[F Float](x signal[F], splitters []twiddle[F], half, lanes int) {
 
 // mixMirrored takes the runs a and b. With s and d the half sum and difference of a and the conjugate of b, it sets
 // a to s + w·d, and b to the conjugate of s - w·d.
+//
+//nolint:unconvert // The conversions keep Go from fusing the products.
 func mixMirrored[F Float](x signal[F], a, b, lanes int, w twiddle[F]) {
 	aRe, aIm, bRe, bIm := x.re[a:][:lanes], x.im[a:][:lanes], x.re[b:][:lanes], x.im[b:][:lanes]
 	if tunedMix(aRe, aIm, bRe, bIm, w) {
