@@ -79,7 +79,7 @@ func (s *shard) read(p []byte, offset int64) error {
 	switch {
 	case n == len(p):
 		return nil
-	case err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+	case err == nil || err == io.EOF || err == io.ErrUnexpectedEOF: //nolint:errorlint // Wrapped, it is a network's.
 		return corrupt("%s is cut short: it ends before byte %d", s.name, offset+int64(len(p)))
 	}
 	return status.Annotate(err, "reading %s", s.name)

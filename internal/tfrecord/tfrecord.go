@@ -5,7 +5,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 	"io"
 	"math"
@@ -48,7 +47,8 @@ func readChecked(in io.Reader, n uint64) ([]byte, error) {
 	const sumSize = 4
 	var content bytes.Buffer // It grows with what is there, so a length that lies reserves nothing.
 	content.Grow(int(min(n, 1<<20)) + sumSize + bytes.MinRead)
-	if _, err := io.CopyN(&content, in, int64(min(n, math.MaxInt64-sumSize))+sumSize); errors.Is(err, io.EOF) {
+	_, err := io.CopyN(&content, in, int64(min(n, math.MaxInt64-sumSize))+sumSize)
+	if err == io.EOF { //nolint:errorlint // One that is wrapped is a cut connection, and has its own code.
 		return nil, status.Errorf(status.DataLoss, "the last record is cut short")
 	} else if err != nil {
 		return nil, err

@@ -2,8 +2,6 @@ package dataset
 
 import (
 	"bufio"
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"io"
 	"io/fs"
@@ -63,7 +61,7 @@ func fromFiles(r *recipe, offsets []int, read func(in *bufio.Reader, l limits.Li
 				if err == nil {
 					return element{dense.Scalar(text)}, nil
 				}
-				if c.release(); !errors.Is(err, io.EOF) {
+				if c.release(); !isEnd(err) {
 					return nil, status.Annotate(err, "reading %q", names[opened-1])
 				}
 			}
@@ -82,32 +80,16 @@ func openFile(files ops.Files, name, compression string) (fs.File, *bufio.Reader
 	if err != nil {
 		return nil, nil, err
 	}
-	var content io.Reader
-	switch compression {
-	case "GZIP":
-		content, err = gzip.NewReader(file)
-	case "ZLIB":
-		content, err = zlib.NewReader(file)
-	default:
-		return file, bufio.NewReaderSize(file, buffer), nil
+	in := bufio.NewReaderSize(file, buffer)
+	if _, err := in.Peek(1); err != nil || compression == "" { // An empty file has no elements, whatever its kind.
+		return file, in, err
 	}
-	return file, bufio.NewReaderSize(inflated{content}, buffer), damaged(err)
+	content, err := inflate(in, compression)
+	return file, bufio.NewReaderSize(content, buffer), err
 }
 
-// inflated gives the faults of compressed data their code.
-type inflated struct{ io.Reader }
-
-func (r inflated) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	return n, damaged(err)
-}
-
-func damaged(err error) error {
-	if err == nil || errors.Is(err, io.EOF) {
-		return err
-	}
-	return status.Errorf(status.DataLoss, "it can't be decompressed; check compression_type: %v", err)
-}
+// isEnd tells the end of a file from a cut connection, whose error may wrap io.EOF.
+func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // That is its purpose.
 
 // readLine drops every carriage return, as TensorFlow does, and leaves all other bytes alone.
 func readLine(in *bufio.Reader, l limits.Limits) (string, error) {
@@ -122,13 +104,19 @@ func readLine(in *bufio.Reader, l limits.Limits) (string, error) {
 		text.Write(part)
 	}
 	line := strings.ReplaceAll(text.String(), "\r", "")
-	if line != "" && errors.Is(err, io.EOF) {
+	if line != "" && isEnd(err) {
 		err = nil
 	}
 	return strings.TrimSuffix(line, "\n"), err
 }
 
+// readRecord takes compressed data that stops between two records, as that of a writer which is still open does.
 func readRecord(in *bufio.Reader, l limits.Limits) (string, error) {
+	if _, err := in.Peek(1); errors.Is(err, errUnfinished) {
+		return "", io.EOF
+	} else if err != nil {
+		return "", err
+	}
 	record, err := tfrecord.Read(in, l)
 	return string(record), err
 }

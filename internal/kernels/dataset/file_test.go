@@ -35,6 +35,7 @@ type files struct {
 	ops.Files
 	content fstest.MapFS
 	open    int
+	cut     error // If set, it comes in place of the end of a file.
 }
 
 type countedFile struct {
@@ -49,6 +50,14 @@ func (f *files) Open(name string) (fs.File, error) {
 	}
 	f.open++
 	return countedFile{file, f}, nil
+}
+
+func (f countedFile) Read(p []byte) (int, error) {
+	n, err := f.File.Read(p)
+	if err != nil && f.in.cut != nil {
+		err = f.in.cut
+	}
+	return n, err
 }
 
 func (f countedFile) Close() error {

@@ -3,7 +3,6 @@ package servable
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 
 	"google.golang.org/protobuf/proto"
@@ -35,7 +34,7 @@ func (v *Version) warmUp(ctx context.Context, folder string) error {
 		record, err := tfrecord.Read(in, limits.Limits{})
 		var log spb.PredictionLog
 		switch {
-		case errors.Is(err, io.EOF):
+		case err == io.EOF: //nolint:errorlint // One that is wrapped is a cut connection.
 			return nil
 		case err != nil:
 		case count > mostWarmups:
