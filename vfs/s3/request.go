@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
@@ -69,13 +70,15 @@ func explain(err error) error {
 		return objects.Unanswered(err)
 	}
 	code := objects.CodeOfHTTP(reply)
+	if _, throttled := retry.DefaultThrottleErrorCodes[strings.TrimPrefix(name, "KMS.")]; throttled {
+		code = status.ResourceExhausted // Some come with the status 400.
+	}
 	switch name {
 	case "BadDigest", "XAmzContentSHA256Mismatch", "XAmzContentChecksumMismatch":
 		return objects.Damaged()
-	case "RequestTimeout", "IncompleteBody", "InternalError", "OperationAborted", "ConditionalRequestConflict":
+	case "RequestTimeout", "RequestTimeoutException", "IncompleteBody", "InternalError", "OperationAborted",
+		"ConditionalRequestConflict":
 		code = status.Unavailable
-	case "SlowDown":
-		code = status.ResourceExhausted
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken", "TokenRefreshRequired":
 		code = status.Unauthenticated
 	case "RequestTimeTooSkewed":
