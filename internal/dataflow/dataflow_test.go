@@ -273,9 +273,8 @@ func TestAPartialRun(t *testing.T) {
 	refuse(p, nil, 1, "has ended")
 
 	p = must(e.Start(ctx, nil))
-	if refuse(p, feeds{0: integer(1), 1: integer(0)}, 1, "FloorDiv"); !p.Ended() {
-		t.Error("a failed run has not ended")
-	}
+	refuse(p, feeds{0: integer(1), 1: integer(0)}, 1, "FloorDiv")
+	refuse(p, nil, 0, "has ended")
 
 	r.Fetches = []string{receive(b, "never", dense.Int32).Name}
 	e = must(compile(b, r))

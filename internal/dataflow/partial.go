@@ -110,13 +110,6 @@ func (p *Partial) check(inputs map[int]*dense.Tensor, fetches []int) error {
 	return nil
 }
 
-// Ended reports whether the run is over, so that it needs no Close.
-func (p *Partial) Ended() bool {
-	p.run.mu.Lock()
-	defer p.run.mu.Unlock()
-	return p.ended
-}
-
 // Close cancels the run unless it has ended, and returns when nothing of it is left running.
 func (p *Partial) Close() {
 	r := p.run

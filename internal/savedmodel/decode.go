@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/status"
@@ -207,13 +205,3 @@ func (m *Model) HasFunction(name string) bool {
 
 // FunctionNames returns the names of the library's functions in sorted order.
 func (m *Model) FunctionNames() []string { return slices.Sorted(maps.Keys(m.library.encoded)) }
-
-// ProducerOps returns the signatures of the ops that a SavedModel uses, as the TensorFlow that wrote it knew them.
-// They give the defaults of attributes that are newer than the catalogue. It decodes them at each call.
-func (m *Model) ProducerOps() ([]*pb.OpDef, error) {
-	var list pb.OpList
-	if err := proto.Unmarshal(m.ops, &list); err != nil {
-		return nil, status.Errorf(status.DataLoss, "the model's list of ops is damaged: %v", err)
-	}
-	return list.GetOp(), nil
-}

@@ -28,7 +28,7 @@ const (
 // metaGraph is a MetaGraphDef whose large parts are still encoded.
 type metaGraph struct {
 	*pb.MetaGraphDef
-	whole, graph, objects, ops []byte
+	whole, graph, objects []byte
 }
 
 func splitSavedModel(file []byte) ([]*metaGraph, error) {
@@ -55,8 +55,7 @@ func (g *metaGraph) add(f field) error {
 			if !f.holds(metaInfoOps) {
 				return merge(g.MetaInfoDef, f.whole)
 			}
-			g.ops = joined(g.ops, f.payload)
-			return nil
+			return nil // The catalogue has the signatures of ops.
 		})
 	default:
 		return merge(g.MetaGraphDef, f.whole)
@@ -101,7 +100,7 @@ func (m *Model) loadSavedModel(file []byte, tags []string) ([]byte, error) {
 		return nil, err
 	}
 	g := graphs[chosen]
-	m.Tags, m.TensorFlowVersion, m.ops = m.TagSets[chosen], g.GetMetaInfoDef().GetTensorflowVersion(), g.ops
+	m.Tags, m.TensorFlowVersion = m.TagSets[chosen], g.GetMetaInfoDef().GetTensorflowVersion()
 	if m.Graph, m.library, err = newDecoder().graph(g.graph); err != nil {
 		return nil, damaged("SavedModel", err)
 	}

@@ -57,7 +57,6 @@ type Model struct {
 	Untraced string
 
 	library   *library
-	ops       []byte   // The encoded OpList of the ops that the graph uses.
 	objects   []byte   // The encoded SavedObjectGraph.
 	trainable [][]byte // The encoded VariableDefs of TensorFlow 1's trainable variables.
 }

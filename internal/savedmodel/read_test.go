@@ -164,10 +164,6 @@ func TestDecodesAsTheLibraryDoes(t *testing.T) {
 		_, err := m.Function("absent")
 		wantError(t, err, status.NotFound, `"absent"`)
 	}
-	ops := &pb.OpList{Op: must(must(Read(fixtures, "stateful", nil))(t).ProducerOps())(t)}
-	if !proto.Equal(ops, meta.GetMetaInfoDef().GetStrippedOpList()) {
-		t.Error("the list of ops differs")
-	}
 }
 
 func TestParseNeedsNoOtherFile(t *testing.T) {
