@@ -40,7 +40,8 @@ func TestClient(t *testing.T) {
 				{"concurrent calls", concurrentCalls}, {"all-reduce", remoteAllReduce}, {"errors", remoteErrors},
 				{"blocking", blockingOps}, {"update", growAndShrink}, {"failed update", failedUpdate},
 				{"killed worker", killedWorker}, {"closing", closingInFlight},
-				{"sessions", remoteSessions},
+				{"sessions", remoteSessions}, {"parallel device", remoteComponents},
+				{"packed handles", remotePackedHandles},
 			} {
 				t.Run(scenario.name, func(t *testing.T) { scenario.run(t, f, f.connect(t)) })
 			}

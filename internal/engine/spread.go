@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tenon-ml/tenon/internal/dataflow"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fanout"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/partition"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -131,8 +131,14 @@ func (c *Context) newSpread(ctx context.Context, pieces *partition.Pieces, apart
 
 // run runs all the pieces at once. The first that fails stops the others.
 func (sp *spread) run(s *Scope, inputs []*Handle) ([]*Handle, error) {
-	operands := make([][]*dense.Tensor, len(sp.executables))
+	type pieceRun struct {
+		executable *dataflow.Executable
+		operands   []*dense.Tensor
+		outputs    []int
+	}
+	runs := make([]pieceRun, len(sp.executables))
 	for i, piece := range sp.Pieces.Pieces {
+		runs[i] = pieceRun{executable: sp.executables[i], outputs: piece.Outputs}
 		for _, argument := range piece.Inputs {
 			h := inputs[argument.Index]
 			if argument.Part != partition.Whole {
@@ -142,31 +148,19 @@ func (sp *spread) run(s *Scope, inputs []*Handle) ([]*Handle, error) {
 			if err != nil {
 				return nil, err
 			}
-			operands[i] = append(operands[i], t)
+			runs[i].operands = append(runs[i].operands, t)
 		}
 	}
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
-	var (
-		running sync.WaitGroup
-		failing sync.Once
-		failure error
-	)
 	meeting, results := rendezvous.New(), make([]*Handle, len(sp.outputs))
-	for i, e := range sp.executables {
-		running.Go(func() {
-			tensors, err := e.Run(ctx, meeting, operands[i])
-			if err != nil {
-				failing.Do(func() { failure = err })
-				cancel()
-			}
-			for j, t := range tensors {
-				results[sp.Pieces.Pieces[i].Outputs[j]] = Wrap(t)
-			}
-		})
-	}
-	if running.Wait(); failure != nil {
-		return nil, failure
+	err := fanout.Each(s.ctx, runs, nil, func(ctx context.Context, r pieceRun) error {
+		tensors, err := r.executable.Run(ctx, meeting, r.operands)
+		for i, t := range tensors {
+			results[r.outputs[i]] = Wrap(t)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return results, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fanout"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
@@ -72,25 +73,6 @@ func (c *Client) newUpdate(server *pb.ServerDef) *update {
 	return u
 }
 
-// together calls do for each item at once. The first failure cancels the others.
-func together[T any](ctx context.Context, items []T, do func(ctx context.Context, item T) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var wg sync.WaitGroup
-	var once sync.Once
-	var first error
-	for _, item := range items {
-		wg.Go(func() {
-			if err := do(ctx, item); err != nil {
-				once.Do(func() { first = err })
-				cancel()
-			}
-		})
-	}
-	wg.Wait()
-	return first
-}
-
 // prepare finds every task before it tells any of them, since an absent one is the usual reason for failing.
 func (u *update) prepare(ctx context.Context) error {
 	var candidates []*task
@@ -102,14 +84,14 @@ func (u *update) prepare(ctx context.Context) error {
 		}
 	}
 	u.joining = slices.Clone(candidates)
-	if err := together(ctx, candidates, u.find); err != nil {
+	if err := fanout.Each(ctx, candidates, nil, u.find); err != nil {
 		return err
 	}
 	if err := u.checkNames(); err != nil {
 		return err
 	}
 	u.chooseLeader()
-	err := together(ctx, u.joining, func(ctx context.Context, t *task) error {
+	err := fanout.Each(ctx, u.joining, nil, func(ctx context.Context, t *task) error {
 		return t.blame(t.create(ctx, u.next, u.view))
 	})
 	if err != nil {
@@ -118,7 +100,9 @@ func (u *update) prepare(ctx context.Context) error {
 	u.informed = slices.DeleteFunc(slices.Collect(maps.Values(u.next.tasks)), func(t *task) bool {
 		return u.old.tasks[t.name] != t
 	})
-	return together(ctx, u.informed, func(ctx context.Context, t *task) error { return t.blame(t.inform(ctx, u.next)) })
+	return fanout.Each(ctx, u.informed, nil, func(ctx context.Context, t *task) error {
+		return t.blame(t.inform(ctx, u.next))
+	})
 }
 
 // find puts a candidate into the next cluster, or else the task that it turns out to be.
@@ -238,7 +222,8 @@ func (u *update) reintroduce(ctx context.Context, back *task) {
 	if err != nil {
 		return
 	}
-	_ = together(ctx, u.informed, func(ctx context.Context, t *task) error { // An op will report what is still wrong.
+	// An op will report what is still wrong.
+	_ = fanout.Each(ctx, u.informed, nil, func(ctx context.Context, t *task) error {
 		for {
 			copied, err := t.devices[0].pull(ctx, probe.(*value))
 			if err == nil {

@@ -53,7 +53,7 @@ func (c *clientContext) do(ctx context.Context, item *cpb.QueueItem, response *c
 		c.cleanup(item.CleanupFunction.GetStepId())
 	case *cpb.QueueItem_SyncRemoteExecutorForStream: // The items before it are done.
 	case *cpb.QueueItem_SendPackedHandle:
-		err = status.Errorf(status.Unimplemented, "a worker takes no packed handles; pass their parts")
+		err = c.receivePacked(ctx, item.SendPackedHandle)
 	default:
 		err = ops.Invalidf("a queue has an item that is empty or of an unknown kind")
 	}
@@ -103,6 +103,8 @@ func (c *clientContext) input(ctx context.Context, input *cpb.Operation_Input) (
 	switch handle := input.GetRemoteHandle(); {
 	case handle == nil:
 		return rpc.DecodeTensor(input.GetTensor())
+	case c.handles.partsOf(handle) != nil:
+		return nil, ops.Invalidf("only a function takes a packed handle; give an op one of its parts")
 	case c.isForeign(handle):
 		return c.copyIn(ctx, handle)
 	default:

@@ -48,7 +48,7 @@ func TestBadItems(t *testing.T) {
 		`handle_to_decref { op_id: 9 }`:          status.InvalidArgument,
 		`register_function {}`:                   status.InvalidArgument,
 		`remove_function {}`:                     status.OK,
-		`send_packed_handle {}`:                  status.Unimplemented,
+		`send_packed_handle {}`:                  status.InvalidArgument,
 
 		`operation { name: "Neg" ` + float + ` }`:                                          status.InvalidArgument,
 		`operation { name: "Neg" op_inputs {} ` + float + ` }`:                             status.InvalidArgument,

@@ -26,6 +26,7 @@ func idOf(h *cpb.RemoteTensorHandle) handleID { return handleID{h.GetOpId(), h.G
 type handles struct {
 	mu      sync.Mutex
 	tensors map[handleID]*dense.Tensor
+	packed  map[handleID][]argument
 	running map[int64]*production
 	changed chan struct{} // Closed when an op begins or ends. Nil while nobody waits.
 }
@@ -135,10 +136,11 @@ func (h *handles) await(ctx context.Context, id handleID) (*dense.Tensor, error)
 func (h *handles) free(id handleID) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.tensors[id] == nil {
+	if h.tensors[id] == nil && h.packed[id] == nil {
 		return id.missing()
 	}
 	delete(h.tensors, id)
+	delete(h.packed, id)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dataflow"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fanout"
 	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/partition"
@@ -25,10 +27,22 @@ type lead struct {
 	local *dataflow.Executable // This task's piece, or nil.
 }
 
-// argument is an input of a whole function: a tensor here, or a handle on another task.
+// argument is an input of a whole function: a tensor here, a handle on another task, or several of those, packed.
 type argument struct {
 	tensor *dense.Tensor
+	at     string // The device that the tensor is for, if its client has said so.
 	handle *cpb.RemoteTensorHandle
+	parts  []argument
+}
+
+func (c *clientContext) argument(ctx context.Context, input *cpb.Operation_Input) (a argument, err error) {
+	if a.parts = c.handles.partsOf(input.GetRemoteHandle()); a.parts != nil {
+		return a, nil
+	}
+	if a.handle = input.GetRemoteHandle(); !c.isForeign(a.handle) {
+		a.tensor, err = c.input(ctx, input)
+	}
+	return a, err
 }
 
 // device returns where the argument is used, and "" for here. A client sends the handles of its own variables.
@@ -36,7 +50,7 @@ func (a argument) device() string {
 	if a.tensor == nil {
 		return a.handle.GetDevice()
 	}
-	return rpc.HomeOf(a.tensor)
+	return cmp.Or(rpc.HomeOf(a.tensor), a.at)
 }
 
 func (a argument) input() (*cpb.Operation_Input, error) {
@@ -52,11 +66,8 @@ func (c *clientContext) call(ctx context.Context, op *cpb.Operation) (results []
 	if err != nil {
 		return nil, nil, err
 	}
-	args, err := each(op.GetOpInputs(), func(input *cpb.Operation_Input) (a argument, err error) {
-		if a.handle = input.GetRemoteHandle(); !c.isForeign(a.handle) {
-			a.tensor, err = c.input(ctx, input)
-		}
-		return a, err
+	args, err := each(op.GetOpInputs(), func(input *cpb.Operation_Input) (argument, error) {
+		return c.argument(ctx, input)
 	})
 	if err != nil {
 		return nil, nil, err
@@ -64,8 +75,11 @@ func (c *clientContext) call(ctx context.Context, op *cpb.Operation) (results []
 	v, inputs := c.view.Load(), make([]partition.Input, len(args))
 	key := fmt.Appendf(nil, "%d;%s", v.serial, keyOf(op))
 	for i, a := range args {
-		inputs[i].Device = a.device()
+		inputs[i] = a.whereabouts()
 		key = append(append(key, ';'), inputs[i].Device...)
+		for _, part := range inputs[i].Parts {
+			key = append(append(key, ','), part...)
+		}
 	}
 	l, err := f.leads.find(ctx, string(key), func() (*lead, error) { return c.newLead(ctx, v, f, op, inputs) })
 	if err != nil {
@@ -93,7 +107,7 @@ func (c *clientContext) newLead(ctx context.Context, v *view, f *function, op *c
 		return nil, err
 	}
 	l := &lead{Pieces: pieces, view: v}
-	err = together(ctx, pieces.Pieces, nil, func(ctx context.Context, p partition.Piece) (err error) {
+	err = fanout.Each(ctx, pieces.Pieces, nil, func(ctx context.Context, p partition.Piece) (err error) {
 		if v.has(p.Device) {
 			l.local, err = dataflow.NewFunction(ctx, p.Function, nil, ir.LibraryOf(p.Library), c.config)
 			return err
@@ -143,11 +157,13 @@ func (c *clientContext) runLead(ctx context.Context, l *lead, id int64, args []a
 	stepID, results := rpc.NewID(), make([]result, len(l.Outputs))
 	step := l.view.reach(stepID, c.step(stepID))
 	defer c.cleanup(stepID)
-	err := together(ctx, l.Pieces.Pieces, step.Abort, func(ctx context.Context, p partition.Piece) (err error) {
+	err := fanout.Each(ctx, l.Pieces.Pieces, step.Abort, func(ctx context.Context, p partition.Piece) (err error) {
 		var own []result
 		given := make([]argument, len(p.Inputs))
 		for i, input := range p.Inputs {
-			given[i] = args[input.Index]
+			if given[i] = args[input.Index]; input.Part != partition.Whole {
+				given[i] = given[i].parts[input.Part]
+			}
 		}
 		if l.view.has(p.Device) {
 			own, err = l.runLocal(ctx, step, given)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tenon-ml/tenon/device"
+	"github.com/tenon-ml/tenon/internal/fanout"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
@@ -123,7 +124,7 @@ func (w *Worker) createSession(ctx context.Context, r *cpb.CreateSessionRequest)
 	if s.view, err = w.discover(ctx, v, tasks); err != nil {
 		return nil, err
 	}
-	if err := together(ctx, tasks, nil, s.enlist); err != nil {
+	if err := fanout.Each(ctx, tasks, nil, s.enlist); err != nil {
 		s.close("it could not be made")
 		return nil, err
 	}
@@ -256,7 +257,7 @@ func (w *Worker) reset(ctx context.Context, r *cpb.ResetRequest) (*cpb.ResetResp
 	}
 	clear(w.masterSessions)
 	w.mu.Unlock()
-	return new(cpb.ResetResponse), together(ctx, tasks, nil, func(ctx context.Context, task string) error {
+	return new(cpb.ResetResponse), fanout.Each(ctx, tasks, nil, func(ctx context.Context, task string) error {
 		_, err := callTask(ctx, w.home, task, rpc.CleanupAll, w.cleanupAll,
 			&cpb.CleanupAllRequest{Container: r.GetContainer()})
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/fanout"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/partition"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -57,7 +58,7 @@ func (s *masterSession) prepare(ctx context.Context, r partition.Request) (*cut,
 		for _, graph := range graphs {
 			c.parts = append(c.parts, &part{TaskGraph: graph})
 		}
-		return c, together(ctx, c.parts, nil, func(ctx context.Context, p *part) error {
+		return c, fanout.Each(ctx, c.parts, nil, func(ctx context.Context, p *part) error {
 			response, err := callTask(ctx, s.view, p.Task, rpc.RegisterGraph, s.worker.registerGraph,
 				&cpb.RegisterGraphRequest{SessionHandle: s.handle, CreateWorkerSessionCalled: true, GraphDef: p.Graph})
 			p.handle = response.GetGraphHandle()
@@ -100,7 +101,7 @@ func newStep() int64 { return rpc.NewID()&(1<<56-1) | 1<<56 }
 // run makes one call of a step on all its tasks. The step ends if that fails or is the last.
 func (s *masterSession) run(ctx context.Context, c *cut, x exchange) ([]*pb.TensorProto, error) {
 	results := make([]*pb.TensorProto, len(x.fetches))
-	err := together(ctx, c.parts, nil, func(ctx context.Context, p *part) error {
+	err := fanout.Each(ctx, c.parts, nil, func(ctx context.Context, p *part) error {
 		request := &cpb.RunGraphRequest{
 			SessionHandle: s.handle, CreateWorkerSessionCalled: true, GraphHandle: p.handle, StepId: x.step,
 			IsPartial: x.partial, IsLastPartialRun: x.partial && x.last, RequestId: rpc.NewID(),

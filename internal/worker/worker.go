@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/collective/remote"
@@ -120,4 +121,16 @@ func (w *Worker) recvTensor(ctx context.Context, r *cpb.RecvTensorRequest) (*cpb
 		response.Tensor, err = rpc.EncodeTensor(t)
 	}
 	return response, err
+}
+
+// tidy makes a call that frees something on another task, without waiting for it. If it fails, the task is gone, or
+// frees that with the rest of its client's state.
+func (w *Worker) tidy(call func(context.Context) error) {
+	w.background.Go(func() {
+		ctx, cancel := context.WithTimeout(w.life, time.Minute)
+		defer cancel()
+		if err := call(ctx); err != nil {
+			w.config.Log.Debug("could not tidy up on another task", "error", err)
+		}
+	})
 }

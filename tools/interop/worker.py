@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.python.data.ops.multi_device_iterator_ops import OwnedMultiDeviceIterator
+from tensorflow.python.framework.ops import pack_eager_tensors
 
 ROOT = Path(__file__).resolve().parents[2]
 OURS, REAL, PS, HERE = "/job:worker/task:0", "/job:worker/task:1", "/job:ps/task:0", "/job:chief/task:0"
@@ -137,6 +139,20 @@ def eager() -> None:
         assert prefetched.get_next() == [5]
 
 
+def packed() -> None:
+    """A function whose ops each see the variable on their own task, whichever task leads it."""
+    variables = [on(device, tf.Variable, value) for device, value in ((OURS, 100.0), (REAL, 20.0), (HERE, 3.0))]
+    handle = pack_eager_tensors([variable.handle for variable in variables])
+
+    @tf.function
+    def reads() -> tf.Tensor:
+        read = partial(tf.raw_ops.ReadVariableOp, resource=handle, dtype=tf.float32)
+        return tf.stack([on(variable.device, read) for variable in variables])
+
+    for caller in (OURS, REAL, PS, HERE):
+        assert_array_equal(on(caller, reads), [100, 20, 3])
+
+
 def main(stack: ExitStack) -> None:
     tenon = sys.argv[1] if len(sys.argv) > 1 else f"{stack.enter_context(tempfile.TemporaryDirectory())}/tenon"
     if len(sys.argv) == 1:
@@ -155,6 +171,7 @@ def main(stack: ExitStack) -> None:
             print(f"passed: {scenario.__name__}, with a master of {name}", flush=True)
     tf.config.experimental_connect_to_cluster(tf.train.ClusterSpec(cluster | {"chief": [chief]}), job_name="chief")
     eager()
+    packed()
     print("passed: eager")
 
 
