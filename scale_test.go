@@ -3,13 +3,17 @@ package tenon_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/tenon-ml/tenon"
+	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/dense"
 	g "github.com/tenon-ml/tenon/internal/graphtest"
 	"github.com/tenon-ml/tenon/internal/ops"
+	"github.com/tenon-ml/tenon/op"
+	"github.com/tenon-ml/tenon/tensor"
 )
 
 // chainOf returns a graph that repeats a step until it has added about so many nodes.
@@ -71,6 +75,14 @@ var largeGraphs = []struct {
 		v := b.Op("VarHandleOp", kind)
 		return b.Op("ReadVariableOp", v, kind, g.After{b.Op("AssignVariableOp", v, x)})
 	})},
+	{"updates", func(b *g.Builder, x g.Ref, nodes int) g.Ref {
+		kind := ops.Attrs{"dtype": dense.Float32, "shape": dense.Shape{64, 4, 4}}
+		v, rows := b.Op("VarHandleOp", kind), b.Op("BroadcastTo", x, []int{64, 4, 4})
+		return chainOf(3, func(b *g.Builder, x g.Ref, _ int) g.Ref {
+			written := b.Op("AssignVariableOp", v, b.Op("AddV2", rows, x))
+			return b.Op("ReadVariableOp", v, kind, g.After{written})
+		})(b, x, nodes)
+	}},
 	{"split", func(b *g.Builder, x g.Ref, nodes int) g.Ref {
 		parts := b.Ops("Unpack", b.Op("BroadcastTo", x, []int{nodes, 4, 4}), ops.Attrs{"num": nodes})
 		return sumOf(1, func(b *g.Builder, _ g.Ref, i int) g.Ref { return b.Op("Tanh", parts[i]) })(b, x, nodes)
@@ -84,7 +96,7 @@ func allocatedMB() float64 {
 }
 
 // firstCall times a load and a first run, and weighs what they allocate and what the model keeps.
-func firstCall(b *testing.B, load func() (*tenon.Model, error), inputs tenon.Tensors) {
+func firstCall(b *testing.B, load func() (*tenon.Model, error), inputs tenon.Tensors) (out tenon.Tensors) {
 	var loading, running time.Duration
 	var model *tenon.Model
 	held, allocated := heapMB(), allocatedMB()
@@ -92,7 +104,7 @@ func firstCall(b *testing.B, load func() (*tenon.Model, error), inputs tenon.Ten
 		start := time.Now()
 		model = must(load())
 		loaded := time.Now()
-		must(model.Run(b.Context(), inputs))
+		out = must(model.Run(b.Context(), inputs))
 		loading, running = loading+loaded.Sub(start), running+time.Since(loaded)
 	}
 	b.ReportMetric(1000*loading.Seconds()/float64(b.N), "load-ms")
@@ -101,6 +113,7 @@ func firstCall(b *testing.B, load func() (*tenon.Model, error), inputs tenon.Ten
 	b.ReportMetric(heapMB()-held, "held-MB")
 	runtime.KeepAlive(model)
 	runtime.KeepAlive(load)
+	return out
 }
 
 func BenchmarkLargeGraph(b *testing.B) {
@@ -116,3 +129,31 @@ func BenchmarkLargeGraph(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkLargeCheckpoint saves models of one matrix, of which the larger is over 2 GiB, in the temporary folder.
+func BenchmarkLargeCheckpoint(b *testing.B) {
+	const width = 4096
+	for _, megabytes := range []int{256, 2560} {
+		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
+			dir, rows := b.TempDir(), megabytes*(1e6/4)/width
+			s := eager.NewContext(eager.Config{}).NewScope(b.Context())
+			weights := eager.NewVariable(s, "weights", must(tensor.FromSlice(ones(rows*width), rows, width)))
+			if err := tenon.Save(b.Context(), dir, tenon.Endpoint{
+				Inputs: []tenon.Spec{{Key: "x", DType: tensor.Float32, Shape: tensor.Shape{1, rows}}}, Outputs: []string{"y"},
+				Body: func(s *eager.Scope, in []*eager.Handle) []*eager.Handle {
+					return []*eager.Handle{op.MatMul(s, in[0], weights.Read(s))}
+				},
+			}); err != nil {
+				b.Fatal(err)
+			}
+			inputs := tenon.Tensors{"x": must(tensor.FromSlice(ones(rows), 1, rows))}
+			out := firstCall(b, func() (*tenon.Model, error) { return tenon.Load(b.Context(), dir) }, inputs)
+			if last := must(tensor.Data[float32](out["y"]))[width-1]; last != float32(rows) {
+				b.Errorf("the sum of %d ones is %v", rows, last)
+			}
+			runtime.KeepAlive(weights) // Its collection would offset the model's memory.
+		})
+	}
+}
+
+func ones(n int) []float32 { return slices.Repeat([]float32{1}, n) }

@@ -35,10 +35,10 @@ func (f *callFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.allowed, "allow-files", nil, "a `DIR` whose files the model may use (repeatable)")
 	flags.StringSliceVar(&f.without, "without", nil, "the `NAMES` of optimisations to leave out")
 	flags.IntVar(&f.threads, "threads", 0, "use `N` threads (default: the CPUs that the process may use)")
-	f.limits.register(cmd)
+	f.limits.add(flags)
 	complete(cmd, "input", cobra.FixedCompletions(tensorio.Extensions(), cobra.ShellCompDirectiveFilterFileExt))
 	complete(cmd, "allow-files", completeFolders)
-	for _, name := range [...]string{"fetch", "without", "threads"} {
+	for _, name := range [...]string{"fetch", "without", "threads", "limit"} {
 		complete(cmd, name, cobra.NoFileCompletions)
 	}
 }
@@ -65,7 +65,7 @@ func (f *callFlags) check() error {
 }
 
 func (f *callFlags) options(signature string, log *slog.Logger) []tenon.Option {
-	options := []tenon.Option{tenon.WithLogger(log), tenon.WithLimits(tenon.Limits(f.limits))}
+	options := []tenon.Option{tenon.WithLogger(log), f.limits.option()}
 	if signature != "" {
 		options = append(options, tenon.WithSignatures(signature))
 	}

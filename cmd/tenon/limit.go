@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tenon-ml/tenon"
 )
@@ -14,11 +14,11 @@ import (
 // limitFlag is the value of --limit.
 type limitFlag tenon.Limits
 
-func (l *limitFlag) register(cmd *cobra.Command) {
-	cmd.Flags().Var(l, "limit", "a limit as `NAME=VALUE`: memory=8GiB, nodes=N or depth=N (repeatable)")
-	complete(cmd, "limit", cobra.FixedCompletions([]string{"memory=", "nodes=", "depth="},
-		cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
+func (l *limitFlag) add(flags *pflag.FlagSet) {
+	flags.Var(l, "limit", "a model's limit as `NAME=VALUE`: memory=8GiB, nodes=N or depth=N (repeatable)")
 }
+
+func (l *limitFlag) option() tenon.Option { return tenon.WithLimits(tenon.Limits(*l)) }
 
 func (*limitFlag) String() string { return "" }
 

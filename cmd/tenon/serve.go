@@ -125,7 +125,8 @@ func (s *serveSettings) flagOptions() []serving.Option {
 		serving.WithPolling(time.Duration(s.pollSeconds) * time.Second),
 		serving.WithRetries(s.retries, time.Duration(s.retryMicros)*time.Microsecond),
 		serving.WithLoadOptions(tenon.WithLogger(s.log), tenon.WithThreads(max(cmp.Or(s.threads, s.sessionThreads), 0)),
-			tenon.WithTags(strings.FieldsFunc(s.tags, func(c rune) bool { return c == ',' || c == ' ' })...)),
+			tenon.WithTags(strings.FieldsFunc(s.tags, func(c rune) bool { return c == ',' || c == ' ' })...),
+			s.modelLimits.option()),
 	}
 	when := func(wanted bool, option serving.Option) {
 		if wanted {

@@ -19,6 +19,7 @@ import (
 
 // serveFlags are those of tensorflow_model_server, and a few more in their style.
 type serveFlags struct {
+	modelLimits                                  limitFlag
 	name, basePath, configFile, tags             string
 	host, socket, channelArguments               string
 	port, restPort                               int
@@ -111,6 +112,7 @@ func (f *serveFlags) addModelFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&f.warmups, "num_request_iterations_for_warmup", 1, "run each of them `N` times")
 	flags.IntVar(&f.threads, "tensorflow_intra_op_parallelism", 0,
 		"use at most `N` threads for a run (default: the CPUs)")
+	f.modelLimits.add(flags)
 	flags.IntVar(&f.sessionThreads, "tensorflow_session_parallelism", 0, "an older name for that `N`")
 }
 

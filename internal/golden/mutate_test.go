@@ -123,7 +123,10 @@ func (m *mutator) setValue(node *pb.NodeDef, x *dense.Tensor) {
 
 // resizeAll replaces a size wherever it occurs, so that operands still agree with each other.
 func (m *mutator) resizeAll(nodes []*pb.NodeDef, like dense.Shape) {
-	from, to := oneOf(m, append(like.Clone(), 1)...), oneOf(m, 0, 0, 1, 2, 33)
+	from, to := oneOf(m, append(like.Clone(), 1)...), oneOf(m, 0, dense.Unknown, 1, 2, 33)
+	if to == dense.Unknown {
+		to = oneOf(m, 0, 1<<20, math.MaxInt32, math.MaxInt>>20) // Such tensors end up empty.
+	}
 	for _, node := range nodes {
 		if x := m.valueOf(node); x != nil && slices.Contains(x.Shape(), from) {
 			shape := x.Shape().Clone()

@@ -49,7 +49,7 @@ func (s *scope) inline(callee *body, op *ops.Node, attrs map[string]*pb.AttrValu
 	if err := s.Limits.CheckNodes(dense.AddSizes(s.visited, s.inlinedSize(callee, s.depth))); err != nil {
 		return nil, err
 	}
-	s.visited += 1 + len(callee.nodes)
+	s.visited += 1 + len(callee.nodes) + (len(op.In)+len(op.Out))/edgesPerNode
 	f := callee.function
 	inner := s.newScope(callee, op.Name+"/", when)
 	inner.args = make(map[string][]endpoint, len(in))

@@ -29,10 +29,8 @@ func (s *scope) importNode(i int) error {
 	if err == nil {
 		err = s.importOp(i, in, when)
 	}
-	if st := &s.states[i]; err == nil {
-		if err = s.count(s.weight(def, st)); err == nil && st.guard != nil {
-			err = s.Limits.CheckDepth(st.guard.depth / guardsPerLevel)
-		}
+	if guard := s.states[i].guard; err == nil && guard != nil {
+		err = s.Limits.CheckDepth(guard.depth / guardsPerLevel)
 	}
 	return s.blame(i, err)
 }
@@ -57,6 +55,9 @@ func (s *scope) declare(i int) (callee *body, err error) {
 func (s *scope) importOp(i int, in []endpoint, when *guard) error {
 	def, st := s.nodes[i], &s.states[i]
 	callee, err := s.declare(i)
+	if err == nil {
+		err = s.count(s.weight(def, st))
+	}
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,9 @@ func (s *scope) weight(def *pb.NodeDef, st *state) int {
 	edges := len(def.GetInput()) + len(def.GetAttr())
 	if st.op != nil {
 		edges += len(st.op.In) + len(st.op.Out)
+		if def.GetOp() == "_SwitchN" { // Each branch becomes a node.
+			edges += edgesPerNode * len(st.op.Out)
+		}
 	}
 	return edges/edgesPerNode + (len(s.prefix)+len(def.GetName()))/bytesPerNode
 }

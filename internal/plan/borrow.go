@@ -21,7 +21,7 @@ type loan struct {
 
 // findLoans returns the reads that are done with before the graph next writes their variables.
 func findLoans(g *ir.Graph) (loans []*loan) {
-	var found []*loan
+	var found, unwritten []*loan
 	of, byVariable := map[*ir.Value]*loan{}, map[any][]*loan{}
 	for _, outer := range g.Nodes {
 		for n := range outer.All() {
@@ -32,9 +32,12 @@ func findLoans(g *ir.Graph) (loans []*loan) {
 				if v.DType != dense.Resource {
 					continue
 				}
-				affected := found
+				affected := unwritten
 				if v.Const != nil {
 					affected = byVariable[v.Const.Tensor().Boxed()]
+					delete(byVariable, v.Const.Tensor().Boxed())
+				} else {
+					unwritten = nil
 				}
 				for _, l := range affected {
 					l.written = true
@@ -57,6 +60,7 @@ func findLoans(g *ir.Graph) (loans []*loan) {
 		if v := borrowable(outer); v != nil {
 			l := &loan{read: outer, variable: v, last: outer}
 			of[outer.Out[0]], found, byVariable[v] = l, append(found, l), append(byVariable[v], l)
+			unwritten = append(unwritten, l)
 		}
 	}
 	for _, v := range g.Outputs {

@@ -114,9 +114,10 @@ func (f *freeList) take(size int) int {
 	if size = aligned(size); size == 0 {
 		return 0
 	}
+	const mostTried = 1024 // More would make the layout of a very wide graph quadratic.
 	best := -1
-	for i, h := range f.holes {
-		if h.size >= size && (best < 0 || h.size < f.holes[best].size) {
+	for i := max(len(f.holes)-mostTried, 0); i < len(f.holes); i++ {
+		if h := f.holes[i]; h.size >= size && (best < 0 || h.size < f.holes[best].size) {
 			best = i
 		}
 	}

@@ -19,6 +19,9 @@ func parseTensor(n *ops.Node) ops.Kernel {
 		if dtype := dense.BaseType(message.GetDtype()); dtype != n.Out[0] {
 			return ops.Invalidf("out_type is %v, and the serialised tensor is of %v", n.Out[0], dtype)
 		}
+		if err := c.Spend(wire.Repeated(&message)); err != nil {
+			return err
+		}
 		t, err := wire.DecodeTensor(&message)
 		if err != nil {
 			return err

@@ -32,11 +32,13 @@ func pack(out *dense.Tensor, i int, t *dense.Tensor) error {
 	return err
 }
 
-func unpack(packed *dense.Tensor, i int, dtype dense.DType) (t *dense.Tensor, err error) {
+func unpack(c *ops.Call, packed *dense.Tensor, i int, dtype dense.DType) (t *dense.Tensor, err error) {
 	if packed.DType() == dense.Variant {
 		t, _ = dense.Data[any](packed)[i].(*dense.Tensor)
 	} else if p := new(pb.TensorProto); proto.Unmarshal([]byte(dense.Data[string](packed)[i]), p) == nil {
-		t, err = wire.DecodeTensor(p)
+		if err = c.Spend(wire.Repeated(p)); err == nil {
+			t, err = wire.DecodeTensor(p)
+		}
 	}
 	if err == nil && (t == nil || t.DType() != dtype) {
 		err = ops.Invalidf("element %d is not a serialised tensor of %v", i, dtype)
@@ -110,7 +112,7 @@ func deserialize(n *ops.Node) ops.Kernel {
 			rows := make([]coo, c.In[0].Len()/parts)
 			for i := range rows {
 				var err error
-				if rows[i], err = unpackRow(c.In[0], i, n.Out[1]); err != nil {
+				if rows[i], err = unpackRow(c, c.In[0], i, n.Out[1]); err != nil {
 					return err
 				}
 				if rows[i].rank() != rows[0].rank() {
@@ -122,10 +124,10 @@ func deserialize(n *ops.Node) ops.Kernel {
 	}
 }
 
-func unpackRow(packed *dense.Tensor, row int, dtype dense.DType) (_ coo, err error) {
+func unpackRow(c *ops.Call, packed *dense.Tensor, row int, dtype dense.DType) (_ coo, err error) {
 	var t [parts]*dense.Tensor
 	for k, dtype := range [parts]dense.DType{dense.Int64, dtype, dense.Int64} {
-		if t[k], err = unpack(packed, row*parts+k, dtype); err != nil {
+		if t[k], err = unpack(c, packed, row*parts+k, dtype); err != nil {
 			return coo{}, err
 		}
 	}
