@@ -36,7 +36,7 @@ func HermitianEigen[T Scalar](a Dense[T]) (values []float64, vectors Dense[T], o
 			last--
 			continue
 		}
-		if steps++; steps > stepsPerValue*n || math.IsNaN(factor) {
+		if steps++; steps > stepsPerValue*n || math.IsNaN(factor) || a.stopped() {
 			return nil, q, false
 		}
 		tridiagonalStep(diagonal, beside, first, last, basis)
@@ -87,7 +87,7 @@ func schur(a Dense[complex128]) (q, t Dense[complex128], ok bool) {
 			last, steps = last-1, 0
 			continue
 		}
-		if steps++; steps > stepsPerValue*a.Rows || math.IsNaN(factor) {
+		if steps++; steps > stepsPerValue*a.Rows || math.IsNaN(factor) || a.stopped() {
 			return q, t, false
 		}
 		hessenbergStep(t, basis, first, last, shiftOf(t, last, steps))
@@ -146,6 +146,9 @@ func Eigen(a Dense[complex128]) (values []complex128, vectors Dense[complex128],
 	// Row k becomes the conjugate of an eigenvector of t.
 	x, moduli := Identity[complex128](n, n), make([]float64, n)
 	for k := range n {
+		if a.stopped() {
+			break
+		}
 		moduli[k] = Abs(t.Row(k)[k])
 		for i := k - 1; i >= 0; i-- {
 			gap := unit.Row(k)[k] - unit.Row(i)[i]
@@ -168,6 +171,9 @@ func SquareRoot(a Dense[complex128]) (Dense[complex128], bool) {
 	q, t, ok := schur(a)
 	root := New[complex128](a.Rows, a.Rows)
 	for j := range a.Rows {
+		if a.stopped() {
+			break
+		}
 		root.Row(j)[j] = cmplx.Sqrt(t.Row(j)[j])
 		for i := j - 1; i >= 0; i-- {
 			rest := t.Row(i)[j]

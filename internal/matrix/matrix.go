@@ -20,10 +20,20 @@ const epsilon = 0x1p-52
 type Dense[T Scalar] struct {
 	Rows, Cols int
 	Data       []T
+	// Stopped may be nil. Once it holds, what takes cubic time on this matrix, or on one made of it, ends early with
+	// wrong results.
+	Stopped func() bool
+}
+
+func (m Dense[T]) stopped() bool { return m.Stopped != nil && m.Stopped() }
+
+// blank returns a matrix of zeros that is stopped with m.
+func (m Dense[T]) blank(rows, cols int) Dense[T] {
+	return Dense[T]{rows, cols, make([]T, rows*cols), m.Stopped}
 }
 
 // New returns a matrix of zeros.
-func New[T Scalar](rows, cols int) Dense[T] { return Dense[T]{rows, cols, make([]T, rows*cols)} }
+func New[T Scalar](rows, cols int) Dense[T] { return Dense[T]{}.blank(rows, cols) }
 
 // Identity returns a matrix with ones on its diagonal.
 func Identity[T Scalar](rows, cols int) Dense[T] {
@@ -38,11 +48,11 @@ func Identity[T Scalar](rows, cols int) Dense[T] {
 func (m Dense[T]) Row(i int) []T { return m.Data[i*m.Cols:][:m.Cols] }
 
 // Clone returns a copy.
-func (m Dense[T]) Clone() Dense[T] { return Dense[T]{m.Rows, m.Cols, slices.Clone(m.Data)} }
+func (m Dense[T]) Clone() Dense[T] { return Dense[T]{m.Rows, m.Cols, slices.Clone(m.Data), m.Stopped} }
 
 // Adjoint returns the conjugate transpose.
 func (m Dense[T]) Adjoint() Dense[T] {
-	out := New[T](m.Cols, m.Rows)
+	out := m.blank(m.Cols, m.Rows)
 	for i := range m.Rows {
 		for j, x := range m.Row(i) {
 			out.Data[j*m.Rows+i] = Conj(x)
@@ -53,8 +63,11 @@ func (m Dense[T]) Adjoint() Dense[T] {
 
 // Times returns the product m·b.
 func (m Dense[T]) Times(b Dense[T]) Dense[T] {
-	out := New[T](m.Rows, b.Cols)
+	out := m.blank(m.Rows, b.Cols)
 	for i := range m.Rows {
+		if m.stopped() {
+			break
+		}
 		for k, x := range m.Row(i) {
 			axpy(out.Row(i), x, b.Row(k))
 		}
@@ -159,7 +172,7 @@ func normalised[T Scalar](m Dense[T]) (Dense[T], float64) {
 
 // picked returns the listed rows.
 func (m Dense[T]) picked(rows []int) Dense[T] {
-	out := New[T](len(rows), m.Cols)
+	out := m.blank(len(rows), m.Cols)
 	for i, row := range rows {
 		copy(out.Row(i), m.Row(row))
 	}

@@ -7,8 +7,6 @@ import (
 	"testing"
 )
 
-func never() bool { return false }
-
 func noise[T Scalar](rows, cols int) Dense[T] {
 	random, m := rand.New(rand.NewPCG(uint64(rows), uint64(cols))), New[T](rows, cols)
 	for i := range m.Data {
@@ -67,7 +65,7 @@ func checkFactors[T Scalar](t *testing.T) {
 				q, r := QR(a, full)
 				near(t, "Q·R", q.Times(r), a)
 				orthonormal(t, "Q", q)
-				values, u, v := SVD(a, full, never)
+				values, u, v := SVD(a, full)
 				near(t, "U·S·Vᴴ", u.Times(diagonal[T](values, u.Cols, v.Cols)).Times(v.Adjoint()), a)
 				orthonormal(t, "U", u)
 				orthonormal(t, "V", v)
@@ -94,7 +92,7 @@ func checkSolvers[T Scalar](t *testing.T) {
 	near(t, "Ridge", ridge, x)
 	wide := tall.Adjoint()
 	shortest, _ := Ridge(wide, x, 0)
-	near(t, "LeastSquares", LeastSquares(wide, x, epsilon, never), shortest)
+	near(t, "LeastSquares", LeastSquares(wide, x, epsilon), shortest)
 	bands, banded := noise[T](3, 7), New[T](7, 7)
 	for i := range 7 {
 		for j := max(i-1, 0); j < min(i+2, 7); j++ {
@@ -137,7 +135,7 @@ func TestNaNEndsEveryIteration(t *testing.T) {
 	a.Row(3)[1] = complex(math.NaN(), 0)
 	_, _, hermitian := HermitianEigen(a)
 	_, _, general := Eigen(a)
-	if values, _, _ := SVD(a, false, never); hermitian || general || !math.IsNaN(values[0]) {
+	if values, _, _ := SVD(a, false); hermitian || general || !math.IsNaN(values[0]) {
 		t.Errorf("converged: %v and %v; singular values %v", hermitian, general, values)
 	}
 }
@@ -145,7 +143,7 @@ func TestNaNEndsEveryIteration(t *testing.T) {
 func BenchmarkFactorise256(b *testing.B) {
 	a := noise[float64](256, 256)
 	for name, factorise := range map[string]func(){
-		"LU": func() { NewLU(a) }, "QR": func() { QR(a, false) }, "SVD": func() { SVD(a, false, never) },
+		"LU": func() { NewLU(a) }, "QR": func() { QR(a, false) }, "SVD": func() { SVD(a, false) },
 		"HermitianEigen": func() { HermitianEigen(a) },
 	} {
 		b.Run(name, func(b *testing.B) {
@@ -153,5 +151,27 @@ func BenchmarkFactorise256(b *testing.B) {
 				factorise()
 			}
 		})
+	}
+}
+
+func TestStoppedWorkEndsEarly(t *testing.T) {
+	const n = 24
+	a := noise[complex128](n, n)
+	a = a.Times(a.Adjoint())
+	for name, work := range map[string]func(a Dense[complex128]){
+		"LU":             func(a Dense[complex128]) { NewLU(a).Solve(a) },
+		"Ridge":          func(a Dense[complex128]) { Ridge(a, a, 1) },
+		"LeastSquares":   func(a Dense[complex128]) { LeastSquares(a, a, 0) },
+		"HermitianEigen": func(a Dense[complex128]) { HermitianEigen(a) },
+		"Eigen":          func(a Dense[complex128]) { Eigen(a) },
+		"SquareRoot":     func(a Dense[complex128]) { SquareRoot(a) },
+	} {
+		for _, after := range []int{0, n / 2, 2 * n} {
+			asked := 0
+			a.Stopped = func() bool { asked++; return asked > after }
+			if work(a); asked <= after || asked > after+12 {
+				t.Errorf("%s, stopped after %d steps, asked %d times", name, after, asked)
+			}
+		}
 	}
 }

@@ -46,10 +46,14 @@ func (h reflector[T]) left(m Dense[T], column int) {
 	}
 }
 
-// accumulate returns the first columns of the unitary matrix that undoes a sequence of reflectors.
-func accumulate[T Scalar](reflectors []reflector[T], rows, cols int) Dense[T] {
-	q := Identity[T](rows, cols)
+// accumulate returns the first columns of the unitary matrix that undoes a sequence of reflectors of a.
+func accumulate[T Scalar](reflectors []reflector[T], a Dense[T], cols int) Dense[T] {
+	q := Identity[T](a.Rows, cols)
+	q.Stopped = a.Stopped
 	for _, h := range slices.Backward(reflectors) {
+		if a.stopped() {
+			break
+		}
 		h.tau = Conj(h.tau)
 		h.left(q, h.first)
 	}
@@ -61,13 +65,16 @@ func QR[T Scalar](a Dense[T], full bool) (q, r Dense[T]) {
 	r, factor := normalised(a)
 	reflectors := make([]reflector[T], min(a.Rows, a.Cols))
 	for k := range reflectors {
+		if a.stopped() {
+			break
+		}
 		reflectors[k] = eliminate(r, k, k)
 	}
 	if !full {
 		r.Rows, r.Data = len(reflectors), r.Data[:len(reflectors)*r.Cols]
 	}
 	scale(r.Data, Real[T](factor))
-	return accumulate(reflectors, a.Rows, r.Rows), r
+	return accumulate(reflectors, a, r.Rows), r
 }
 
 // hessenberg returns a unitary q, and h with a real subdiagonal and zeros below it, such that a is q·h·qᴴ.
@@ -75,28 +82,30 @@ func hessenberg[T Scalar](a Dense[T]) (q, h Dense[T]) {
 	h = a.Clone()
 	reflectors := make([]reflector[T], max(a.Rows-1, 0))
 	for k := range reflectors {
+		if a.stopped() {
+			break
+		}
 		r := eliminate(h, k+1, k)
-		conjugate := Dense[T]{1, len(r.v), r.v}.Adjoint().Data
+		conjugate := Dense[T]{Rows: 1, Cols: len(r.v), Data: r.v}.Adjoint().Data
 		for i := range h.Rows {
 			row := h.Row(i)[k+1:]
 			axpy(row, -Conj(r.tau)*dot(row, conjugate), conjugate)
 		}
 		reflectors[k] = r
 	}
-	return accumulate(reflectors, a.Rows, a.Rows), h
+	return accumulate(reflectors, a, a.Rows), h
 }
 
 // SVD returns the singular values in descending order, and u and v with orthonormal columns, such that a is
-// u·diag(values)·vᴴ. With full, both are square. It asks stopped now and then, and if that holds ends early with
-// wrong results.
-func SVD[T Scalar](a Dense[T], full bool, stopped func() bool) (values []float64, u, v Dense[T]) {
+// u·diag(values)·vᴴ. With full, both are square.
+func SVD[T Scalar](a Dense[T], full bool) (values []float64, u, v Dense[T]) {
 	if a.Rows < a.Cols {
-		values, v, u = SVD(a.Adjoint(), full, stopped)
+		values, v, u = SVD(a.Adjoint(), full)
 		return values, u, v
 	}
 	w, factor := normalised(a.Adjoint())
 	turns := Identity[T](a.Cols, a.Cols)
-	orthogonalise(w, turns, stopped)
+	orthogonalise(w, turns)
 	lengths := make([]float64, w.Rows)
 	for i := range lengths {
 		lengths[i] = -math.Sqrt(squaredNorm(w.Row(i)))
@@ -114,7 +123,7 @@ func SVD[T Scalar](a Dense[T], full bool, stopped func() bool) (values []float64
 }
 
 // orthogonalise rotates pairs of w's rows until all are orthogonal, as in Hestenes' method, and turns' rows with them.
-func orthogonalise[T Scalar](w, turns Dense[T], stopped func() bool) {
+func orthogonalise[T Scalar](w, turns Dense[T]) {
 	const maxSweeps = 60 // It converges quadratically, in about ten.
 	tolerance, squares := epsilon*math.Sqrt(float64(w.Cols)), make([]float64, w.Rows)
 	for sweep, turned := 0, true; turned && sweep < maxSweeps; sweep++ {
@@ -123,7 +132,7 @@ func orthogonalise[T Scalar](w, turns Dense[T], stopped func() bool) {
 			squares[i] = squaredNorm(w.Row(i))
 		}
 		for i := range squares {
-			if stopped() {
+			if w.stopped() {
 				return
 			}
 			for j := i + 1; j < len(squares); j++ {

@@ -17,6 +17,9 @@ func NewLU[T Scalar](a Dense[T]) LU[T] {
 	a = a.Clone()
 	f := LU[T]{a, upTo(a.Rows), 1}
 	for k := range a.Rows {
+		if a.stopped() {
+			break
+		}
 		pivot := k
 		for i := k + 1; i < a.Rows; i++ {
 			if Abs(a.Row(i)[k]) > Abs(a.Row(pivot)[k]) {
@@ -66,6 +69,9 @@ func (f LU[T]) LogDeterminant() (sign T, logarithm float64) {
 func (f LU[T]) Solve(b Dense[T]) Dense[T] {
 	x := b.picked(f.Order)
 	for i := range x.Rows {
+		if f.Factors.stopped() {
+			break
+		}
 		for k, factor := range f.Factors.Row(i)[:i] {
 			axpy(x.Row(i), -factor, x.Row(k))
 		}
@@ -77,6 +83,9 @@ func (f LU[T]) Solve(b Dense[T]) Dense[T] {
 func SolveTriangular[T Scalar](a, b Dense[T], lower bool) Dense[T] {
 	x := b.Clone()
 	for step := range a.Rows {
+		if a.stopped() {
+			break
+		}
 		i, first := step, 0
 		if !lower {
 			i, first = a.Rows-1-step, a.Rows-step
@@ -95,8 +104,11 @@ func SolveTriangular[T Scalar](a, b Dense[T], lower bool) Dense[T] {
 // Cholesky returns the lower triangular l for which l·lᴴ is a, and false if a is not positive definite. It reads
 // only the lower triangle.
 func Cholesky[T Scalar](a Dense[T]) (Dense[T], bool) {
-	l := New[T](a.Rows, a.Rows)
+	l := a.blank(a.Rows, a.Rows)
 	for i := range a.Rows {
+		if a.stopped() {
+			break
+		}
 		row := l.Row(i)
 		for j := range i {
 			row[j] = (a.Row(i)[j] - dot(row[:j], l.Row(j))) / l.Row(j)[j]
@@ -129,9 +141,9 @@ func Ridge[T Scalar](a, b Dense[T], penalty float64) (Dense[T], bool) {
 }
 
 // LeastSquares returns the shortest x that minimises |a·x - b|. Singular values up to cutoff times the largest count
-// as 0. stopped is as for SVD.
-func LeastSquares[T Scalar](a, b Dense[T], cutoff float64, stopped func() bool) Dense[T] {
-	values, u, v := SVD(a, false, stopped)
+// as 0.
+func LeastSquares[T Scalar](a, b Dense[T], cutoff float64) Dense[T] {
+	values, u, v := SVD(a, false)
 	y := u.Adjoint().Times(b)
 	for i, value := range values {
 		if value <= cutoff*values[0] {

@@ -174,8 +174,8 @@ func svd[T matrix.Scalar](n *ops.Node) batchOp[T] {
 			rows, cols, left, right := factorSizes(in[0], full)
 			return []dense.Shape{{min(rows, cols)}, {rows, left}, {cols, right}}[:outputs], nil
 		},
-		compute: func(c *ops.Call, in []matrix.Dense[T]) ([][]T, error) {
-			values, u, v := matrix.SVD(in[0], full, c.Team.Stopped)
+		compute: func(_ *ops.Call, in []matrix.Dense[T]) ([][]T, error) {
+			values, u, v := matrix.SVD(in[0], full)
 			return [][]T{fromReals[T](values), u.Data, v.Data}[:outputs], nil
 		},
 	}

@@ -101,12 +101,16 @@ func (op batchOp[T]) split(s *ops.Shapes) (batch dense.Shape, in []dense.Shape, 
 }
 
 func (op batchOp[T]) runner(batch dense.Shape, shapes []dense.Shape, outputs int) ops.Runner {
-	var faults []error // For each thread.
+	const leastStoppable = 1 << 12 // Smaller matrices take too little time to be worth asking.
+	var faults []error             // For each thread.
 	body := func(c *ops.Call, lo, hi int) {
 		in := make([]matrix.Dense[T], len(shapes))
 		for item := lo; item < hi && faults[c.Member] == nil; item++ {
 			for i, shape := range shapes {
 				in[i] = matrix.New[T](shape[0], shape[1])
+				if shape.Len() >= leastStoppable {
+					in[i].Stopped = c.Team.Stopped
+				}
 				own := c.In[i].Shape()[:c.In[i].Rank()-2]
 				load(in[i].Data, c.In[i], broadcast.Offset(item, batch, own)*shape.Len())
 			}

@@ -68,7 +68,7 @@ func leastSquares[T matrix.Scalar](n *ops.Node) batchOp[T] {
 			}
 			if !fast {
 				cutoff := precision * float64(min(a.Rows, a.Cols))
-				return [][]T{matrix.LeastSquares(a, in[1], cutoff, c.Team.Stopped).Data}, nil
+				return [][]T{matrix.LeastSquares(a, in[1], cutoff).Data}, nil
 			}
 			x, ok := matrix.Ridge(a, in[1], penalty)
 			if !ok {
