@@ -99,6 +99,7 @@ func allocatedMB() float64 {
 func firstCall(b *testing.B, load func() (*tenon.Model, error), inputs tenon.Tensors) (out tenon.Tensors) {
 	var loading, running time.Duration
 	var model *tenon.Model
+	runtime.GC()
 	held, allocated := heapMB(), allocatedMB()
 	for b.Loop() {
 		start := time.Now()
@@ -110,6 +111,7 @@ func firstCall(b *testing.B, load func() (*tenon.Model, error), inputs tenon.Ten
 	b.ReportMetric(1000*loading.Seconds()/float64(b.N), "load-ms")
 	b.ReportMetric(1000*running.Seconds()/float64(b.N), "run-ms")
 	b.ReportMetric((allocatedMB()-allocated)/float64(b.N), "allocated-MB")
+	runtime.GC() // A pool lets go only at the second collection.
 	b.ReportMetric(heapMB()-held, "held-MB")
 	runtime.KeepAlive(model)
 	runtime.KeepAlive(load)
