@@ -67,10 +67,14 @@ func TestMemoryLimit(t *testing.T) {
 	for name, build := range map[string]func(b *g.Builder, n g.Ref) g.Ref{
 		"one tensor": func(b *g.Builder, n g.Ref) g.Ref { return vectorOf(b, b.Op("Minimum", n, 1<<27), 1.0) },
 		"a tensor that doubles": func(b *g.Builder, n g.Ref) g.Ref {
-			return repeat(b, n, b.Const([]int{1}), func(f *g.Builder, _, x g.Ref) g.Ref { return f.Op("ConcatV2", x, x, 0) })
+			return repeat(b, n, b.Const([]int{1}), func(f *g.Builder, _, x g.Ref) g.Ref {
+				return f.Op("ConcatV2", x, x, 0)
+			})
 		},
 		"a string that doubles": func(b *g.Builder, n g.Ref) g.Ref {
-			return repeat(b, n, b.Const(kilobyte), func(f *g.Builder, _, x g.Ref) g.Ref { return f.Op("StringJoin", x, x) })
+			return repeat(b, n, b.Const(kilobyte), func(f *g.Builder, _, x g.Ref) g.Ref {
+				return f.Op("StringJoin", x, x)
+			})
 		},
 		"a string that is shared": func(b *g.Builder, n g.Ref) g.Ref {
 			return b.Op("StringUpper", vectorOf(b, b.Op("Minimum", n, 1<<17), kilobyte))
@@ -116,7 +120,9 @@ func TestMemoryLimit(t *testing.T) {
 func TestALoopMayAllocateMoreThanItKeeps(t *testing.T) {
 	err := runLimited(t, tenon.Limits{Memory: 4 << 20}, 200, func(b *g.Builder, n g.Ref) g.Ref {
 		start := b.Const(dense.Scalar(strings.Repeat("x", 1<<17)))
-		return repeat(b, n, start, func(f *g.Builder, _, x g.Ref) g.Ref { return f.Op("StringJoin", x, dense.Scalar("y")) })
+		return repeat(b, n, start, func(f *g.Builder, _, x g.Ref) g.Ref {
+			return f.Op("StringJoin", x, dense.Scalar("y"))
+		})
 	})
 	statustest.Want(t, err, status.OK)
 }
@@ -131,7 +137,8 @@ func TestTensorsAndConstantsCountTogether(t *testing.T) {
 			return b.Op("RandomUniform", []int{floats}, ops.Attrs{"dtype": dense.Float32})
 		}),
 		"constants": sumOf(func(b *g.Builder) g.Ref {
-			zeros := &pb.TensorProto{Dtype: pb.DataType(dense.Float32), TensorShape: ops.Attr(dense.Shape{floats}).GetShape()}
+			zeros := &pb.TensorProto{Dtype: pb.DataType(dense.Float32),
+				TensorShape: ops.Attr(dense.Shape{floats}).GetShape()}
 			zeros.FloatVal = []float32{float32(len(b.Graph.GetNode()))}
 			value := &pb.AttrValue{Value: &pb.AttrValue_Tensor{Tensor: zeros}}
 			return b.Op("Const", ops.Attrs{"dtype": dense.Float32, "value": value})
@@ -172,7 +179,8 @@ func TestCompressedInputs(t *testing.T) {
 			return b.Op(op, dense.Scalar(file.String()), ops.Attrs{"compression_type": "GZIP"})
 		}
 		statustest.Want(t, runLimited(t, tenon.Limits{}, 0, build), status.OK)
-		statustest.Want(t, runLimited(t, tenon.Limits{Memory: 1 << 20}, 0, build), status.ResourceExhausted, op, "1 MiB")
+		statustest.Want(t, runLimited(t, tenon.Limits{Memory: 1 << 20}, 0, build), status.ResourceExhausted,
+			op, "1 MiB")
 	}
 }
 
@@ -210,7 +218,8 @@ func TestNodeLimit(t *testing.T) {
 		statustest.Want(t, err, status.ResourceExhausted, "2000000 nodes", "Limits.Nodes")
 		return err
 	})
-	statustest.Want(t, runLimited(t, tenon.Limits{Nodes: 500}, 1, callTree(8, 2)), status.ResourceExhausted, "500 nodes")
+	statustest.Want(t, runLimited(t, tenon.Limits{Nodes: 500}, 1, callTree(8, 2)), status.ResourceExhausted,
+		"500 nodes")
 	statustest.Want(t, runLimited(t, tenon.Limits{Nodes: 1000}, 1, callTree(8, 2)), status.OK)
 }
 

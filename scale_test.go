@@ -141,7 +141,8 @@ func BenchmarkLargeCheckpoint(b *testing.B) {
 			s := eager.NewContext(eager.Config{}).NewScope(b.Context())
 			weights := eager.NewVariable(s, "weights", must(tensor.FromSlice(ones(rows*width), rows, width)))
 			if err := tenon.Save(b.Context(), dir, tenon.Endpoint{
-				Inputs: []tenon.Spec{{Key: "x", DType: tensor.Float32, Shape: tensor.Shape{1, rows}}}, Outputs: []string{"y"},
+				Inputs:  []tenon.Spec{{Key: "x", DType: tensor.Float32, Shape: tensor.Shape{1, rows}}},
+				Outputs: []string{"y"},
 				Body: func(s *eager.Scope, in []*eager.Handle) []*eager.Handle {
 					return []*eager.Handle{op.MatMul(s, in[0], weights.Read(s))}
 				},

@@ -47,7 +47,7 @@ func survive(t testing.TB, try func(ctx context.Context) error) {
 	})
 }
 
-// opCases are the golden cases that succeed, which between them use every registered op.
+// opCases are the golden cases that succeed, and one made of each registered op's signature.
 type opCases struct {
 	byName map[string]record
 	byOp   [][]string
@@ -61,6 +61,11 @@ func readOpCases(t testing.TB) opCases {
 			if op, _, _ := strings.Cut(r.Name, "/"); len(r.Codes) == 0 {
 				cases.byName[r.Name], byOp[op] = r, append(byOp[op], r.Name)
 			}
+		}
+	}
+	for _, op := range supportedOps() {
+		if r, ok := fromSignature(op); ok {
+			cases.byName[r.Name], byOp[op] = r, append(byOp[op], r.Name)
 		}
 	}
 	for _, op := range slices.Sorted(maps.Keys(byOp)) {
@@ -87,7 +92,8 @@ func runChanged(t testing.TB, r record, choices []byte) {
 	asConstants := m.pick(3) == 1
 	for _, node := range graph.GetNode() {
 		if x := fed[node.GetName()]; x != nil {
-			node.Op, node.Attr = "Const", ops.Attrs{"dtype": dense.DType(x.DType()), "value": (*dense.Tensor)(x)}.Encode()
+			value := (*dense.Tensor)(x)
+			node.Op, node.Attr = "Const", ops.Attrs{"dtype": value.DType(), "value": value}.Encode()
 		}
 	}
 	m.graph(graph)
@@ -130,8 +136,8 @@ func FuzzOps(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name string, choices []byte) { runChanged(t, cases.find(name), choices) })
 }
 
-// FuzzModel loads a file as a GraphDef or as a SavedModel with variables, and calls its signatures. Where it is a graph,
-// the choices change its nodes too, since most changes of bytes only damage the file.
+// FuzzModel loads a file as a GraphDef or as a SavedModel with variables, and calls its signatures. Where it is a
+// graph, the choices change its nodes too, since most changes of bytes only damage the file.
 func FuzzModel(f *testing.F) {
 	const largestSeed = 48 << 10
 	var folders []fstest.MapFS
@@ -167,7 +173,8 @@ func rewired(data, choices []byte) []byte {
 	switch {
 	case len(choices) == 0:
 		return data
-	case proto.Unmarshal(data, saved) == nil && len(saved.GetMetaGraphs()) > 0 && saved.GetSavedModelSchemaVersion() > 0:
+	case proto.Unmarshal(data, saved) == nil && saved.GetSavedModelSchemaVersion() > 0 &&
+		len(saved.GetMetaGraphs()) > 0:
 		file, graph = saved, saved.GetMetaGraphs()[0].GetGraphDef()
 	case proto.Unmarshal(data, graph) == nil:
 		file = graph

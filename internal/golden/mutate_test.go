@@ -31,8 +31,8 @@ func (m *mutator) pick(n int) int {
 func oneOf[T any](m *mutator, values ...T) T { return values[m.pick(len(values))] }
 
 func (m *mutator) int() int64 {
-	return oneOf[int64](m, 0, 1, -1, 2, -2, 3, 4, 5, 7, 17, -9, 64, 255, 1000, 1<<16, 1<<20, 1<<27, 1<<30, math.MaxInt32,
-		math.MinInt32, 1<<32, 1<<40, 1<<62, math.MaxInt64, math.MinInt64)
+	return oneOf[int64](m, 0, 1, -1, 2, -2, 3, 4, 5, 7, 17, -9, 64, 255, 1000, 1<<16, 1<<20, 1<<27, 1<<30,
+		math.MaxInt32, math.MinInt32, 1<<32, 1<<40, 1<<62, math.MaxInt64, math.MinInt64)
 }
 
 func (m *mutator) float() float64 {
@@ -40,7 +40,8 @@ func (m *mutator) float() float64 {
 }
 
 func (m *mutator) text() string {
-	return oneOf(m, "", "a", " ", ",", "\xff\x00", "-1", "1e999", "(", "é世", "ab,bc->ac", "...a,a->", "UTF-16-BE", "SAME")
+	return oneOf(m, "", "a", " ", ",", "\xff\x00", "-1", "1e999", "(", "é世", "ab,bc->ac", "...a,a->",
+		"UTF-16-BE", "SAME")
 }
 
 func (m *mutator) dtype() dense.DType {

@@ -64,8 +64,8 @@ func (l Limits) CheckNodes(nodes int) error {
 	if nodes <= l.MaxNodes() {
 		return nil
 	}
-	return status.Errorf(status.ResourceExhausted, "with its calls inlined, the graph is over the limit of %d nodes; %s",
-		l.MaxNodes(), advice("Nodes", "nodes=N"))
+	return status.Errorf(status.ResourceExhausted,
+		"with its calls inlined, the graph is over the limit of %d nodes; %s", l.MaxNodes(), advice("Nodes", "nodes=N"))
 }
 
 // CheckDepth returns an error if calls and loops can't be nested so deeply. The usual cause is a function that calls

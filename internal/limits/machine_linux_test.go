@@ -6,7 +6,8 @@ import (
 )
 
 func TestGroupMemory(t *testing.T) {
-	for groups, want := range map[string]uint64{"0::/a/b\n": 300, "0::/\n": 500, "5:cpu:/a\n4:memory:/elsewhere\n": 700} {
+	cases := map[string]uint64{"0::/a/b\n": 300, "0::/\n": 500, "5:cpu:/a\n4:memory:/elsewhere\n": 700}
+	for groups, want := range cases {
 		root := fstest.MapFS{
 			"proc/self/cgroup":                           {Data: []byte(groups)},
 			"sys/fs/cgroup/memory.max":                   {Data: []byte("500\n")},

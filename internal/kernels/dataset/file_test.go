@@ -234,7 +234,9 @@ func FuzzRecords(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, length uint64) {
 		const head = 12 // What follows it is the length with its checksum.
 		lying := append(framed(binary.LittleEndian.AppendUint64(nil, length))[head:], data...)
-		p := newPipeline(t, map[string]string{"raw": string(data), "lying": string(lying), "framed": string(framed(data))})
+		p := newPipeline(t, map[string]string{
+			"raw": string(data), "lying": string(lying), "framed": string(framed(data)),
+		})
 		p.want(p.reader("TFRecordDataset", "", "framed"), string(data))
 		for _, compression := range []string{"", "GZIP", "ZLIB"} {
 			it := p.iterate(p.reader("TFRecordDataset", compression, "raw", "lying"))

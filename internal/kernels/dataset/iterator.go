@@ -106,7 +106,8 @@ func (it *iterator) startOnce(env *ops.Env) error {
 	if err := it.factory.resolve(env); err != nil {
 		return err
 	}
-	made, err := (&traversal{env: env, compiled: map[*function]ops.Compiled{}}).call(closure{function: it.factory})
+	once := &traversal{env: env, compiled: map[*function]ops.Compiled{}}
+	made, err := once.call(closure{function: it.factory})
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,8 @@ func (sc *Scatter) Indexed(dst, indices, updates *dense.Tensor) error {
 	if !sc.at.locate(indices, indices.Len(), shape[:1]) {
 		return sc.at.fault(indices, shape[:1])
 	}
-	if sc.how == Div && indices.Len() > 0 && updates.DType().Storage().IsInteger() && slices.Contains(updates.Ints(), 0) {
+	if sc.how == Div && indices.Len() > 0 && updates.DType().Storage().IsInteger() &&
+		slices.Contains(updates.Ints(), 0) {
 		return ops.Invalidf("integer division by zero")
 	}
 	width := shape[1:].Len()
