@@ -51,7 +51,7 @@ func tenon_execute(op *C.TFE_Op, thread C.tenon_ref, out **C.TFE_TensorHandle, c
 	}
 	results, err := contextOf(op.context).Execute(&o, request, resultSpace[:0])
 	for i, h := range results {
-		room[i] = newHandle(op.context, h)
+		storeInC(&room[i], newHandle(op.context, h))
 	}
 	if setStatus(s, err); err == nil {
 		*count = C.int(len(results))
@@ -236,7 +236,7 @@ func TFE_InferShapes(op *C.TFE_Op, shapes *C.TF_ShapeAndTypeList, values **C.TF_
 		if err != nil {
 			return err
 		}
-		*out = C.TF_NewShapeAndTypeList(C.int(len(infos)))
+		storeInC(out, C.TF_NewShapeAndTypeList(C.int(len(infos))))
 		for i, info := range infos {
 			C.TF_ShapeAndTypeListSetShape(*out, C.int(i), dimsOf(info.Shape), C.int(info.Shape.Rank()))
 			C.TF_ShapeAndTypeListSetDtype(*out, C.int(i), C.TF_DataType(info.DType))

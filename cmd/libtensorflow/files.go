@@ -66,7 +66,7 @@ type writableFile struct {
 //export TF_NewWritableFile
 func TF_NewWritableFile(name *C.const_char, result **C.TF_WritableFileHandle, s *C.TF_Status) {
 	run(s, func() (err error) {
-		*required(result) = nil
+		storeInC(required(result), nil)
 		var file io.WriteCloser
 		if path, ok := location.Local(goString(name)); ok {
 			file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)

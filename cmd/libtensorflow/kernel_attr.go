@@ -42,7 +42,9 @@ func withAttr(object *C.TF_OpKernelConstruction, name *C.const_char, kind string
 func storeAttrs[From, To any](to *To, room C.int, convert func(From) (To, error), values ...From) (err error) {
 	places := sliceOf(to, min(int(room), len(values)))
 	for i := 0; i < len(places) && err == nil; i++ {
-		places[i], err = convert(values[i])
+		var converted To
+		converted, err = convert(values[i])
+		storeInC(&places[i], converted)
 	}
 	return err
 }
@@ -77,7 +79,8 @@ func packTexts[T string | []byte](
 		if len(text) > len(space)-used {
 			return invalidf("the texts need more than the %d bytes of storage", size)
 		}
-		sliceOf(starts, room)[i], sliceOf(lengths, room)[i] = (*C.char)(unsafe.Add(storage, used)), C.size_t(len(text))
+		storeInC(&sliceOf(starts, room)[i], (*C.char)(unsafe.Add(storage, used)))
+		sliceOf(lengths, room)[i] = C.size_t(len(text))
 		used += copy(space[used:], text)
 	}
 	return nil

@@ -76,7 +76,7 @@ func TF_IsHostMemoryOutput(object *C.TF_OpKernelContext, index C.int, s *C.TF_St
 //export TF_GetInput
 func TF_GetInput(object *C.TF_OpKernelContext, index C.int, result **C.TF_Tensor, s *C.TF_Status) {
 	run(s, func() error {
-		*required(result) = nil
+		storeInC(required(result), nil)
 		in := valueOf[*computation](object).in
 		err := checkPosition("input", index, len(in))
 		if err == nil {

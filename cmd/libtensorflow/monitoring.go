@@ -126,7 +126,7 @@ func TFE_MonitoringStringGaugeCellSet(cell *C.TFE_MonitoringStringGaugeCell, val
 
 // overwritable empties a buffer for a call that has no status with which to refuse it.
 func overwritable(b *C.TF_Buffer) *C.TF_Buffer {
-	*required(b) = C.TF_Buffer{}
+	storeInC(required(b), C.TF_Buffer{})
 	return b
 }
 
