@@ -42,7 +42,9 @@ func (w walk) enter(t *dense.Tensor) (walk, error) {
 const maxDepth = 64
 
 // Zeros returns the Heap tensor that changes nothing when it is added to t, whose dtype may be Variant.
-func Zeros(t *dense.Tensor, spend Spender) (*dense.Tensor, error) { return zeros(t, walk{spend: spend}) }
+func Zeros(t *dense.Tensor, spend Spender) (*dense.Tensor, error) {
+	return zeros(t, walk{spend: spend})
+}
 
 func zeros(t *dense.Tensor, at walk) (_ *dense.Tensor, err error) {
 	if at, err = at.enter(t); err != nil {

@@ -90,7 +90,7 @@ func Chain(shape dense.Shape, links []Link) ops.Kernel {
 }
 
 type chainPlan struct {
-	links     []Link
+	links  []Link
 	covers []cover // By input.
 	// places tells where each link's result goes: to that output, or below zero to the scratch block -1-place.
 	places      []int

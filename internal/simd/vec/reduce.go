@@ -63,9 +63,6 @@ func MaxRows(dst, src []float32, cols int) { reduceRows(reduceMax, dst, src, src
 // MinRows sets dst[r] to the [MinOf] row r of a len(dst)×cols matrix.
 func MinRows(dst, src []float32, cols int) { reduceRows(reduceMin, dst, src, src, cols) }
 
-// DotRows sets dst[r] to the [Dot] of the rows r of two len(dst)×cols matrices.
-func DotRows(dst, a, b []float32, cols int) { reduceRows(reduceDot, dst, a, b, cols) }
-
 // reduceSpan is the most elements summed in single precision. Longer sums join such parts in double precision.
 const reduceSpan = 1 << 13
 

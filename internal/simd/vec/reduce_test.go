@@ -23,10 +23,6 @@ func TestRowReductions(t *testing.T) {
 			expect(t, "SumRows", dst, 8, 0, func(r int) float64 {
 				return sumOf(cols, func(c int) float64 { return float64(a[r*cols+c]) })
 			})
-			DotRows(dst, a, b, cols)
-			expect(t, "DotRows", dst, 8, 0, func(r int) float64 {
-				return sumOf(cols, func(c int) float64 { return float64(a[r*cols+c]) * float64(b[r*cols+c]) })
-			})
 			MaxRows(dst, b, cols)
 			expect(t, "MaxRows", dst, 0, 0, func(r int) float64 { return float64(slices.Max(b[r*cols:][:cols])) })
 			MinRows(dst, a, cols)

@@ -137,7 +137,7 @@ func TestNothingEscapes(t *testing.T) {
 			Mul.VectorScalar(y[:], y[:], Sum(x[:]))
 			Softmax(y[:], y[:], 10)
 			LayerNorm(y[:], y[:], 10, nil, nil, 1)
-			MeanColumns(x[:10], y[:], 30, 10)
+			SumColumns(x[:10], y[:], 30, 10)
 		})
 		if allocations != 0 {
 			t.Errorf("got %v allocations", allocations)

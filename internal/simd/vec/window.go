@@ -23,11 +23,6 @@ func AvgPool(dst, src []float32, w Window) { pool(reduceSum, dst, src, &w, float
 // SumColumns sets dst[c] to the sum of src[r·stride+c] over r < rows. dst must not overlap src.
 func SumColumns(dst, src []float32, rows, stride int) { columns(reduceSum, dst, src, rows, stride, 1) }
 
-// MeanColumns is [SumColumns] divided by rows.
-func MeanColumns(dst, src []float32, rows, stride int) {
-	columns(reduceSum, dst, src, rows, stride, float32(rows))
-}
-
 // MaxColumns is like [SumColumns] for [MaxOf].
 func MaxColumns(dst, src []float32, rows, stride int) { columns(reduceMax, dst, src, rows, stride, 1) }
 
