@@ -2,6 +2,7 @@ package tenon_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"image"
 	"image/gif"
@@ -186,10 +187,13 @@ func TestCompressedInputs(t *testing.T) {
 
 func TestEagerOpsHaveTheMemoryLimit(t *testing.T) {
 	s := eager.NewContext(eager.Config{Limits: eager.Limits{Memory: 1 << 20}}).NewScope(t.Context())
-	statustest.Want(t, raw.Fill(s, []int32{1 << 20}, float32(1)).Err(), status.ResourceExhausted, "Limits.Memory")
+	weights := eager.NewVariable(s, "weights", make([]float32, 1<<20))
+	weights.Assign(s, make([]float32, 1<<20))
+	statustest.Want(t, cmp.Or(weights.Err(), s.Err()), status.OK)
 	for range 8 {
 		statustest.Want(t, raw.Fill(s, []int32{1 << 17}, float32(1)).Err(), status.OK)
 	}
+	statustest.Want(t, raw.Fill(s, []int32{1 << 20}, float32(1)).Err(), status.ResourceExhausted, "Limits.Memory")
 }
 
 func call(b *g.Builder, f *pb.NameAttrList, x g.Ref) g.Ref {

@@ -25,6 +25,9 @@ func (m *Meter) Begin() { *m = Meter{next: m.next - m.spent, begun: true} }
 // Hold says that the run has some memory from its start.
 func (m *Meter) Hold(bytes int) { m.held = bytes }
 
+// Held returns what Hold was given.
+func (m *Meter) Held() int { return m.held }
+
 // Spend returns an error if the run can't allocate so many bytes more.
 func (m *Meter) Spend(l *Limits, bytes int) error { return m.count(l, bytes, bytes) }
 

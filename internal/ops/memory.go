@@ -50,7 +50,10 @@ func metered(k *Kernel, run Runner) Runner {
 		}
 		size := 0
 		if keeps {
-			size = dense.Footprint(c.In)
+			// An operand may be the caller's, and then is no fault however large it is.
+			if size = dense.Footprint(c.In); size > leastMetered {
+				size = min(size, (c.Env.limits().MaxMemory()-c.Team.Meter.Held())/2)
+			}
 		}
 		for _, t := range c.Out {
 			size = dense.AddSizes(size, t.TextSize())
