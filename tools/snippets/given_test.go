@@ -2,7 +2,7 @@ package snippets
 
 // others are the packages, besides Tenon's, that snippets use without importing them.
 var others = map[string]string{
-	"context": "context", "fmt": "fmt", "fs": "io/fs", "http": "net/http", "log": "log", "maps": "maps", "net": "net",
+	"context": "context", "fmt": "fmt", "fs": "io/fs", "http": "net/http", "log": "log", "maps": "maps",
 	"slog": "log/slog", "time": "time",
 
 	"grpc":       "google.golang.org/grpc",
@@ -24,6 +24,7 @@ var given = map[string]string{
 		provider trace.TracerProvider`,
 	"docs/saving.md": `s *eager.Scope; model *tenon.Model; signature *tenon.Signature; images, labels, x *eager.Handle
 		weights *nn.Weights; layers nn.Layer`,
+	"docs/serving.md":  "logger *slog.Logger; provider trace.TracerProvider; mux *http.ServeMux; grpcServer *grpc.Server",
 	"docs/storage.md":  "endpoint tenon.Endpoint; visit fs.WalkDirFunc; client *storage.Client",
 	"docs/training.md": "y, images, labels *eager.Handle; seed int64",
 }
