@@ -73,7 +73,13 @@ func (s *masterSession) limited(ctx context.Context, options *pb.RunOptions, cal
 	if limit <= 0 {
 		return s.host(ctx, call)
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(limit)*time.Millisecond)
+	allowed := time.Duration(limit) * time.Millisecond
+	if last, ok := ctx.Deadline(); ok {
+		// At a call's deadline gRPC resets its stream, which TensorFlow's client may report as CANCELLED.
+		const headStart = 50 * time.Millisecond
+		allowed = min(allowed, time.Until(last)-min(allowed/10, headStart))
+	}
+	ctx, cancel := context.WithTimeout(ctx, allowed)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
 	err := s.host(ctx, call)

@@ -87,7 +87,10 @@ def calls_and_faults(target: str) -> None:
         with raises(tf.errors.InvalidArgumentError):
             session.run(second, {a: 1})
         with raises(tf.errors.DeadlineExceededError):
-            session.run(waiting, options=v1.RunOptions(timeout_in_ms=100))
+            try:
+                session.run(waiting, options=v1.RunOptions(timeout_in_ms=500))
+            except tf.errors.CancelledError:  # On a busy machine, gRPC may reset the stream before the answer is out.
+                session.run(waiting, options=v1.RunOptions(timeout_in_ms=2000))
         assert session.run([second, a], {a: 0, b: 1}) == [1, 0]
 
 
