@@ -180,6 +180,23 @@ func TestPoliciesAndLabels(t *testing.T) {
 	f.wantError("m/labels/new:predict", "{}", 404, "Specific(m, 4)")
 }
 
+func TestALabelDoesNotUndoARollback(t *testing.T) {
+	f := newFixture(t)
+	f.save(1, 2)
+	labels := map[string]int64{"canary": 2}
+	f.serve(serving.Model{Labels: labels})
+	f.serve(serving.Model{Versions: []int64{1}, Labels: labels})
+	f.wantVersion("m", 1)
+	f.wantVersion("m/labels/canary", 2)
+
+	f.serve(serving.Model{Labels: labels})
+	f.wantVersion("m", 2)
+	sure(0, os.Rename(f.folder(2), f.base+"/.gone"))
+	f.serve(serving.Model{Labels: labels})
+	f.wantVersion("m", 1)
+	f.wantVersion("m/labels/canary", 2)
+}
+
 func TestTheBasePathIsExplained(t *testing.T) {
 	f := newFixture(t)
 	servetest.Zoo(t, f.base)

@@ -52,6 +52,17 @@ func (v *Version[T]) Release() { v.users.Add(-1) }
 type view[T any] struct {
 	versions []*Version[T] // From the highest.
 	labels   map[string]int64
+	// held are the versions that only a label keeps loaded. They answer no request that leaves the version open.
+	held []*Version[T]
+}
+
+func (v *view[T]) latest() *Version[T] {
+	for _, version := range v.versions {
+		if !slices.Contains(v.held, version) {
+			return version
+		}
+	}
+	return nil
 }
 
 func (v *view[T]) find(number int64) *Version[T] {
@@ -134,7 +145,7 @@ func (m *Model[T]) watch(ctx context.Context) {
 			due = time.After(m.settings.RetryAfter)
 		}
 	}
-	m.publish(nil, nil)
+	m.publish(new(view[T]))
 	m.tidy(nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -193,8 +204,8 @@ func (m *Model[T]) Acquire(c Choice) (*Version[T], error) {
 	var version *Version[T]
 	if c.ByNumber {
 		version = view.find(c.Number)
-	} else if !c.ByLabel && len(view.versions) > 0 {
-		version = view.versions[0]
+	} else if !c.ByLabel {
+		version = view.latest()
 	}
 	if version == nil {
 		return nil, NotFound(m.name, c)

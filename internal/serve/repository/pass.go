@@ -95,16 +95,17 @@ func (p *pass[T]) serve(good []*Version[T], quota int) {
 	current := p.view.Load()
 	labels := p.labels(current)
 	labelled := slices.Collect(maps.Values(labels))
+	var held []*Version[T]
 	for _, old := range current.versions {
 		switch {
 		case slices.Contains(good, old):
-		case standIns > 0:
+		case standIns > 0 && !slices.Contains(current.held, old):
 			good, standIns = append(good, old), standIns-1
 		case slices.Contains(labelled, old.Number):
-			good = append(good, old)
+			good, held = append(good, old), append(held, old)
 		}
 	}
-	p.publish(good, labels)
+	p.publish(&view[T]{good, labels, held})
 }
 
 // labels returns the labels that are wanted. One whose version is not loaded stays where it was.
@@ -213,7 +214,7 @@ func (p *pass[T]) attempt(f folder, r record) *Version[T] {
 	others := slices.DeleteFunc(slices.Clone(current.versions), func(old *Version[T]) bool {
 		return old.Number == f.number
 	})
-	p.publish(append(others, v), current.labels)
+	p.publish(&view[T]{append(others, v), current.labels, current.held})
 	p.forget(f.number)
 	p.log.Info("loaded", "version", f.number, "folder", f.path, "took", time.Since(start).Round(time.Millisecond))
 	return v

@@ -36,10 +36,9 @@ func (m *Model[T]) set(number int64, r record) {
 	m.records[number] = &r
 }
 
-// publish serves the versions from now on, in place of all others.
-func (m *Model[T]) publish(versions []*Version[T], labels map[string]int64) {
-	slices.SortFunc(versions, func(a, b *Version[T]) int { return cmp.Compare(b.Number, a.Number) })
-	next := &view[T]{versions, labels}
+// publish serves a view's versions from now on, in place of all others.
+func (m *Model[T]) publish(next *view[T]) {
+	slices.SortFunc(next.versions, func(a, b *Version[T]) int { return cmp.Compare(b.Number, a.Number) })
 	var gone []int64
 	m.mu.Lock()
 	for _, v := range m.view.Swap(next).versions {
