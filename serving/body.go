@@ -55,18 +55,18 @@ func (b *body) read(ctx context.Context, w http.ResponseWriter, r *http.Request,
 		source = http.NoBody
 	}
 	expected := r.ContentLength
-	switch encoding := r.Header["Content-Encoding"]; {
+	switch encoding := strings.ToLower(strings.Join(r.Header["Content-Encoding"], ", ")); {
 	case expected > int64(limit):
 		return tooLarge(limit)
-	case len(encoding) == 0 || encoding[0] == "" || strings.EqualFold(encoding[0], "identity"):
-	case len(encoding) == 1 && strings.EqualFold(encoding[0], "gzip"):
+	case strings.Contains(encoding, "gzip"):
 		inflated, err := gzip.NewReader(http.MaxBytesReader(w, io.NopCloser(source), int64(limit)))
 		if err != nil {
 			return unreadable(ctx, err)
 		}
 		source, expected = inflated, -1
-	default:
-		return invalid("the Content-Encoding is %q; want gzip or none", strings.Join(encoding, ", "))
+	case encoding == "br" || encoding == "compress" || encoding == "deflate" || encoding == "zstd":
+		return invalid("the Content-Encoding is %q; want gzip or none", encoding)
+	default: // TensorFlow Serving ignores the rest, and some clients put a character set here.
 	}
 	for {
 		if len(b.data) == cap(b.data) {

@@ -191,6 +191,9 @@ func TestBodiesHaveLimits(t *testing.T) {
 		{"gzip", zipped(padded(100 * limit)), 413},
 		{"gzip", io.LimitReader(zipped(padded(limit)), 30), 400},
 		{"gzip", strings.NewReader(padded(20)), 400},
+		{"x-gzip", zipped(padded(20)), 200},
+		{"UTF-8", strings.NewReader(padded(20)), 200},
+		{"identity", strings.NewReader(padded(20)), 200},
 		{"br", strings.NewReader(padded(20)), 400},
 	} {
 		r, w := httptest.NewRequest("POST", "/v1/models/m:predict", c.body), httptest.NewRecorder()
