@@ -3,6 +3,7 @@ package flow
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -47,6 +48,9 @@ func (g *Gate) Reserve(bytes int) error {
 	}
 	return nil
 }
+
+// MostBytes returns how many can be reserved at once.
+func (g *Gate) MostBytes() int { return int(min(g.mostBytes, math.MaxInt)) }
 
 // Free undoes Reserve.
 func (g *Gate) Free(bytes int) { g.bytes.Add(-int64(bytes)) }

@@ -28,7 +28,16 @@ func (v *Version) Predict(ctx context.Context, request *spb.PredictRequest) (*sp
 			return nil, invalid("duplicate output tensor alias: %q", key)
 		}
 	}
-	inputs, err := s.decode(request.GetInputs(), v.settings.TensorBytes)
+	bytes, err := describedBytes(request.GetInputs(), v.settings.TensorBytes)
+	if err != nil {
+		return nil, err
+	}
+	bytes = min(bytes, v.gate.MostBytes()) // A larger request runs if it is alone.
+	if err := v.gate.Reserve(bytes); err != nil {
+		return nil, err
+	}
+	defer v.gate.Free(bytes)
+	inputs, err := s.decode(request.GetInputs())
 	if err != nil {
 		return nil, err
 	}
@@ -52,15 +61,10 @@ func (v *Version) Predict(ctx context.Context, request *spb.PredictRequest) (*sp
 	return response, nil
 }
 
-// decode orders a request's inputs. A message of a few bytes can describe a huge tensor, so their size has a limit.
-func (s *Signature) decode(given map[string]*pb.TensorProto, limit int) ([]*dense.Tensor, error) {
+// describedBytes returns the size of a request's tensors. A message of a few bytes can describe a huge one.
+func describedBytes(given map[string]*pb.TensorProto, limit int) (bytes int, err error) {
 	const stringSize = 16 // Even an empty one takes a header.
-	inputs, bytes := make([]*dense.Tensor, len(s.Inputs)), 0
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		i := slices.IndexFunc(s.Inputs, func(in tensorio.Input) bool { return in.Key == key })
-		if i < 0 {
-			return nil, invalid("input tensor alias not found in signature: %q; the inputs are %q", key, s.inputKeys())
-		}
 		size := dense.BaseType(given[key].GetDtype()).Size()
 		if size == 0 {
 			size = stringSize
@@ -69,14 +73,25 @@ func (s *Signature) decode(given map[string]*pb.TensorProto, limit int) ([]*dens
 		if err == nil && !shape.Known() {
 			err = invalid("the shape %v must be fully known", shape)
 		}
-		if err == nil {
-			if bytes = dense.AddSizes(bytes, dense.MulSizes(shape.Len(), size)); bytes > limit {
-				return nil,
-					invalid("input %q of shape %v takes the request over the limit of %d bytes", key, shape, limit)
-			}
-			inputs[i], err = wire.DecodeTensor(given[key])
-		}
 		if err != nil {
+			return 0, invalid("input %q: %s", key, status.Message(err))
+		}
+		if bytes = dense.AddSizes(bytes, dense.MulSizes(shape.Len(), size)); bytes > limit {
+			return 0, invalid("input %q of shape %v takes the request over the limit of %d bytes", key, shape, limit)
+		}
+	}
+	return bytes, nil
+}
+
+// decode orders a request's inputs.
+func (s *Signature) decode(given map[string]*pb.TensorProto) (_ []*dense.Tensor, err error) {
+	inputs := make([]*dense.Tensor, len(s.Inputs))
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		i := slices.IndexFunc(s.Inputs, func(in tensorio.Input) bool { return in.Key == key })
+		if i < 0 {
+			return nil, invalid("input tensor alias not found in signature: %q; the inputs are %q", key, s.inputKeys())
+		}
+		if inputs[i], err = wire.DecodeTensor(given[key]); err != nil {
 			return nil, invalid("input %q: %s", key, status.Message(err))
 		}
 	}

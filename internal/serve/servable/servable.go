@@ -55,6 +55,7 @@ type Version struct {
 	name       string
 	number     int64
 	settings   *Settings
+	gate       *flow.Gate
 	declared   map[string]*pb.SignatureDef
 	signatures map[string]*Signature
 }
@@ -88,7 +89,7 @@ func Load(ctx context.Context, source Source, settings *Settings) (*Version, err
 	}
 	v := &Version{
 		name: source.Name, number: source.Number, settings: settings, declared: served.Model.SignatureDefs,
-		signatures: map[string]*Signature{},
+		gate: source.Gate, signatures: map[string]*Signature{},
 	}
 	for _, key := range model.Signatures() {
 		s := newSignature(model, key, v.declared[key].GetMethodName())
