@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
+	"sync"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -199,6 +201,34 @@ func gatherField(r *mem.Reader, m protoreflect.Message, field protoreflect.Field
 	} else {
 		m.Set(field, protoreflect.ValueOfBytes(content))
 	}
+	if size >= huge {
+		return readOnSeveralCores(r, content)
+	}
 	_, err := io.ReadFull(r, content)
+	return err
+}
+
+// readOnSeveralCores is io.ReadFull for a message that has arrived whole, so that its call waits only for this copy.
+func readOnSeveralCores(r *mem.Reader, dst []byte) error {
+	const mostCores = 4 // More would only share the memory's bandwidth.
+	frames, err := r.Peek(len(dst), nil)
+	if err != nil {
+		return err
+	}
+	var copies sync.WaitGroup
+	at := 0
+	for share := range slices.Chunk(frames, len(frames)/min(runtime.GOMAXPROCS(0), mostCores)+1) {
+		to := dst[at:]
+		for _, frame := range share {
+			at += len(frame)
+		}
+		copies.Go(func() {
+			for _, frame := range share {
+				to = to[copy(to, frame):]
+			}
+		})
+	}
+	copies.Wait()
+	_, err = r.Discard(len(dst))
 	return err
 }
