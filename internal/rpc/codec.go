@@ -193,15 +193,13 @@ func gatherField(r *mem.Reader, m protoreflect.Message, field protoreflect.Field
 		return gather(r, inner.Message(), r.Remaining()-size, depth+1)
 	}
 	content := dense.AlignedBytes(size)
-	if size >= huge {
-		dense.PreferHugePages(content)
-	}
 	if field.IsList() {
 		m.Mutable(field).List().Append(protoreflect.ValueOfBytes(content))
 	} else {
 		m.Set(field, protoreflect.ValueOfBytes(content))
 	}
 	if size >= huge {
+		dense.PreferHugePages(content)
 		return readOnSeveralCores(r, content)
 	}
 	_, err := io.ReadFull(r, content)

@@ -93,7 +93,7 @@ func (n *narrow) tiles(out []float32, a *gemm.Left, starts []int) {
 	rest := n.run % lanes
 	c := narrowCall{
 		tiles: len(starts) / narrowPixels, left: &a.Data[0], starts: &starts[0], origin: a.Origin, taps: &n.taps[0],
-		tapCount: len(n.taps), wholeVectors: n.run / lanes, laneBits: 1<<rest - 1, laneMask: &laneMasks[(8-rest)&7],
+		tapCount: len(n.taps), wholeVectors: n.run / lanes, laneBits: 1<<rest - 1, laneMask: gemm.LaneMask(rest),
 		outputStep: 4 * n.columns,
 	}
 	for column := 0; column < n.columns; column += c.columns {
@@ -105,8 +105,6 @@ func (n *narrow) tiles(out []float32, a *gemm.Left, starts []int) {
 const maxLanes = 16
 
 const noPortableNarrow = "conv: the portable twin of the narrow kernel is gemm's"
-
-var laneMasks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
 
 // narrowCall is the argument of the kernel. Tables count elements.
 type narrowCall struct {

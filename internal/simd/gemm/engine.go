@@ -54,10 +54,13 @@ func (c *call) setEpilogue(e *Epilogue, output, column int) {
 
 var laneMasks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
 
+// LaneMask returns an AVX2 mask of the first lanes of a vector, for fewer than eight.
+func LaneMask(lanes int) *int32 { return &laneMasks[(8-lanes)&7] }
+
 func (c *call) setColumns(columns, lanes int) {
 	rest := columns & (lanes - 1)
 	c.columns, c.vectors, c.laneBits = columns, ceilDiv(columns, lanes), 1<<rest-1
-	c.laneMask = &laneMasks[(8-rest)&7]
+	c.laneMask = LaneMask(rest)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
