@@ -9,13 +9,15 @@ import (
 	"github.com/tenon-ml/tenon/vfs"
 )
 
+// passingFaults are those that another attempt mends.
+var passingFaults = []Fault{
+	Refuse(http.StatusTooManyRequests, "TooManyRequests"), CutReply, DropRequest,
+	Refuse(http.StatusServiceUnavailable, "SlowDown"), DropReply,
+	Refuse(http.StatusInternalServerError, "InternalError"),
+}
+
 // harass gives every third request the next kind of fault, but spares most of those for the files of a long listing.
 func harass(t *testing.T, s *store) {
-	faults := []Fault{
-		Refuse(http.StatusTooManyRequests, "TooManyRequests"), CutReply, DropRequest,
-		Refuse(http.StatusServiceUnavailable, "SlowDown"), DropReply,
-		Refuse(http.StatusInternalServerError, "InternalError"),
-	}
 	var requests, injected int
 	spared := map[string]bool{} // A request that has just failed, so that bad luck can't use up its attempts.
 	s.Inject(func(r *http.Request) Fault {
@@ -28,10 +30,10 @@ func harass(t *testing.T, s *store) {
 			return nil
 		}
 		injected++
-		return faults[injected%len(faults)]
+		return passingFaults[injected%len(passingFaults)]
 	})
 	t.Cleanup(func() {
-		if s.Inject(nil); injected < len(faults) {
+		if s.Inject(nil); injected < len(passingFaults) {
 			t.Errorf("only %d faults were injected", injected)
 		}
 	})

@@ -155,6 +155,30 @@ func TestEveryReplyOfAnUploadMayBeLost(t *testing.T) {
 	})
 }
 
+func TestAnUploadSurvivesEachFaultAtEachRequest(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *store) {
+		requests := s.on(changes, 0, nil)
+		ok(t, vfs.WriteFile(t.Context(), s.at("a"), noise(large)))
+		size := large
+		for _, fault := range passingFaults {
+			for victim := range requests.Load() {
+				seen := int64(-1)
+				s.Inject(func(r *http.Request) Fault {
+					if changes(r) {
+						if seen++; seen == victim {
+							return fault
+						}
+					}
+					return nil
+				})
+				size++
+				ok(t, vfs.WriteFile(t.Context(), s.at("a"), noise(size)))
+				s.holds(t, "a", noise(size))
+			}
+		}
+	})
+}
+
 func TestACopyIsDoneByTheServerIfItCan(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *store) {
 		ok(t, vfs.WriteFile(t.Context(), s.at("a"), noise(large)))

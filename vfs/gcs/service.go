@@ -7,12 +7,10 @@ import (
 	"strconv"
 
 	"cloud.google.com/go/storage"
-	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/iterator"
 
 	"github.com/tenon-ml/tenon/internal/objects"
 	"github.com/tenon-ml/tenon/status"
-	"github.com/tenon-ml/tenon/vfs"
 )
 
 // service is an objects.Service.
@@ -101,47 +99,3 @@ func (s service) Delete(ctx context.Context, object objects.Object) error {
 	}
 	return explain(target.Delete(ctx))
 }
-
-const contentType = "application/octet-stream"
-
-// Upload leaves a resumable upload to the SDK, which repeats parts, and sends the checksum with the last.
-func (s service) Upload(ctx context.Context, name objects.Name, retry objects.Retry) (vfs.Writer, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	w := s.object(name).Retryer(
-		storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(retry.Attempts),
-		storage.WithBackoff(gax.Backoff{Initial: objects.FirstPause, Max: objects.LongestPause, Multiplier: 2}),
-		storage.WithErrorFunc(func(err error) bool {
-			err = explain(err)
-			return objects.Transient(err) && status.CodeOf(err) != status.DataLoss // That ends the upload.
-		}),
-	).NewWriter(ctx)
-	w.ContentType, w.ChunkSize = contentType, objects.PartSize
-	w.ChunkTransferTimeout, w.ChunkRetryDeadline = objects.SendLimit, 3*objects.SendLimit
-	return upload{ctx, w, cancel}, nil
-}
-
-type upload struct {
-	ctx    context.Context
-	writer *storage.Writer
-	cancel context.CancelFunc
-}
-
-func (u upload) outcome(err error) error {
-	if err != nil && u.ctx.Err() != nil {
-		return u.ctx.Err()
-	}
-	return explain(err)
-}
-
-func (u upload) Write(p []byte) (int, error) {
-	n, err := u.writer.Write(p)
-	return n, u.outcome(err)
-}
-
-func (u upload) Close() error {
-	defer u.cancel()
-	return u.outcome(u.writer.Close())
-}
-
-// Abort keeps the last part from being sent. The service forgets the others in time.
-func (u upload) Abort() { u.cancel() }
