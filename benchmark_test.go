@@ -1,6 +1,7 @@
 package tenon_test
 
 import (
+	"context"
 	"flag"
 	"math/rand/v2"
 	"runtime"
@@ -20,7 +21,7 @@ var modelPath = flag.String("model", "examples/digits/model", "the model to benc
 
 func madeUpInputs(model *tenon.Model, batch int) tenon.Tensors {
 	inputs := tenon.Tensors{}
-	for _, spec := range must(model.Signature("")).Inputs() {
+	for _, spec := range must(model.Signature(context.Background(), "")).Inputs() {
 		spec.Shape[0] = batch
 		inputs[spec.Key] = must(tensor.Zeros(spec.DType, spec.Shape...))
 		floats, _ := tensor.Data[float32](inputs[spec.Key]) // Integers stay 0, which is a valid index.

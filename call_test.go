@@ -70,7 +70,7 @@ func wantClose(t *testing.T, got, want tenon.Tensors) {
 // gradientsOf returns those of a model's trainable variables, for the inputs and upstream gradients of its golden.
 func gradientsOf(t *testing.T, dir string, traced bool) tenon.Tensors {
 	model, golden := sure(tenon.Load(t.Context(), filepath.Join(dir, "model"))), filepath.Join(dir, "golden")
-	signature, variables := sure(model.Signature("")), model.TrainableVariables()
+	signature, variables := sure(model.Signature(t.Context(), "")), model.TrainableVariables()
 	input, upstream := signature.Inputs()[0].Key, readGroup(t, golden, "upstream/")
 	body := func(s *eager.Scope, in []*eager.Handle) []*eager.Handle {
 		s, tape := grad.Record(s)
@@ -127,7 +127,7 @@ func TestVariablesHaveTheirAuthorsNamesAndOrder(t *testing.T) {
 
 func TestEveryKindOfCallSeesAssignedWeights(t *testing.T) {
 	model := sure(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported"))
-	signature, s := sure(model.Signature("")), eager.NewScope(t.Context())
+	signature, s := sure(model.Signature(t.Context(), "")), eager.NewScope(t.Context())
 	x := sure(tensor.From([][]float32{{1, 2}}))
 	call := func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
 		return []*eager.Handle{sure(signature.Call(s, map[string]eager.Operand{"x": [][]int{{1, 2}}}))["output_0"]}
@@ -147,7 +147,7 @@ func TestEveryKindOfCallSeesAssignedWeights(t *testing.T) {
 }
 
 func TestCallChecksItsInputs(t *testing.T) {
-	signature := sure(sure(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported")).Signature(""))
+	signature := sure(sure(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported")).Signature(t.Context(), ""))
 	plain := eager.NewScope(t.Context())
 	recording, _ := grad.Record(plain)
 	for _, s := range []*eager.Scope{plain, recording} {
@@ -167,7 +167,7 @@ func TestCallChecksItsInputs(t *testing.T) {
 func TestATensorFlow1ModelIsDifferentiatedWithAnInputLeftOut(t *testing.T) {
 	model := sure(tenon.Load(t.Context(), "testdata/savedmodels/version1"))
 	s, tape := grad.Record(eager.NewScope(t.Context()))
-	outputs := sure(sure(model.Signature("")).Call(s, map[string]eager.Operand{
+	outputs := sure(sure(model.Signature(t.Context(), "")).Call(s, map[string]eager.Operand{
 		"x.indices": [][]int{{0, 0}, {0, 2}}, "x.values": []float64{1, 2}, "x.dense_shape": []int{1, 4},
 	}))
 	bias := sure(tape.Gradient(outputs["y"], model.TrainableVariables()))[0]

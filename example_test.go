@@ -28,11 +28,12 @@ func Example() {
 }
 
 func ExampleModel_Signature() {
-	model, err := tenon.Load(context.Background(), "testdata/savedmodels/stateful")
+	ctx := context.Background()
+	model, err := tenon.Load(ctx, "testdata/savedmodels/stateful")
 	if err != nil {
 		log.Fatal(err)
 	}
-	signature, err := model.Signature("serving_default")
+	signature, err := model.Signature(ctx, "serving_default")
 	if err != nil {
 		log.Fatal(err)
 	}

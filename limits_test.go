@@ -35,7 +35,7 @@ func runLimited(t testing.TB, limits tenon.Limits, n int32, build func(b *g.Buil
 	if err != nil {
 		return err
 	}
-	signature, err := model.Subgraph([]string{"n"}, []string{"y"})
+	signature, err := model.Subgraph(t.Context(), []string{"n"}, []string{"y"})
 	if err == nil {
 		_, err = signature.Run(t.Context(), tenon.Tensors{"n": from(n)})
 	}

@@ -101,7 +101,7 @@ func load(ctx context.Context, fsys fs.FS, name string, opts []Option,
 		return nil, err
 	}
 	if served := savedmodel.ServedOf(ctx); served != nil {
-		m.open(served)
+		m.open(ctx, served)
 	}
 	return m, nil
 }

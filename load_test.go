@@ -53,7 +53,7 @@ func inMemory(name string) fstest.MapFS {
 func TestBothWaysOfSavingKeras3(t *testing.T) {
 	for _, name := range []string{"keras3_exported", "keras3_saved"} {
 		model := must(tenon.Load(t.Context(), fixtures+name))
-		key := must(model.Signature("")).Inputs()[0].Key
+		key := must(model.Signature(t.Context(), "")).Inputs()[0].Key
 		out := must(model.Run(t.Context(), tenon.Tensors{key: from([][]float32{{1, 2}, {0, 0}})}))
 		wantData[float32](t, out["output_0"], 34, 34, 16, 16)
 	}
@@ -107,7 +107,7 @@ func TestSignatureDefaultAndCompositeOutputs(t *testing.T) {
 
 func TestRestoreOpRunsIfItCannotBeTraced(t *testing.T) {
 	model := must(tenon.Load(t.Context(), fixtures+"reshaping"))
-	wantData[float32](t, must(must(model.Subgraph(nil, []string{"w"})).Run(t.Context(), nil))["w"], 1, 2)
+	wantData[float32](t, must(must(model.Subgraph(t.Context(), nil, []string{"w"})).Run(t.Context(), nil))["w"], 1, 2)
 	_, err := model.Run(t.Context(), nil)
 	wantError(t, err, status.NotFound, "no signatures")
 }
@@ -120,8 +120,23 @@ func TestOnlyNeededVariablesAreRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = model.Subgraph(nil, []string{"rows/part_0", "rows/part_1"})
+	_, err = model.Subgraph(t.Context(), nil, []string{"rows/part_0", "rows/part_1"})
 	wantError(t, err, status.DataLoss, "rows")
+}
+
+func TestEndedContextStopsALateLoad(t *testing.T) {
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	model := must(tenon.Load(t.Context(), fixtures+"keras3_exported", tenon.WithSignatures()))
+	_, err := model.Signature(ended, "")
+	wantError(t, err, status.Cancelled)
+	out := must(must(model.Signature(t.Context(), "")).Run(t.Context(), tenon.Tensors{"x": from([][]float32{{1, 2}})}))
+	wantData[float32](t, out["output_0"], 34, 34)
+
+	model = must(tenon.Load(t.Context(), fixtures+"version1"))
+	_, err = model.Subgraph(ended, nil, []string{"rows/part_0"})
+	wantError(t, err, status.Cancelled)
+	must(must(model.Subgraph(t.Context(), nil, []string{"rows/part_0"})).Run(t.Context(), nil))
 }
 
 func TestDamagedFilesFailTheLoad(t *testing.T) {
@@ -174,7 +189,7 @@ func TestMissingOpsAreListedAtLoad(t *testing.T) {
 
 	b.Op("Abs", x, graphtest.Named("z"))
 	model := must(tenon.LoadBytes(t.Context(), b.Bytes()))
-	usable := must(model.Subgraph([]string{"x"}, []string{"z"}))
+	usable := must(model.Subgraph(t.Context(), []string{"x"}, []string{"z"}))
 	wantData[float32](t, must(usable.Run(t.Context(), tenon.Tensors{"x:0": from(float32(-1))}))["z"], 1)
 }
 
@@ -192,7 +207,7 @@ func TestModelReadsOnlyItsOwnFolderAndWritesNothing(t *testing.T) {
 	must(0, os.Symlink(secret, link))
 	call := func(fetch, path string, opts ...tenon.Option) (*tensor.Tensor, error) {
 		model := must(tenon.Load(t.Context(), filepath.Join(home, "g.pb"), opts...))
-		out, err := must(model.Subgraph([]string{"path"}, []string{fetch})).Run(t.Context(),
+		out, err := must(model.Subgraph(t.Context(), []string{"path"}, []string{fetch})).Run(t.Context(),
 			tenon.Tensors{"path": from(path)})
 		return out[fetch], err
 	}
@@ -226,6 +241,6 @@ func TestWeightsAreNeverMixedWithThoseOfALaterExport(t *testing.T) {
 	must(0, retrained.Finish(&index))
 	files[bundle.IndexName(prefix)] = &fstest.MapFile{Data: index.Bytes()}
 	files[bundle.ShardName(prefix, 0, 1)] = &fstest.MapFile{Data: data.Bytes()}
-	_, err := model.Signature("")
+	_, err := model.Signature(t.Context(), "")
 	wantError(t, err, status.FailedPrecondition, "since the model was loaded")
 }

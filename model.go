@@ -41,7 +41,7 @@ type Model struct {
 
 // Run calls the default signature: "serving_default", or the only one. See [Signature.Run].
 func (m *Model) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
-	s, err := m.signature(ctx, "")
+	s, err := m.Signature(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -52,12 +52,9 @@ func (m *Model) Run(ctx context.Context, inputs Tensors) (Tensors, error) {
 // placeholders to the tensors that nothing uses.
 func (m *Model) Signatures() []string { return slices.Sorted(maps.Keys(m.declared)) }
 
-// Signature returns the signature with a key, or for "" the default one.
-func (m *Model) Signature(key string) (*Signature, error) {
-	return m.signature(context.Background(), key)
-}
-
-func (m *Model) signature(ctx context.Context, key string) (*Signature, error) {
+// Signature returns the signature with a key, or for "" the default one. One that the load left out is compiled now,
+// and its variables are read from the model's files, which ctx can stop.
+func (m *Model) Signature(ctx context.Context, key string) (*Signature, error) {
 	if key == "" {
 		key = m.defaultKey
 	}
@@ -101,7 +98,7 @@ func (m *Model) prepare(ctx context.Context, key string) (*Signature, error) {
 
 // Subgraph returns a signature from any tensors of the graph to any others. Their names, such as "x" or "split:1",
 // are its keys. It compiles, and may read variables from the model's files, so keep the result.
-func (m *Model) Subgraph(feeds, fetches []string) (*Signature, error) {
+func (m *Model) Subgraph(ctx context.Context, feeds, fetches []string) (*Signature, error) {
 	describe := func(names []string) []savedmodel.Tensor {
 		var tensors []savedmodel.Tensor
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -109,7 +106,6 @@ func (m *Model) Subgraph(feeds, fetches []string) (*Signature, error) {
 		}
 		return tensors
 	}
-	ctx := context.Background()
 	s, err := m.newSignature(ctx, "", &savedmodel.Signature{Inputs: describe(feeds), Outputs: describe(fetches)})
 	if err == nil {
 		err = m.restore(ctx, s.whole)
@@ -121,10 +117,10 @@ func (m *Model) Subgraph(feeds, fetches []string) (*Signature, error) {
 }
 
 // open gives a server what it needs of a model that has just been loaded.
-func (m *Model) open(served *savedmodel.Served) {
+func (m *Model) open(ctx context.Context, served *savedmodel.Served) {
 	m.anyShapes, served.Model = true, m.saved
 	served.Writes = func(key string) bool {
-		s, err := m.Signature(key)
+		s, err := m.Signature(ctx, key)
 		return err != nil || s.whole.Writes()
 	}
 }

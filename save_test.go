@@ -48,7 +48,7 @@ func TestAFineTunedModelIsSavedWithItsNewWeights(t *testing.T) {
 		for _, v := range model.Variables() {
 			v.Assign(s, op.Mul(s, v, 1.5))
 		}
-		mustSave(t, dir, sure(model.Signature("")).Endpoint())
+		mustSave(t, dir, sure(model.Signature(t.Context(), "")).Endpoint())
 		saved := sure(tenon.Load(t.Context(), dir))
 		wantClose(t, sure(saved.Run(t.Context(), inputs)), sure(model.Run(t.Context(), inputs)))
 		got, want := namesOf(saved.TrainableVariables()), namesOf(model.TrainableVariables())
@@ -60,7 +60,7 @@ func TestAFineTunedModelIsSavedWithItsNewWeights(t *testing.T) {
 
 func TestTablesAreSavedWithoutTheirAssets(t *testing.T) {
 	dir, model := t.TempDir(), sure(tenon.Load(t.Context(), "testdata/savedmodels/stateful"))
-	mustSave(t, dir, sure(model.Signature("")).Endpoint())
+	mustSave(t, dir, sure(model.Signature(t.Context(), "")).Endpoint())
 	inputs := tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}
 	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), inputs))
 	wantClose(t, out, tenon.Tensors{"seen": sure(tensor.From([]int64{7, 0})),
@@ -75,7 +75,7 @@ func TestReleasedModelsLoad(t *testing.T) {
 	for _, dir := range models {
 		model, golden := sure(tenon.Load(t.Context(), dir)), filepath.Join(filepath.Dir(dir), "golden")
 		for _, key := range model.Signatures() {
-			got := sure(sure(model.Signature(key)).Run(t.Context(), readGroup(t, golden, key+"/input/")))
+			got := sure(sure(model.Signature(t.Context(), key)).Run(t.Context(), readGroup(t, golden, key+"/input/")))
 			wantClose(t, got, readGroup(t, golden, key+"/output/"))
 		}
 	}

@@ -42,7 +42,7 @@ func TestFrozenGraphGuessesItsSignature(t *testing.T) {
 	for _, name := range []string{"frozen.pb", "frozen.pbtxt"} {
 		model := must(tenon.Load(t.Context(), fixtures+name))
 		want := []tenon.Spec{{Key: "x", Name: "x:0", DType: tensor.Float32, Shape: tensor.Shape{-1, 2}}}
-		if diff := cmp.Diff(want, must(model.Signature("")).Inputs()); diff != "" {
+		if diff := cmp.Diff(want, must(model.Signature(t.Context(), "")).Inputs()); diff != "" {
 			t.Error(diff)
 		}
 		x := from([][]float32{{1, 1}})
@@ -51,9 +51,9 @@ func TestFrozenGraphGuessesItsSignature(t *testing.T) {
 		wantData[int32](t, out["Identity_1"], 31)
 		_, err := model.Run(t.Context(), tenon.Tensors{"x": x, "x:0": x})
 		wantError(t, err, status.InvalidArgument, "also given")
-		_, err = model.Subgraph(nil, []string{"Identity"})
+		_, err = model.Subgraph(t.Context(), nil, []string{"Identity"})
 		wantError(t, err, status.InvalidArgument, `"x"`, "no value")
-		_, err = model.Subgraph(nil, []string{"absent"})
+		_, err = model.Subgraph(t.Context(), nil, []string{"absent"})
 		wantError(t, err, status.NotFound, `"absent"`)
 	}
 }
@@ -67,12 +67,12 @@ func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 	assign("reset", b.Const(0))
 	assign("count", b.Op("AddV2", b.Op("ReadVariableOp", handle, ops.Attrs{"dtype": dense.Int32}), 1))
 	model := must(tenon.LoadBytes(t.Context(), b.Bytes()))
-	must(must(model.Subgraph(nil, []string{"reset"})).Run(t.Context(), nil))
+	must(must(model.Subgraph(t.Context(), nil, []string{"reset"})).Run(t.Context(), nil))
 	const workers, calls = 8, 500
 	counts := make([]int32, workers*calls)
 	var group sync.WaitGroup
 	for w := range workers {
-		count := must(model.Subgraph(nil, []string{"count"}))
+		count := must(model.Subgraph(t.Context(), nil, []string{"count"}))
 		group.Go(func() {
 			for i := range calls {
 				counts[w*calls+i] = must(tensor.Data[int32](must(count.Run(t.Context(), nil))["count"]))[0]

@@ -127,7 +127,7 @@ func TestAModelIsCalledOnTheScopesDevice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	signature, err := model.Signature("serving_default")
+	signature, err := model.Signature(t.Context(), "serving_default")
 	if err != nil {
 		t.Fatal(err)
 	}

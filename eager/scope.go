@@ -23,8 +23,8 @@ type Config struct {
 	Threads int
 	// FileAccess lists the folders in which ops may read and write files. They may be URLs, and "*" stands for all.
 	FileAccess []string
-	// Without names optimisations to switch off, as for tenon.WithoutOptimizations.
-	Without []string
+	// WithoutOptimizations names optimisations to switch off, as the option of that name in package tenon does.
+	WithoutOptimizations []string
 	// Logger takes what print ops print, and warnings. Without one they are silent.
 	Logger *slog.Logger
 	// CPUs is the number of CPU devices, which share the cores and have their own resources. Zero means one.
@@ -43,7 +43,8 @@ func NewContext(config Config) *Context {
 		devices.Warn = func(text string) { config.Logger.Warn(text) }
 		env.Print = func(text string) { config.Logger.Info(text) }
 	}
-	c := engine.NewContextWith(plan.Config{Env: env, Threads: config.Threads, Off: slices.Clone(config.Without)}, devices)
+	off := slices.Clone(config.WithoutOptimizations)
+	c := engine.NewContextWith(plan.Config{Env: env, Threads: config.Threads, Off: off}, devices)
 	c.SetSoftPlacement(config.SoftPlacement)
 	return (*Context)(c)
 }

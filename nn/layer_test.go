@@ -137,6 +137,12 @@ func TestSmallFunctions(t *testing.T) {
 	eagertest.Close(t, op.Shape(s, nn.Flatten().Apply(s, op.Slice(s, images, ":0"), nn.Inference)), []int32{0, 8}, 0)
 }
 
+func TestAZeroOptionChangesNothing(t *testing.T) {
+	s := eager.NewScope(t.Context())
+	layer := nn.NewDense(nn.NewWeights(s, 1), "a", 2, 1, nn.Option{}, nn.WithInitializer(nn.Constant(2)))
+	eagertest.Close(t, layer.Apply(s, [][]float32{{1, 2}}, nn.Inference), [][]float32{{6}}, 0)
+}
+
 func TestBadLayersPoison(t *testing.T) {
 	for text, build := range map[string]func(w *nn.Weights) nn.Layer{
 		"positive sizes":      func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 0, 2) },
@@ -145,7 +151,6 @@ func TestBadLayersPoison(t *testing.T) {
 		"got [2 0]":           func(w *nn.Weights) nn.Layer { return nn.NewAttention(w, "a", 2, 0) },
 		"name is empty":       func(w *nn.Weights) nn.Layer { return nn.NewEmbedding(w, "", 2, 2) },
 		`option "WithStride"`: func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 2, 2, nn.WithStride(2)) },
-		`option ""`:           func(w *nn.Weights) nn.Layer { return nn.NewDense(w, "a", 2, 2, nn.Option{}) },
 		"positive stride":     func(w *nn.Weights) nn.Layer { return nn.NewConv2D(w, "a", 2, 2, 1, nn.WithStride(0)) },
 		"op.Valid or op.Same": func(w *nn.Weights) nn.Layer {
 			return nn.NewConv2D(w, "a", 2, 2, 1, nn.WithPadding(""))

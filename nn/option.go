@@ -27,6 +27,9 @@ func newLayer(w *Weights, name string, options []Option, takes string, sizes ...
 	w = w.In(name)
 	c := settings{stride: 1, padding: op.Valid, epsilon: 1e-3, momentum: 0.99}
 	for _, option := range options {
+		if option.apply == nil {
+			continue
+		}
 		taken := slices.Contains(strings.Fields(takes), option.name)
 		if w.require(taken, "it takes %s, and not the option %q", takes, option.name); taken {
 			option.apply(&c)

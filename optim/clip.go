@@ -24,11 +24,11 @@ func newGradient(s *eager.Scope, h *eager.Handle, byRows bool) gradient {
 }
 
 func withClip(limit float64, clip func(s *eager.Scope, gradients []gradient)) Option {
-	return func(c *settings) {
+	return Option{func(c *settings) {
 		c.require(limit > 0, "want a positive limit to clip at, got %v", limit)
 		c.require(c.clip == nil, "gradients can be clipped in only one way")
 		c.clip = clip
-	}
+	}}
 }
 
 // WithClipValue keeps each element of the gradients between -limit and limit.

@@ -160,6 +160,13 @@ func TestABadStepChangesNothing(t *testing.T) {
 	eagertest.Close(t, o.Steps(), int64(0), 0)
 }
 
+func TestAZeroOptionChangesNothing(t *testing.T) {
+	s := eager.NewScope(t.Context())
+	v := eager.NewVariable(s, "v", 1.0)
+	optim.NewSGD(s, variables{v}, 0.25, optim.Option{}).Minimize(s, v.Read)
+	eagertest.Close(t, v.Read(s), float32(0.75), 0)
+}
+
 func TestBadOptimizersFail(t *testing.T) {
 	s := eager.NewScope(t.Context())
 	v := variables{eager.NewVariable(s, "v", 1.0)}
@@ -169,7 +176,6 @@ func TestBadOptimizersFail(t *testing.T) {
 		"listed twice":     optim.NewSGD(s, append(v, v...), 0.1),
 		"only floats":      optim.NewSGD(s, variables{eager.NewVariable(s, "n", 1)}, 0.1),
 		"learning rate":    optim.NewSGD(s, v, math.NaN()),
-		"option is nil":    optim.NewSGD(s, v, 0.1, nil),
 		"and not for Adam": optim.NewAdam(s, v, 0.1, optim.WithMomentum(0.5)),
 		"and not for SGD":  optim.NewSGD(s, v, 0.1, optim.WithEpsilon(1)),
 		"want a beta":      optim.NewAdam(s, v, 0.1, optim.WithBetas(0.9, 1)),

@@ -8,7 +8,7 @@ import (
 )
 
 // Option changes a default of an optimiser. One that is meant for another kind, or is out of range, is an error.
-type Option func(*settings)
+type Option struct{ apply func(*settings) }
 
 type settings struct {
 	kind, name            string
@@ -27,8 +27,8 @@ func newSettings(kind string, rate float64, options []Option) settings {
 	c := settings{kind: kind, name: "optimizer", rate: rate, beta1: 0.9, beta2: 0.999, epsilon: 1e-7}
 	c.requireBelow("learning rate", rate, math.Inf(1))
 	for _, option := range options {
-		if c.require(option != nil, "an option is nil"); option != nil {
-			option(&c)
+		if option.apply != nil {
+			option.apply(&c)
 		}
 	}
 	return c
@@ -50,56 +50,56 @@ func (c *settings) requireKind(option, kind string) {
 
 // WithName begins the names of the optimiser's variables, in place of "optimizer". Two optimisers in one checkpoint
 // need different names.
-func WithName(name string) Option { return func(c *settings) { c.name = name } }
+func WithName(name string) Option { return Option{func(c *settings) { c.name = name }} }
 
 // WithSchedule multiplies the learning rate by a function of the count of steps.
-func WithSchedule(schedule Schedule) Option { return func(c *settings) { c.schedule = schedule } }
+func WithSchedule(schedule Schedule) Option { return Option{func(c *settings) { c.schedule = schedule }} }
 
 // WithWeightDecay shrinks each variable that has a gradient by decay times the learning rate before its update, unless
 // it is one of the exceptions.
 func WithWeightDecay(decay float64, except ...*eager.Variable) Option {
-	return func(c *settings) {
+	return Option{func(c *settings) {
 		c.requireBelow("weight decay", decay, math.Inf(1))
 		c.decay, c.undecayed = decay, map[*eager.Variable]bool{}
 		for _, v := range except {
 			c.undecayed[v] = true
 		}
-	}
+	}}
 }
 
 // WithMomentum has SGD add that share of its last move to the next.
 func WithMomentum(momentum float64) Option {
-	return func(c *settings) {
+	return Option{func(c *settings) {
 		c.requireKind("momentum", "SGD")
 		c.requireBelow("momentum", momentum, 1)
 		c.momentum = momentum
-	}
+	}}
 }
 
 // WithNesterov is like [WithMomentum], in Nesterov's form, which looks one move ahead.
 func WithNesterov(momentum float64) Option {
-	return func(c *settings) {
-		WithMomentum(momentum)(c)
+	return Option{func(c *settings) {
+		WithMomentum(momentum).apply(c)
 		c.nesterov = true
-	}
+	}}
 }
 
 // WithBetas is how much Adam's moving means of the gradient and of its square keep at each step, in place of 0.9
 // and 0.999.
 func WithBetas(beta1, beta2 float64) Option {
-	return func(c *settings) {
+	return Option{func(c *settings) {
 		c.requireKind("WithBetas", "Adam")
 		c.requireBelow("beta", beta1, 1)
 		c.requireBelow("beta", beta2, 1)
 		c.beta1, c.beta2 = beta1, beta2
-	}
+	}}
 }
 
 // WithEpsilon is what Adam adds to its divisor, in place of 1e-7.
 func WithEpsilon(epsilon float64) Option {
-	return func(c *settings) {
+	return Option{func(c *settings) {
 		c.requireKind("WithEpsilon", "Adam")
 		c.requireBelow("value of epsilon", epsilon, math.Inf(1))
 		c.epsilon = epsilon
-	}
+	}}
 }

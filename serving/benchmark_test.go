@@ -91,7 +91,7 @@ func compare(b *testing.B, connect func(site *httptest.Server, body []byte) (cal
 	defer server.Close()
 	sure(0, server.Configure(b.Context(), serving.Model{Name: "m", BasePath: base}))
 	body := []byte(`{"instances": [[`)
-	for range sure(sure(tenon.Load(b.Context(), base)).Signature("")).Inputs()[0].Shape[1] {
+	for range sure(sure(tenon.Load(b.Context(), base)).Signature(b.Context(), "")).Inputs()[0].Shape[1] {
 		body = fmt.Appendf(body, "%v, ", float64(float32(rand.NormFloat64()))) // As Python prints a float32.
 	}
 	body = append(body[:len(body)-2], "]]}"...)

@@ -19,7 +19,7 @@ func BenchmarkSessionAgainstModel(b *testing.B) {
 	ctx := context.Background()
 	model, loaded := st.Must(tenon.Load(ctx, *modelPath)), st.Must(session.Load(ctx, *modelPath, nil))
 	inputs, feeds, ends := tenon.Tensors{}, session.Feeds{}, loaded.Signatures["serving_default"]
-	for _, in := range st.Must(model.Signature("")).Inputs() {
+	for _, in := range st.Must(model.Signature(b.Context(), "")).Inputs() {
 		inputs[in.Key] = zerosFor(in.DType, in.Shape)
 		feeds[ends.Inputs[in.Key]] = inputs[in.Key]
 	}

@@ -30,7 +30,7 @@ func TestLoadedSessionsAgreeWithModels(t *testing.T) {
 			}
 			compared := 0
 			for _, key := range model.Signatures() {
-				signature, inputs, feeds := st.Must(model.Signature(key)), tenon.Tensors{}, session.Feeds{}
+				signature, inputs, feeds := st.Must(model.Signature(t.Context(), key)), tenon.Tensors{}, session.Feeds{}
 				for _, in := range signature.Inputs() {
 					inputs[in.Key] = zerosFor(in.DType, in.Shape)
 					if in.Key == "word" {

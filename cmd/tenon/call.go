@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -117,8 +118,8 @@ func (f *callFlags) prepare(cmd *cobra.Command, path string, madeUp inputSource)
 	c := new(call)
 	var specs []tenon.Spec
 	if len(f.fetches) > 0 {
-		specs, err = feedable(model, key, files)
-	} else if c.signature, err = model.Signature(key); err == nil {
+		specs, err = feedable(ctx, model, key, files)
+	} else if c.signature, err = model.Signature(ctx, key); err == nil {
 		specs = c.signature.Inputs()
 	}
 	if err != nil {
@@ -131,15 +132,15 @@ func (f *callFlags) prepare(cmd *cobra.Command, path string, madeUp inputSource)
 		c.inputs, err = decodeInputs(files, specs, log)
 	}
 	if err == nil && len(f.fetches) > 0 {
-		err = c.fetch(model, specs, f.fetches)
+		err = c.fetch(ctx, model, specs, f.fetches)
 	}
 	return c, err
 }
 
 // feedable describes what may be fed beside --fetch: the signature's inputs, and any tensor that --input names.
-func feedable(model *tenon.Model, key string, files []inputFile) ([]tenon.Spec, error) {
+func feedable(ctx context.Context, model *tenon.Model, key string, files []inputFile) ([]tenon.Spec, error) {
 	var specs []tenon.Spec
-	if signature, err := model.Signature(key); err == nil {
+	if signature, err := model.Signature(ctx, key); err == nil {
 		specs = signature.Inputs()
 	} else if key != "" || slices.ContainsFunc(files, func(file inputFile) bool { return file.name == "" }) {
 		return nil, err
@@ -148,7 +149,7 @@ func feedable(model *tenon.Model, key string, files []inputFile) ([]tenon.Spec, 
 		if file.name == "" || findSpec(specs, file.name) >= 0 {
 			continue
 		}
-		alone, err := model.Subgraph([]string{file.name}, []string{file.name})
+		alone, err := model.Subgraph(ctx, []string{file.name}, []string{file.name})
 		if err != nil {
 			return nil, status.Annotate(err, "--input %s is none of the inputs, %s", file.name, describeSpecs(specs))
 		}
@@ -158,7 +159,7 @@ func feedable(model *tenon.Model, key string, files []inputFile) ([]tenon.Spec, 
 }
 
 // fetch turns c into the computation of some tensors from the inputs that it has.
-func (c *call) fetch(model *tenon.Model, specs []tenon.Spec, fetches []string) (err error) {
+func (c *call) fetch(ctx context.Context, model *tenon.Model, specs []tenon.Spec, fetches []string) (err error) {
 	start, byName := time.Now(), tenon.Tensors{}
 	var feeds []string
 	for _, spec := range specs {
@@ -167,7 +168,7 @@ func (c *call) fetch(model *tenon.Model, specs []tenon.Spec, fetches []string) (
 		}
 	}
 	c.inputs = byName
-	c.signature, err = model.Subgraph(feeds, slices.Compact(slices.Sorted(slices.Values(fetches))))
+	c.signature, err = model.Subgraph(ctx, feeds, slices.Compact(slices.Sorted(slices.Values(fetches))))
 	c.loading += time.Since(start)
 	return err
 }

@@ -56,7 +56,7 @@ func TestAFailedComponentFreesThoseInACollective(t *testing.T) {
 
 func TestTheErrorIsTheFirstThatIsNotCancelled(t *testing.T) {
 	r := newRig(t, parallel.Config{}, "GPU:0", "GPU:1")
-	x, begun := r.Indexes(r.s), make(chan struct{})
+	x, begun := r.Indices(r.s), make(chan struct{})
 	r.gpus[0].Before = func(context.Context, *device.Op) error {
 		<-begun
 		return context.Canceled
@@ -73,7 +73,7 @@ func TestAnAsyncFailureIsReportedOnce(t *testing.T) {
 	for way, learn := range map[string]func(r *rig, dropped *eager.Handle) error{
 		"result":  func(_ *rig, dropped *eager.Handle) error { return dropped.Err() },
 		"sync":    func(r *rig, _ *eager.Handle) error { return r.context.Sync(r.t.Context()) },
-		"next op": func(r *rig, _ *eager.Handle) error { synctest.Wait(); return r.Indexes(r.s).Err() },
+		"next op": func(r *rig, _ *eager.Handle) error { synctest.Wait(); return r.Indices(r.s).Err() },
 	} {
 		t.Run(way, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAnAsyncFailureIsReportedOnce(t *testing.T) {
 func TestTheInFlightLimitBlocksTheCaller(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, parallel.Config{Async: true, InFlight: 3}, "GPU:0", "GPU:1")
-		gate, x := r.gate(1), r.Indexes(r.s)
+		gate, x := r.gate(1), r.Indices(r.s)
 		var submitted atomic.Int32
 		last := make(chan *eager.Handle)
 		go func() {
@@ -156,7 +156,7 @@ func TestClosingCancelsWhatIsInFlight(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, parallel.Config{Async: async, InFlight: 1}, "GPU:0", "GPU:1")
 			r.gate(0)
-			x, errs := r.Indexes(r.s), make(chan error)
+			x, errs := r.Indices(r.s), make(chan error)
 			for range 3 {
 				go func() { errs <- op.Neg(r.s, x).Err() }()
 			}
@@ -174,6 +174,6 @@ func TestClosingCancelsWhatIsInFlight(t *testing.T) {
 func TestARemovedComponentFailsTheOps(t *testing.T) {
 	eachMode(t, "CPU:0 GPU:1", func(t *testing.T, r *rig) {
 		statustest.Want(t, r.context.RemoveDevice(r.Components()[1]), status.OK)
-		statustest.Want(t, r.Indexes(r.s).Err(), status.InvalidArgument, "component 1", "no device")
+		statustest.Want(t, r.Indices(r.s).Err(), status.InvalidArgument, "component 1", "no device")
 	})
 }

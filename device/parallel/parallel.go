@@ -77,13 +77,13 @@ func (d *Device) Replicate(s *eager.Scope, x eager.Operand) *eager.Handle {
 	return d.Pack(s, slices.Repeat([]eager.Operand{s.On("").Handle(x)}, len(d.components))...)
 }
 
-// Indexes returns a parallel int32 scalar whose components are 0, 1 and so on.
-func (d *Device) Indexes(s *eager.Scope) *eager.Handle {
-	indexes := make([]eager.Operand, len(d.components))
-	for i := range indexes {
-		indexes[i] = int32(i)
+// Indices returns a parallel int32 scalar whose components are 0, 1 and so on.
+func (d *Device) Indices(s *eager.Scope) *eager.Handle {
+	indices := make([]eager.Operand, len(d.components))
+	for i := range indices {
+		indices[i] = int32(i)
 	}
-	return d.Pack(s, indexes...)
+	return d.Pack(s, indices...)
 }
 
 // Unpack returns the components of a parallel tensor, each on its own device, or as many poisoned handles. It is the op

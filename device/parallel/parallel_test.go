@@ -75,7 +75,7 @@ func TestOpsRunOnEachComponent(t *testing.T) {
 		s := r.s
 		x := r.Pack(s, []float32{1, 2}, []float32{3, 4})
 		r.holds(op.Add(s, op.Mul(s, x, 2), r.Replicate(s, 10.0)), []float32{12, 14}, []float32{16, 18})
-		r.holds(r.Indexes(s), 0, 1)
+		r.holds(r.Indices(s), 0, 1)
 		r.holds(s.Handle(7), 7, 7)
 		v := eager.NewVariable(s, "v", x)
 		v.AssignAdd(s, x)
@@ -179,7 +179,7 @@ func TestAStepFreesTheComponents(t *testing.T) {
 	eachMode(t, "GPU:0 GPU:1", func(t *testing.T, r *rig) {
 		statustest.Want(t, r.s.Step(func(s *eager.Scope) error {
 			r.holds(op.Add(s, r.Replicate(s, op.Neg(s.On("CPU:0"), 1.0)), 3), 2.0, 2.0)
-			op.Neg(s, op.Neg(s, r.Indexes(s)))
+			op.Neg(s, op.Neg(s, r.Indices(s)))
 			return nil
 		}), status.OK)
 		statustest.Want(t, r.context.Sync(t.Context()), status.OK)

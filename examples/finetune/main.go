@@ -35,7 +35,7 @@ func run(ctx context.Context, from, to string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	classify, err := model.Signature("")
+	classify, err := model.Signature(ctx, "")
 	if err != nil {
 		return err
 	}

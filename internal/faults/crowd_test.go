@@ -49,7 +49,7 @@ func TestACrowdSharesOneModel(t *testing.T) {
 		func(i int, _ *rand.Rand) { // A call from a context that is then closed.
 			c := eager.NewContext(eager.Config{})
 			s := c.NewScope(t.Context()).WithExecutor(eager.NewExecutor(2))
-			out := must(must(shared.Load().Signature("")).Call(s, map[string]eager.Operand{"x": inputs[i]["x"]}))
+			out := must(must(shared.Load().Signature(t.Context(), "")).Call(s, map[string]eager.Operand{"x": inputs[i]["x"]}))
 			y, err := out["y"].Value()
 			wantRight(tenon.Tensors{"y": y}, err, i)
 			statustest.Want(t, c.Close(), status.OK)

@@ -111,7 +111,7 @@ func runChanged(t testing.TB, r record, choices []byte) {
 		if err != nil {
 			return err
 		}
-		signature, err := model.Subgraph(slices.Collect(maps.Keys(inputs)), r.Outputs)
+		signature, err := model.Subgraph(ctx, slices.Collect(maps.Keys(inputs)), r.Outputs)
 		if err == nil {
 			_, err = signature.Run(ctx, inputs)
 		}
@@ -194,7 +194,7 @@ func loadAndCall(ctx context.Context, files fstest.MapFS) error {
 		return err
 	}
 	for _, key := range model.Signatures() {
-		signature, err := model.Signature(key)
+		signature, err := model.Signature(ctx, key)
 		if err == nil {
 			_, err = signature.Run(ctx, zeros(signature.Inputs()))
 		}

@@ -57,7 +57,7 @@ func readModel(t testing.TB, path string) (files fstest.MapFS, calls []record) {
 func checkCalls(t *testing.T, model *tenon.Model, calls []record) {
 	outputs, errs := make([]tenon.Tensors, len(calls)), make([]error, len(calls))
 	for i, call := range calls {
-		signature, err := model.Signature(call.Name)
+		signature, err := model.Signature(t.Context(), call.Name)
 		must(t, err)
 		outputs[i], errs[i] = signature.Run(t.Context(), call.inputs(t))
 	}

@@ -51,7 +51,7 @@ func runGraph(t *testing.T, graph []byte, feeds, fetches []string, inputs tenon.
 	if err != nil {
 		return nil, err
 	}
-	signature, err := model.Subgraph(feeds, fetches)
+	signature, err := model.Subgraph(t.Context(), feeds, fetches)
 	if err != nil {
 		return nil, err
 	}

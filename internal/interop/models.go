@@ -134,7 +134,7 @@ func addLoaded(s *eager.Scope, models map[string][]example) error {
 		if err != nil {
 			return err
 		}
-		signature, err := model.Signature("")
+		signature, err := model.Signature(s.Context(), "")
 		if err != nil {
 			return err
 		}

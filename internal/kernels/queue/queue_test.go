@@ -154,8 +154,8 @@ func TestABlockedRunLetsTheModelsOtherWritersIn(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			producer, _ := model.Subgraph([]string{"x"}, []string{"put"})
-			consumer, _ := model.Subgraph(nil, []string{"got"})
+			producer, _ := model.Subgraph(t.Context(), []string{"x"}, []string{"put"})
+			consumer, _ := model.Subgraph(t.Context(), nil, []string{"got"})
 			received := make(chan string)
 			go func() {
 				out, err := consumer.Run(t.Context(), nil)
@@ -186,7 +186,7 @@ func TestTheFirstFormsInAGraph(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	all, err := model.Subgraph(nil, []string{"all"})
+	all, err := model.Subgraph(t.Context(), nil, []string{"all"})
 	if err != nil {
 		t.Fatal(err)
 	}

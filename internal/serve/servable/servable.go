@@ -92,7 +92,7 @@ func Load(ctx context.Context, source Source, settings *Settings) (*Version, err
 		gate: source.Gate, signatures: map[string]*Signature{},
 	}
 	for _, key := range model.Signatures() {
-		s := newSignature(model, key, v.declared[key].GetMethodName())
+		s := newSignature(ctx, model, key, v.declared[key].GetMethodName())
 		if v.signatures[key] = s; s.fault != nil {
 			settings.Log.Warn("a signature can't run", "model", v.name, "version", v.number, "error", s.fault)
 		}
@@ -148,9 +148,9 @@ func hasRows(s *tenon.Signature, def *pb.SignatureDef) bool {
 	})
 }
 
-func newSignature(model *tenon.Model, key, method string) *Signature {
+func newSignature(ctx context.Context, model *tenon.Model, key, method string) *Signature {
 	s := &Signature{Key: key, method: method}
-	if s.inner, s.fault = model.Signature(key); s.fault != nil {
+	if s.inner, s.fault = model.Signature(ctx, key); s.fault != nil {
 		return s
 	}
 	for _, in := range s.inner.Inputs() {
