@@ -12,7 +12,6 @@ import (
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/dense"
-	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
@@ -21,23 +20,14 @@ import (
 var tunable = []string{"recurrent", "attention", "separable", "control"}
 
 // sure returns a value whose error no test expects.
-func sure[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-var wantFailure = statustest.Want
-
 // readGroup returns the tensors of a checkpoint whose keys begin with a group, by the rest of their keys.
 func readGroup(t *testing.T, prefix, group string) tenon.Tensors {
-	r := sure(checkpoint.Open(t.Context(), prefix))
+	r := must(checkpoint.Open(t.Context(), prefix))
 	defer r.Close() //nolint:errcheck // It was only read.
 	tensors := tenon.Tensors{}
 	for _, entry := range r.Entries() {
 		if key, ok := strings.CutPrefix(entry.Key, group); ok {
-			tensors[key] = sure(r.Read(entry.Key))
+			tensors[key] = must(r.Read(entry.Key))
 		}
 	}
 	return tensors
@@ -69,27 +59,27 @@ func wantClose(t *testing.T, got, want tenon.Tensors) {
 
 // gradientsOf returns those of a model's trainable variables, for the inputs and upstream gradients of its golden.
 func gradientsOf(t *testing.T, dir string, traced bool) tenon.Tensors {
-	model, golden := sure(tenon.Load(t.Context(), filepath.Join(dir, "model"))), filepath.Join(dir, "golden")
-	signature, variables := sure(model.Signature(t.Context(), "")), model.TrainableVariables()
+	model, golden := must(tenon.Load(t.Context(), filepath.Join(dir, "model"))), filepath.Join(dir, "golden")
+	signature, variables := must(model.Signature(t.Context(), "")), model.TrainableVariables()
 	input, upstream := signature.Inputs()[0].Key, readGroup(t, golden, "upstream/")
 	body := func(s *eager.Scope, in []*eager.Handle) []*eager.Handle {
 		s, tape := grad.Record(s)
 		var targets, seeds []*eager.Handle
-		for key, h := range sure(signature.Call(s, map[string]eager.Operand{input: in[0]})) {
+		for key, h := range must(signature.Call(s, map[string]eager.Operand{input: in[0]})) {
 			targets, seeds = append(targets, h), append(seeds, eager.Wrap(upstream[key]))
 		}
-		return sure(tape.Backward(targets, seeds, variables))
+		return must(tape.Backward(targets, seeds, variables))
 	}
 	s, x := eager.NewScope(t.Context()), eager.Wrap(readGroup(t, golden, "input/")[input])
 	var gradients []*eager.Handle
 	if traced {
-		gradients = sure(eager.Trace(body).Call(s, x))
+		gradients = must(eager.Trace(body).Call(s, x))
 	} else {
 		gradients = body(s, []*eager.Handle{x})
 	}
 	named := tenon.Tensors{}
 	for i, v := range variables {
-		named[v.Name()] = sure(gradients[i].Value())
+		named[v.Name()] = must(gradients[i].Value())
 	}
 	return named
 }
@@ -111,7 +101,7 @@ func namesOf(variables []*eager.Variable) (names []string) {
 }
 
 func TestVariablesHaveTheirAuthorsNamesAndOrder(t *testing.T) {
-	model := sure(tenon.Load(t.Context(), "testdata/finetuning/separable/model"))
+	model := must(tenon.Load(t.Context(), "testdata/finetuning/separable/model"))
 	want := []string{
 		"conv2d/kernel", "conv2d/bias", "depthwise_conv2d/kernel", "depthwise_conv2d/bias",
 		"batch_normalization/gamma", "batch_normalization/beta",
@@ -126,28 +116,28 @@ func TestVariablesHaveTheirAuthorsNamesAndOrder(t *testing.T) {
 }
 
 func TestEveryKindOfCallSeesAssignedWeights(t *testing.T) {
-	model := sure(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported"))
-	signature, s := sure(model.Signature(t.Context(), "")), eager.NewScope(t.Context())
-	x := sure(tensor.From([][]float32{{1, 2}}))
+	model := must(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported"))
+	signature, s := must(model.Signature(t.Context(), "")), eager.NewScope(t.Context())
+	x := must(tensor.From([][]float32{{1, 2}}))
 	call := func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
-		return []*eager.Handle{sure(signature.Call(s, map[string]eager.Operand{"x": [][]int{{1, 2}}}))["output_0"]}
+		return []*eager.Handle{must(signature.Call(s, map[string]eager.Operand{"x": [][]int{{1, 2}}}))["output_0"]}
 	}
 	traced, lastBias := eager.Trace(call), model.Variables()[3]
 	for step := range 5 {
 		recording, _ := grad.Record(s)
-		want := tenon.Tensors{"output_0": sure(tensor.From([][]float32{{34 + float32(step), 34 + float32(step)}}))}
-		wantClose(t, sure(model.Run(t.Context(), tenon.Tensors{"x": x})), want)
+		want := tenon.Tensors{"output_0": must(tensor.From([][]float32{{34 + float32(step), 34 + float32(step)}}))}
+		wantClose(t, must(model.Run(t.Context(), tenon.Tensors{"x": x})), want)
 		for _, results := range [][]*eager.Handle{
-			call(s, nil), call(recording, nil), call(s.WithExecutor(eager.NewExecutor(0)), nil), sure(traced.Call(s)),
+			call(s, nil), call(recording, nil), call(s.WithExecutor(eager.NewExecutor(0)), nil), must(traced.Call(s)),
 		} {
-			wantClose(t, tenon.Tensors{"output_0": sure(results[0].Value())}, want)
+			wantClose(t, tenon.Tensors{"output_0": must(results[0].Value())}, want)
 		}
 		lastBias.AssignAdd(s, op.OnesLike(s, lastBias))
 	}
 }
 
 func TestCallChecksItsInputs(t *testing.T) {
-	signature := sure(sure(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported")).Signature(t.Context(), ""))
+	signature := must(must(tenon.Load(t.Context(), "testdata/savedmodels/keras3_exported")).Signature(t.Context(), ""))
 	plain := eager.NewScope(t.Context())
 	recording, _ := grad.Record(plain)
 	for _, s := range []*eager.Scope{plain, recording} {
@@ -159,18 +149,18 @@ func TestCallChecksItsInputs(t *testing.T) {
 			"nil handle":            {"x": (*eager.Handle)(nil)},
 		} {
 			_, err := signature.Call(s, inputs)
-			wantFailure(t, err, status.InvalidArgument, text)
+			wantError(t, err, status.InvalidArgument, text)
 		}
 	}
 }
 
 func TestATensorFlow1ModelIsDifferentiatedWithAnInputLeftOut(t *testing.T) {
-	model := sure(tenon.Load(t.Context(), "testdata/savedmodels/version1"))
+	model := must(tenon.Load(t.Context(), "testdata/savedmodels/version1"))
 	s, tape := grad.Record(eager.NewScope(t.Context()))
-	outputs := sure(sure(model.Signature(t.Context(), "")).Call(s, map[string]eager.Operand{
+	outputs := must(must(model.Signature(t.Context(), "")).Call(s, map[string]eager.Operand{
 		"x.indices": [][]int{{0, 0}, {0, 2}}, "x.values": []float64{1, 2}, "x.dense_shape": []int{1, 4},
 	}))
-	bias := sure(tape.Gradient(outputs["y"], model.TrainableVariables()))[0]
-	wantClose(t, tenon.Tensors{"y": sure(outputs["y"].Value()), "bias": sure(bias.Value())},
-		tenon.Tensors{"y": sure(tensor.From([]float32{4, 5})), "bias": tensor.Scalar[float32](2)})
+	bias := must(tape.Gradient(outputs["y"], model.TrainableVariables()))[0]
+	wantClose(t, tenon.Tensors{"y": must(outputs["y"].Value()), "bias": must(bias.Value())},
+		tenon.Tensors{"y": must(tensor.From([]float32{4, 5})), "bias": tensor.Scalar[float32](2)})
 }

@@ -1,13 +1,11 @@
 package tenon
 
 import (
-	"context"
 	"log/slog"
 	"slices"
 
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/limits"
-	"github.com/tenon-ml/tenon/internal/ops"
 )
 
 // Option changes how a model is loaded or run.
@@ -64,24 +62,3 @@ func WithLimits(l Limits) Option { return Option{func(o *options) { o.limits = l
 // WithLogger gives the model somewhere to say which version folder it chose, and what its print ops print.
 // Without one it is silent.
 func WithLogger(logger *slog.Logger) Option { return Option{func(o *options) { o.logger = logger }} }
-
-// WithSpans reports a load and its phases to a tracer. Begin is called as each starts, and returns the context for it
-// and a function that is given its outcome. Package tracing has this for OpenTelemetry.
-func WithSpans(begin func(ctx context.Context, name string, about ...slog.Attr) (context.Context, func(error))) Option {
-	return Option{func(o *options) { o.spans = begin }}
-}
-
-type spans func(ctx context.Context, name string, about ...slog.Attr) (context.Context, func(error))
-
-// during does work within a span, if there is a tracer. A panic ends it as an error.
-func (begin spans) during(ctx context.Context, name string, work func(context.Context) error, about ...slog.Attr) (
-	err error,
-) {
-	if begin != nil {
-		var end func(error)
-		ctx, end = begin(ctx, name, about...)
-		defer func() { end(err) }()
-	}
-	defer ops.Recover(&err)
-	return work(ctx)
-}

@@ -26,8 +26,8 @@ func versioned(t *testing.T, version int) tenon.Endpoint {
 }
 
 func versionIn(t *testing.T, dir string) int {
-	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), nil))
-	graph, variable := sure(tensor.Data[int32](out["graph"]))[0], sure(tensor.Data[int32](out["variable"]))[0]
+	out := must(must(tenon.Load(t.Context(), dir)).Run(t.Context(), nil))
+	graph, variable := must(tensor.Data[int32](out["graph"]))[0], must(tensor.Data[int32](out["variable"]))[0]
 	if graph != variable {
 		t.Fatalf("the graph of version %d has the variable of %d", graph, variable)
 	}
@@ -44,13 +44,13 @@ func mustSave(t *testing.T, dir string, endpoints ...tenon.Endpoint) {
 func TestAFineTunedModelIsSavedWithItsNewWeights(t *testing.T) {
 	for _, name := range tunable {
 		from, dir, s := filepath.Join("testdata/finetuning", name), t.TempDir(), eager.NewScope(t.Context())
-		model, inputs := sure(tenon.Load(t.Context(), from+"/model")), readGroup(t, from+"/golden", "input/")
+		model, inputs := must(tenon.Load(t.Context(), from+"/model")), readGroup(t, from+"/golden", "input/")
 		for _, v := range model.Variables() {
 			v.Assign(s, op.Mul(s, v, 1.5))
 		}
-		mustSave(t, dir, sure(model.Signature(t.Context(), "")).Endpoint())
-		saved := sure(tenon.Load(t.Context(), dir))
-		wantClose(t, sure(saved.Run(t.Context(), inputs)), sure(model.Run(t.Context(), inputs)))
+		mustSave(t, dir, must(model.Signature(t.Context(), "")).Endpoint())
+		saved := must(tenon.Load(t.Context(), dir))
+		wantClose(t, must(saved.Run(t.Context(), inputs)), must(model.Run(t.Context(), inputs)))
 		got, want := namesOf(saved.TrainableVariables()), namesOf(model.TrainableVariables())
 		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("%s: the trainable variables are %q, and were %q", name, got, want)
@@ -59,23 +59,23 @@ func TestAFineTunedModelIsSavedWithItsNewWeights(t *testing.T) {
 }
 
 func TestTablesAreSavedWithoutTheirAssets(t *testing.T) {
-	dir, model := t.TempDir(), sure(tenon.Load(t.Context(), "testdata/savedmodels/stateful"))
-	mustSave(t, dir, sure(model.Signature(t.Context(), "")).Endpoint())
-	inputs := tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}
-	out := sure(sure(tenon.Load(t.Context(), dir)).Run(t.Context(), inputs))
-	wantClose(t, out, tenon.Tensors{"seen": sure(tensor.From([]int64{7, 0})),
-		"scale": sure(tensor.From([]float32{1, 0}))})
+	dir, model := t.TempDir(), must(tenon.Load(t.Context(), "testdata/savedmodels/stateful"))
+	mustSave(t, dir, must(model.Signature(t.Context(), "")).Endpoint())
+	inputs := tenon.Tensors{"word": must(tensor.From([]string{"one", "zero"}))}
+	out := must(must(tenon.Load(t.Context(), dir)).Run(t.Context(), inputs))
+	wantClose(t, out, tenon.Tensors{"seen": must(tensor.From([]int64{7, 0})),
+		"scale": must(tensor.From([]float32{1, 0}))})
 }
 
 func TestReleasedModelsLoad(t *testing.T) {
-	models := sure(filepath.Glob("testdata/released/*/*/model"))
+	models := must(filepath.Glob("testdata/released/*/*/model"))
 	if len(models) == 0 {
 		t.Error("there are no released models")
 	}
 	for _, dir := range models {
-		model, golden := sure(tenon.Load(t.Context(), dir)), filepath.Join(filepath.Dir(dir), "golden")
+		model, golden := must(tenon.Load(t.Context(), dir)), filepath.Join(filepath.Dir(dir), "golden")
 		for _, key := range model.Signatures() {
-			got := sure(sure(model.Signature(t.Context(), key)).Run(t.Context(), readGroup(t, golden, key+"/input/")))
+			got := must(must(model.Signature(t.Context(), key)).Run(t.Context(), readGroup(t, golden, key+"/input/")))
 			wantClose(t, got, readGroup(t, golden, key+"/output/"))
 		}
 	}
@@ -96,7 +96,7 @@ func TestAModelThatWasSetAsideIsFound(t *testing.T) {
 	mustSave(t, durable.Beside(dir, "new"), versioned(t, 2))
 	before := versionIn(t, dir)
 	mustSave(t, dir, versioned(t, 3))
-	if got := fmt.Sprint(before, versionIn(t, dir), sure(os.ReadDir(parent))); got != "1 3 [d model/]" {
+	if got := fmt.Sprint(before, versionIn(t, dir), must(os.ReadDir(parent))); got != "1 3 [d model/]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -111,10 +111,10 @@ func TestSaveDestroysNothingButAModel(t *testing.T) {
 		if err := os.WriteFile(notes, []byte("mine"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		wantFailure(t, tenon.Save(t.Context(), dir, versioned(t, 2)), status.FailedPrecondition, filepath.Base(notes))
-		wantFailure(t, tenon.Save(t.Context(), notes, versioned(t, 2)), status.FailedPrecondition,
+		wantError(t, tenon.Save(t.Context(), dir, versioned(t, 2)), status.FailedPrecondition, filepath.Base(notes))
+		wantError(t, tenon.Save(t.Context(), notes, versioned(t, 2)), status.FailedPrecondition,
 			"other than a folder")
-		if got := string(sure(os.ReadFile(notes))); got != "mine" {
+		if got := string(must(os.ReadFile(notes))); got != "mine" {
 			t.Errorf("got %q", got)
 		}
 	}
@@ -142,9 +142,9 @@ func TestSaveRefusesBadEndpoints(t *testing.T) {
 		bad := good
 		bad.Key = "other"
 		change(&bad)
-		wantFailure(t, tenon.Save(t.Context(), dir, good, bad), status.InvalidArgument, text)
+		wantError(t, tenon.Save(t.Context(), dir, good, bad), status.InvalidArgument, text)
 	}
-	wantFailure(t, tenon.Save(t.Context(), dir), status.InvalidArgument, "no endpoints")
+	wantError(t, tenon.Save(t.Context(), dir), status.InvalidArgument, "no endpoints")
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("a refused save made its folder")
 	}

@@ -26,12 +26,12 @@ func upload(from string, put func(name string, data []byte) error) error {
 		if err != nil || entry.IsDir() || name == "saved_model.pb" {
 			return err
 		}
-		return put(name, sure(fs.ReadFile(files, name)))
+		return put(name, must(fs.ReadFile(files, name)))
 	})
 	if err != nil {
 		return err
 	}
-	return put("saved_model.pb", sure(fs.ReadFile(files, "saved_model.pb")))
+	return put("saved_model.pb", must(fs.ReadFile(files, "saved_model.pb")))
 }
 
 func TestAModelWithAssetsLoadsFromAURL(t *testing.T) {
@@ -40,16 +40,16 @@ func TestAModelWithAssetsLoadsFromAURL(t *testing.T) {
 	statustest.Want(t, upload(local, func(name string, data []byte) error {
 		return vfs.WriteFile(t.Context(), vfs.Join(store.Root, "words/7", name), data)
 	}), status.OK)
-	inputs := tenon.Tensors{"word": sure(tensor.From([]string{"one", "zero"}))}
-	want := sure(sure(tenon.Load(t.Context(), local)).Run(t.Context(), inputs))
+	inputs := tenon.Tensors{"word": must(tensor.From([]string{"one", "zero"}))}
+	want := must(must(tenon.Load(t.Context(), local)).Run(t.Context(), inputs))
 	for _, url := range []string{
 		store.Root + "/words/", store.Root + "/words/7/saved_model.pb",
-		"file://" + filepath.ToSlash(sure(filepath.Abs(local))),
+		"file://" + filepath.ToSlash(must(filepath.Abs(local))),
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
-		model := sure(tenon.Load(ctx, url, tenon.WithSignatures()))
+		model := must(tenon.Load(ctx, url, tenon.WithSignatures()))
 		cancel() // What is read later is under the context of the call that needs it.
-		wantClose(t, sure(model.Run(t.Context(), inputs)), want)
+		wantClose(t, must(model.Run(t.Context(), inputs)), want)
 	}
 	store.BeforeRead = func(context.Context, string, int64, int) error {
 		return status.Errorf(status.Unavailable, "the store is busy")
@@ -67,7 +67,7 @@ func TestAModelIsSavedToAURLAndReplacedThere(t *testing.T) {
 	for _, dir := range []string{vfstest.NewRemote(t).Root, vfstest.NewRemote(t).Root + "/models/1/"} {
 		for version := range 3 {
 			mustSave(t, dir, versioned(t, version))
-			entries := sure(fs.ReadDir(vfs.FS(t.Context(), dir), "."))
+			entries := must(fs.ReadDir(vfs.FS(t.Context(), dir), "."))
 			if got := versionIn(t, dir); got != version || fmt.Sprint(entries) != "[- saved_model.pb d variables/]" {
 				t.Errorf("saving version %d left %d in %v", version, got, entries)
 			}

@@ -22,8 +22,8 @@ import (
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/op"
-	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
 
@@ -49,10 +49,6 @@ type method struct {
 
 type update func(v *eager.Variable, slots []*eager.Variable, g gradient)
 
-func invalidf(format string, args ...any) error {
-	return status.Errorf(status.InvalidArgument, format, args...)
-}
-
 func newOptimizer(s *eager.Scope, variables []*eager.Variable, c settings, m method) *Optimizer {
 	o := &Optimizer{settings: c, method: m, trained: slices.Clone(variables), state: map[string]*eager.Variable{}}
 	o.err = cmp.Or(c.err, checkVariables(variables))
@@ -70,7 +66,7 @@ func newOptimizer(s *eager.Scope, variables []*eager.Variable, c settings, m met
 
 func checkVariables(variables []*eager.Variable) error {
 	if len(variables) == 0 {
-		return invalidf("there are no variables to train")
+		return ops.Invalidf("there are no variables to train")
 	}
 	seen := map[*eager.Variable]bool{}
 	for _, v := range variables {
@@ -78,9 +74,9 @@ func checkVariables(variables []*eager.Variable) error {
 		case v.Err() != nil:
 			return v.Err()
 		case !dense.DType(v.DType()).IsFloat():
-			return invalidf("only floats can be trained, and the variable %q is %v", v.Name(), v.DType())
+			return ops.Invalidf("only floats can be trained, and the variable %q is %v", v.Name(), v.DType())
 		case seen[v]:
-			return invalidf("the variable %q is listed twice", v.Name())
+			return ops.Invalidf("the variable %q is listed twice", v.Name())
 		}
 		seen[v] = true
 	}
@@ -126,7 +122,7 @@ func (o *Optimizer) rate(s *eager.Scope, dtype tensor.DType) *eager.Handle {
 // gradients fail, nothing is trained: the result is poisoned, and [eager.Scope.Err] has the error too.
 func (o *Optimizer) Minimize(s *eager.Scope, loss func(s *eager.Scope) *eager.Handle) *eager.Handle {
 	if loss == nil {
-		loss = func(*eager.Scope) *eager.Handle { return eager.Poison(invalidf("the loss function is nil")) }
+		loss = func(*eager.Scope) *eager.Handle { return eager.Poison(ops.Invalidf("the loss function is nil")) }
 	}
 	recording, tape := grad.Record(s)
 	value := loss(recording)
@@ -185,10 +181,10 @@ func (o *Optimizer) apply(s *eager.Scope, handles []*eager.Handle) error {
 
 func (o *Optimizer) check(gradients []*eager.Handle) error {
 	if len(gradients) != len(o.trained) {
-		return invalidf("want %d gradients, one for each variable, got %d", len(o.trained), len(gradients))
+		return ops.Invalidf("want %d gradients, one for each variable, got %d", len(o.trained), len(gradients))
 	}
 	if !slices.ContainsFunc(gradients, func(g *eager.Handle) bool { return g != nil }) {
-		return invalidf("no variable has a gradient; compute the loss from them, in the scope that records")
+		return ops.Invalidf("no variable has a gradient; compute the loss from them, in the scope that records")
 	}
 	for i, g := range gradients {
 		if g == nil {
@@ -199,7 +195,7 @@ func (o *Optimizer) check(gradients []*eager.Handle) error {
 		}
 		v, shape := o.trained[i], (*engine.Handle)(g).Shape()
 		if g.DType() != v.DType() || v.Shape() != nil && !shape.Compatible(dense.Shape(v.Shape())) {
-			return invalidf("the variable %q is %v %v, and its gradient %v %v", v.Name(), v.DType(), v.Shape(),
+			return ops.Invalidf("the variable %q is %v %v, and its gradient %v %v", v.Name(), v.DType(), v.Shape(),
 				g.DType(), shape)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/ops"
 )
 
 // Option changes a default of an optimiser. One that is meant for another kind, or is out of range, is an error.
@@ -36,7 +37,7 @@ func newSettings(kind string, rate float64, options []Option) settings {
 
 func (c *settings) require(holds bool, format string, args ...any) {
 	if !holds {
-		c.err = cmp.Or(c.err, invalidf(format, args...))
+		c.err = cmp.Or(c.err, ops.Invalidf(format, args...))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/op"
 )
 
@@ -15,7 +16,7 @@ type Schedule func(s *eager.Scope, step *eager.Handle) *eager.Handle
 func over(name string, steps int, f Schedule) Schedule {
 	return func(s *eager.Scope, step *eager.Handle) *eager.Handle {
 		if steps <= 0 {
-			return eager.Poison(invalidf("%s: want a positive number of steps, got %d", name, steps))
+			return eager.Poison(ops.Invalidf("%s: want a positive number of steps, got %d", name, steps))
 		}
 		return f(s, op.Div(s, step, steps))
 	}
