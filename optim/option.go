@@ -54,7 +54,9 @@ func (c *settings) requireKind(option, kind string) {
 func WithName(name string) Option { return Option{func(c *settings) { c.name = name }} }
 
 // WithSchedule multiplies the learning rate by a function of the count of steps.
-func WithSchedule(schedule Schedule) Option { return Option{func(c *settings) { c.schedule = schedule }} }
+func WithSchedule(schedule Schedule) Option {
+	return Option{func(c *settings) { c.schedule = schedule }}
+}
 
 // WithWeightDecay shrinks each variable that has a gradient by decay times the learning rate before its update, unless
 // it is one of the exceptions.

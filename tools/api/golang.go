@@ -86,6 +86,7 @@ func describeType(object *types.TypeName, add func(format string, args ...any)) 
 		}
 		if !under.IsMethodSet() {
 			parts = []string{"constraint"}
+			describeTerms(under, add)
 		}
 		add("%s interface{%s}", parameters, strings.Join(parts, "; "))
 		return
@@ -100,6 +101,20 @@ func describeType(object *types.TypeName, add func(format string, args ...any)) 
 				receiver = "value"
 			}
 			add(".%s %s method%s", m.Name(), receiver, strings.TrimPrefix(spell(m.Type()), "func"))
+		}
+	}
+}
+
+// describeTerms has a line for each type that a constraint admits, so that it may gain more.
+func describeTerms(constraint *types.Interface, add func(format string, args ...any)) {
+	for embedded := range constraint.EmbeddedTypes() {
+		union, ok := embedded.(*types.Union)
+		if !ok {
+			add(" admits %s", spell(embedded))
+			continue
+		}
+		for term := range union.Terms() {
+			add(" admits %s", spell(types.NewUnion([]*types.Term{term})))
 		}
 	}
 }

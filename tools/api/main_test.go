@@ -38,6 +38,8 @@ func TestOnlyCompatibleChangesCanBeAdded(t *testing.T) {
 		{"type S struct{ A int }", "type S struct{ A uint }", false},
 		{"type e struct{ A int }; type S struct{ e }", "type S struct{}", false},
 		{"type S int; func (S) M() {}", "type S int; func (*S) M() {}", false},
+		{"type C interface{ int }", "type C interface{ int | uint }", true},
+		{"type C interface{ int | uint }", "type C interface{ int | bool }", false},
 		{"type I interface{ M() }", "type I interface{ M(); N() }", false},
 	} {
 		snapshot := filepath.Join(t.TempDir(), "go.txt")
