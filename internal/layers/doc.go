@@ -1,2 +1,3 @@
-// Package layers holds the tests of what may import what. docs/architecture.md gives the reasons.
+// Package layers holds the tests of what may import what, and of what a public package must have.
+// docs/architecture.md gives the reasons.
 package layers

@@ -1,6 +1,7 @@
 package snippets
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -27,7 +28,9 @@ var (
 	goBlock      = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
 	declarations = regexp.MustCompile(`^(//.*\n)*(import|type|func) `)
 	unused       = regexp.MustCompile(`declared and not used|imported( as \w+)? and not used`)
-	link         = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	link         = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation  = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
 type importer map[string]*types.Package
@@ -135,12 +138,24 @@ func TestExcerptsAreTheSource(t *testing.T) {
 	}
 }
 
-func TestLinksLeadToFiles(t *testing.T) {
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(text string) (names []string) {
+	for _, match := range heading.FindAllStringSubmatch(text, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestLinksLeadToFilesAndHeadings(t *testing.T) {
+	texts := pages(t)
 	code := regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	for page, text := range pages(t) {
+	for page, text := range texts {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(root, path.Dir(page), match[1])); err != nil {
-				t.Errorf("%s links to %s, which isn't there", page, match[1])
+			target, anchor := path.Join(path.Dir(page), cmp.Or(match[1], path.Base(page))), match[2]
+			if _, err := os.Stat(filepath.Join(root, target)); err != nil {
+				t.Errorf("%s links to %s, which isn't there", page, target)
+			} else if anchor != "" && !slices.Contains(anchors(texts[target]), anchor) {
+				t.Errorf("%s links to #%s in %s, which has no such heading", page, anchor, target)
 			}
 		}
 	}
