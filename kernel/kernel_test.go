@@ -232,3 +232,29 @@ func TestEveryCallOfAKernelHasItsOwnContext(t *testing.T) {
 		wantData(t, s.Execute(nil, name, []eager.Operand{0})[0], i)
 	}
 }
+
+func TestAnOpOnConstantsRunsOnceUnlessFoldingIsOff(t *testing.T) {
+	var runs atomic.Int32
+	name := define(t, unary)
+	check(t, kernel.Register(name, nil, func(*kernel.Node) (kernel.Func, error) {
+		return func(_ context.Context, in tensors) (tensors, error) {
+			runs.Add(1)
+			return in, nil
+		}, nil
+	}))
+	for want, off := range map[int32][]string{0: nil, 1: {"fold"}} {
+		s := eager.NewContext(eager.Config{WithoutOptimizations: off}).NewScope(t.Context())
+		f := eager.Trace(func(s *eager.Scope, in []*eager.Handle) []*eager.Handle {
+			return handles{op.Add(s, in[0], apply(s, name, []float32{1}))}
+		})
+		for range 2 {
+			runs.Store(0)
+			out, err := f.Call(s, []float32{2})
+			check(t, err)
+			wantData[float32](t, out[0], 3)
+		}
+		if got := runs.Load(); got != want {
+			t.Errorf("without %q, a second call runs the kernel %d times, want %d", off, got, want)
+		}
+	}
+}
