@@ -51,7 +51,7 @@ func TestEachTupleHasOneCell(t *testing.T) {
 		{Labels: []string{"a", ""}, Value: int64(4000)}, {Labels: []string{"a", "bc"}, Value: int64(8000)},
 		{Labels: []string{"ab", "c"}, Value: int64(0)},
 	})
-	same(t, testing.AllocsPerRun(10, func() { m.Cell("a", "bc").Add(1) }), 0.0)
+	same(t, testing.AllocsPerRun(100, func() { m.Cell("a", "bc").Add(1) }), 0.0)
 }
 
 func TestGaugesAreCollectedWithTheirKinds(t *testing.T) {

@@ -24,7 +24,7 @@ func TestChangesLeaveALoanAlone(t *testing.T) {
 		}
 		receipt.Return()
 		must(t, v.Update(increment))
-		if n := testing.AllocsPerRun(10, func() {
+		if n := testing.AllocsPerRun(100, func() {
 			receipt, _ = v.Lend(&second)
 			receipt.Return()
 			must(t, v.Update(increment))

@@ -42,7 +42,7 @@ func TestWhatWasReadNeverChanges(t *testing.T) {
 func TestViewLeavesUpdatesInPlace(t *testing.T) {
 	v := NewVariable("v", dense.Int32, nil)
 	must(t, v.Adopt(dense.Scalar[int32](0)))
-	if n := testing.AllocsPerRun(10, func() {
+	if n := testing.AllocsPerRun(100, func() {
 		must(t, v.View(func(*dense.Tensor) error { return nil }))
 		must(t, v.Update(increment))
 	}); n != 0 {

@@ -100,7 +100,7 @@ func TestIndexingInALoopPlansOnce(t *testing.T) {
 	}
 	outputs[0].Home = new(dense.Buffer)
 	step, index := ops.NewStep(k, infos, in, outputs), -3
-	allocations := testing.AllocsPerRun(5, func() {
+	allocations := testing.AllocsPerRun(100, func() {
 		begin.SetInt(1, index)
 		if err := step.Run(h.Env, h.Team); err != nil {
 			t.Fatal(err)
@@ -108,7 +108,7 @@ func TestIndexingInALoopPlansOnce(t *testing.T) {
 		if got, want := outputs[0].Tensor.Float(1), float64(4+(index+3)%3); got != want {
 			t.Errorf("x[1, %d] is %v, want %v", index, got, want)
 		}
-		index++
+		index = (index+4)%6 - 3
 	})
 	if allocations > 0 {
 		t.Errorf("a step allocates %v times", allocations)

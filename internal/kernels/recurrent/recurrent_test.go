@@ -13,10 +13,12 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
+var source = rand.New(rand.NewPCG(1, 2))
+
 func random(shape ...int) *dense.Tensor {
 	values := make([]float64, dense.Shape(shape).Len())
 	for i := range values {
-		values[i] = rand.Float64() - 0.5
+		values[i] = source.Float64() - 0.5
 	}
 	return dense.Of(values, shape...)
 }
