@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tenon-ml/tenon/vfs/s3"
+	"github.com/tenon-ml/tenon/vfs/gcs"
 	"github.com/tenon-ml/tenon/internal/objects/objectstest"
 )
 
@@ -19,6 +21,12 @@ func TestTheCommandKnowsTheCloudSchemes(t *testing.T) {
 	defer server.Close()
 	t.Setenv("STORAGE_EMULATOR_HOST", server.URL)
 	t.Setenv("AWS_ENDPOINT_URL", server.URL)
+	forgetClients := func() { // A client reads the environment once.
+		gcs.Configure()
+		s3.Configure()
+	}
+	forgetClients()
+	defer forgetClients()
 	for _, url := range []string{"gs://models/digits", "s3://models/digits"} {
 		var said strings.Builder
 		code := execute(t.Context(), []string{"inspect", url}, nil, &said, &said)
