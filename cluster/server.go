@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/rpc"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/internal/worker"
@@ -21,6 +23,7 @@ type serverOptions struct {
 	listener net.Listener
 	folders  []string
 	threads  int
+	limits   limits.Limits
 	logger   *slog.Logger
 }
 
@@ -39,6 +42,11 @@ func WithFileAccess(folders ...string) ServerOption {
 
 // WithThreads limits the threads that one op uses. The default, 0, is GOMAXPROCS.
 func WithThreads(n int) ServerOption { return ServerOption{func(o *serverOptions) { o.threads = n }} }
+
+// WithLimits raises or lowers what each of the clients' ops, functions and graphs may take. No client can change them.
+func WithLimits(l eager.Limits) ServerOption {
+	return ServerOption{func(o *serverOptions) { o.limits = limits.Limits(l) }}
+}
 
 // WithLogger gives the server somewhere to tell of its clients, and of what print ops print. Failed calls are told
 // at the debug level. Without a logger it is silent.
@@ -88,7 +96,7 @@ func NewServer(config Config, options ...ServerOption) (*Server, error) {
 	}
 	s.worker = worker.New(worker.Config{
 		Server: config.serverDef(), Dialer: s.dialer, Files: sandbox.New(nil, "", o.folders), Threads: o.threads,
-		Log: o.logger,
+		Limits: o.limits, Log: o.logger,
 	}, s.rpc)
 	o.logger.Info("serving", "task", rpc.TaskName(config.Job, config.Task), "address", s.Addr(),
 		"tls", config.TLS != nil, "folders", o.folders)

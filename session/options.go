@@ -7,6 +7,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/graphdef"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -75,6 +77,14 @@ func WithFileAccess(folders ...string) Option {
 	folders = slices.Clone(folders)
 	return option(func(o *sessions.Options) error {
 		o.Folders = append(o.Folders, folders...)
+		return nil
+	})
+}
+
+// WithLimits raises or lowers what a run of a local session may take. A server has limits of its own.
+func WithLimits(l eager.Limits) Option {
+	return option(func(o *sessions.Options) error {
+		o.Limits = limits.Limits(l)
 		return nil
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/graph"
 	"github.com/tenon-ml/tenon/internal/pb"
 	st "github.com/tenon-ml/tenon/internal/sessiontest"
@@ -192,6 +193,22 @@ func TestDevicesAndMetadata(t *testing.T) {
 	for _, bad := range []session.Option{session.WithCPUs(0), session.WithThreads(-1), session.WithConfig([]byte{255})} {
 		_, err = session.New(g, bad)
 		statustest.Want(t, err, status.InvalidArgument)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for _, device := range []string{"", "/cpu:1"} { // One plan, and the scheduler.
+		g := graph.New()
+		size := g.Placeholder("size", tensor.Int32, nil)
+		full := g.Add(graph.Op{Type: "Fill", Inputs: outputs{g.Apply("Abs", size), g.Const(1.0)}, Device: device})
+		run := func(limits eager.Limits) error {
+			s := st.Open(t, g, session.WithCPUs(2), session.WithLimits(limits))
+			_, err := s.Run(t.Context(), st.Feed(size, []int32{1 << 18}), full.Outputs())
+			return err
+		}
+		statustest.Want(t, run(eager.Limits{Memory: 1 << 20}), status.ResourceExhausted, "memory limit is 1 MiB")
+		statustest.Want(t, run(eager.Limits{Nodes: 1}), status.ResourceExhausted, "1 nodes")
+		statustest.Want(t, run(eager.Limits{Memory: 8 << 20, Nodes: 10}), status.OK)
 	}
 }
 

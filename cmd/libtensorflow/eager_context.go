@@ -65,7 +65,9 @@ func TFE_ContextOptionsSetDevicePlacementPolicy(o *C.TFE_ContextOptions, policy 
 //export TFE_NewContext
 func TFE_NewContext(o *C.const_TFE_ContextOptions, s *C.TF_Status) *C.TFE_Context {
 	return produce(s, func() (*C.TFE_Context, error) {
-		c, err := tfe.NewContext(*valueOf[*tfe.Options](o))
+		options := *valueOf[*tfe.Options](o)
+		options.Limits = hostLimits()
+		c, err := tfe.NewContext(options)
 		if err != nil {
 			return nil, err
 		}

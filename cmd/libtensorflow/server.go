@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync"
 
+	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/cluster"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/sandbox"
@@ -85,12 +86,14 @@ func TF_NewServer(data *C.const_void, length C.size_t, s *C.TF_Status) *C.TF_Ser
 			return nil, status.Errorf(status.NotFound, "want the protocol \"grpc\", got %q", def.GetProtocol())
 		}
 		config, address := clusterConfig(def)
+		limits := eager.Limits(hostLimits())
 		gate, err := listenGated(address)
 		if err != nil {
 			return nil, status.Annotate(err, "task %d of job %q", config.Task, config.Job)
 		}
 		config.Cluster[config.Job][config.Task] = gate.Addr().String() // The port may have been 0.
 		server, err := cluster.NewServer(config, cluster.WithListener(gate), cluster.WithFileAccess(sandbox.Anywhere),
+			cluster.WithLimits(limits),
 			cluster.WithThreads(max(int(def.GetDefaultSessionConfig().GetIntraOpParallelismThreads()), 0)))
 		if err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ type sessionOptions struct {
 // settle gives a session what it has in TensorFlow: every file, and the standard error for print ops.
 func (o *sessionOptions) settle() (sessions.Options, error) {
 	options := sessions.Options{
-		Config: o.config, Folders: []string{sandbox.Anywhere}, Print: printText,
+		Config: o.config, Folders: []string{sandbox.Anywhere}, Print: printText, Limits: hostLimits(),
 	}
 	if o.target == "" {
 		return options, nil

@@ -166,6 +166,17 @@ func TestServeTakesTensorFlowServingsFlags(t *testing.T) {
 		"--enable_profiler --per_process_gpu_memory_fraction max_enqueued_batches grpc.so_reuseport")
 }
 
+func TestServeHasTheLimitsOfItsFlag(t *testing.T) {
+	s := newServed(t)
+	s.start("--limit", "memory=64KiB")
+	conn := s.dial(s.grpc, insecure.NewCredentials())
+	for length, want := range map[int]codes.Code{1 << 10: codes.OK, 1 << 16: codes.ResourceExhausted} {
+		if _, err := predictOver(conn, "", "x", dense.Vector(make([]float32, length)...)); grpcstatus.Code(err) != want {
+			t.Errorf("%d floats gave %v", length, err)
+		}
+	}
+}
+
 func TestServePollsItsFileOfModels(t *testing.T) {
 	const list = `model_config_list { config { name: %q base_path: %q } }`
 	s := newServed(t)

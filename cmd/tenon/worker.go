@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/cluster"
 	"github.com/tenon-ml/tenon/status"
 )
@@ -22,6 +23,7 @@ type workerFlags struct {
 	task, threads        int
 	cert, key, authority string
 	folders              []string
+	limits               limitFlag
 	drain                time.Duration
 	level                slog.Level
 }
@@ -57,6 +59,7 @@ port private, or use TLS. On SIGTERM it finishes the calls in flight, and exits.
 	flags.StringVar(&f.key, "tls-key", "", "the `FILE` of that certificate's key")
 	flags.StringVar(&f.authority, "tls-ca", "", "the `FILE` of the authority that signs every peer's certificate")
 	flags.IntVar(&f.threads, "threads", 0, "use at most `N` threads for one op (default: the CPUs)")
+	f.limits.add(flags)
 	flags.DurationVar(&f.drain, "drain", 25*time.Second, "how long to wait for calls in flight after SIGTERM")
 	flags.TextVar(&f.level, "log-level", slog.LevelInfo, "`LEVEL`: debug, which tells of failed calls, info or error")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key", "tls-ca")
@@ -123,6 +126,7 @@ func (f *workerFlags) serve(cmd *cobra.Command) error {
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: f.level}))
 	options := []cluster.ServerOption{
 		cluster.WithFileAccess(folders...), cluster.WithThreads(f.threads), cluster.WithLogger(logger),
+		cluster.WithLimits(eager.Limits(f.limits)),
 	}
 	if f.listen != "" {
 		listener, err := net.Listen("tcp", f.listen)

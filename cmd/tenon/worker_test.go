@@ -1,10 +1,51 @@
 package main
 
 import (
+	"sync"
 	"context"
 	"strings"
 	"testing"
+
+	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/op"
+	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/internal/nettest"
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/cluster"
 )
+
+func TestWorkerHasTheLimitsOfItsFlag(t *testing.T) {
+	listener := nettest.Listen(t)
+	address := listener.Addr().String()
+	noFault(t, listener.Close())
+	ctx, stop := context.WithCancel(t.Context())
+	var worker sync.WaitGroup
+	defer worker.Wait()
+	defer stop()
+	worker.Go(func() {
+		defer stop()
+		r := invoke(ctx, nil, "worker", "--cluster", `{"worker": ["`+address+`"]}`, "--limit", "memory=1MiB,nodes=20")
+		if r.status != 0 {
+			t.Errorf("got %+v", r)
+		}
+	})
+	c := eager.NewContext(eager.Config{})
+	client, err := cluster.Connect(ctx, c, cluster.Config{Cluster: cluster.Spec{"worker": {address}}})
+	noFault(t, err)
+	defer client.Close()
+	s := c.NewScope(ctx).On("/job:worker")
+	statustest.Want(t, op.Fill(s, float32(1), 1<<10).Err(), status.OK)
+	statustest.Want(t, op.Fill(s, float32(1), 1<<20).Err(), status.ResourceExhausted, "memory limit is 1 MiB")
+	_, err = eager.Trace(func(s *eager.Scope, in []*eager.Handle) []*eager.Handle {
+		x := in[0]
+		for range 20 {
+			x = op.Neg(s, x)
+		}
+		return []*eager.Handle{x}
+	}).Call(s, float32(1))
+	statustest.Want(t, err, status.ResourceExhausted, "20 nodes")
+	fail(t, exitUsage, []string{"worker", "--limit", "time=1"}, `flag: want memory=SIZE`)
+}
 
 func TestWorkerFindsItsTask(t *testing.T) {
 	const spec = `{"ps": ["127.0.0.1:0"], "worker": ["127.0.0.1:0", "127.0.0.1:0"]}`

@@ -79,7 +79,7 @@ func (l Limits) CheckDepth(depth int) error {
 }
 
 func advice(field, flag string) string {
-	return fmt.Sprintf("raise Limits.%s, or give the command --limit %s", field, flag)
+	return fmt.Sprintf("raise Limits.%s, which is %s in --limit and in C's TENON_LIMITS", field, flag)
 }
 
 // Size writes a number of bytes for people.

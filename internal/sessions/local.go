@@ -54,7 +54,7 @@ func newLocal(o Options, files ops.Files) (*local, error) {
 	}
 	l := &local{soft: o.Config.GetAllowSoftPlacement()}
 	config := plan.Config{
-		Env:     ops.Env{Files: files, Print: o.Print, Collectives: new(collective.Runtime)},
+		Env:     ops.Env{Files: files, Print: o.Print, Limits: o.Limits, Collectives: new(collective.Runtime)},
 		Threads: max(int(o.Config.GetIntraOpParallelismThreads()), 0),
 	}.WithCompiler()
 	for i := range cpus {

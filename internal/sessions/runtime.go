@@ -5,6 +5,7 @@ package sessions
 import (
 	"context"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
 )
@@ -43,6 +44,7 @@ type Options struct {
 	Config  *pb.ConfigProto // May be nil.
 	Folders []string        // Those that ops may read and write.
 	Print   func(text string)
+	Limits  limits.Limits
 	// Connect makes the runtime, and is nil for one in this process.
 	Connect func(config *pb.ConfigProto) Runtime
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/engine"
@@ -28,6 +29,7 @@ type Options struct {
 	Config *pb.ConfigProto // May be nil.
 	Async  bool
 	Policy device.CopyPolicy
+	Limits limits.Limits
 	Print  func(text string) // Takes what print ops print. It may be nil.
 }
 
@@ -60,7 +62,10 @@ func NewContext(options Options) (*Context, error) {
 	files := sandbox.New(nil, "", []string{sandbox.Anywhere})
 	report := func(text string) { fmt.Fprintln(os.Stderr, text) }
 	config := plan.Config{
-		Env:     ops.Env{Files: files, Print: options.Print, Library: c.functions.find, Collectives: &c.collectives},
+		Env:     ops.Env{
+			Files: files, Print: options.Print, Limits: options.Limits, Library: c.functions.find,
+			Collectives: &c.collectives,
+		},
 		Threads: max(int(options.Config.GetIntraOpParallelismThreads()), 0),
 	}
 	c.Engine = engine.NewContextWith(config.WithCompiler(), engine.Devices{CPUs: int(cpus), Warn: report})

@@ -25,13 +25,13 @@ type tenant struct {
 func (w *Worker) newTenant(v *view, isolated bool) *tenant {
 	env := ops.Env{
 		Resources: &w.resources, Files: w.config.Files, Device: v.device, Collectives: &w.collectives,
-		Print: func(text string) { w.config.Log.Info(text) },
+		Limits: w.config.Limits, Print: func(text string) { w.config.Log.Info(text) },
 	}
 	if isolated {
 		env.Resources = new(resource.Manager)
 	}
 	t := &tenant{worker: w, steps: map[int64]struct{}{}}
-	t.config.Config = plan.Config{Env: env, Threads: w.config.Threads}.WithCompiler().WithCompiler()
+	t.config.Config = plan.Config{Env: env, Threads: w.config.Threads}.WithCompiler()
 	t.life, t.end = context.WithCancelCause(context.Background())
 	return t
 }

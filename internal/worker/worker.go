@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/collective/remote"
 	"github.com/tenon-ml/tenon/internal/ops"
@@ -25,6 +26,7 @@ type Config struct {
 	Server  *pb.ServerDef
 	Dialer  *rpc.Dialer
 	Files   ops.Files
+	Limits  limits.Limits
 	Threads int          // For one op. Zero means GOMAXPROCS.
 	Log     *slog.Logger // Not nil.
 }
