@@ -126,7 +126,7 @@ func (m *Model) open(ctx context.Context, served *savedmodel.Served) {
 }
 
 func (m *Model) compile(ctx context.Context, request ir.Request) (*plan.Function, error) {
-	g, err := m.source.Import(request)
+	g, err := m.source.Import(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ func wantSlopes(t *testing.T, g *graph.Graph, y, x graph.Output, want ...string)
 			y = slope(g, y, x)
 		}
 		copied := graph.New() // What was added must also survive an export.
-		must(copied.Import(must(g.Export()), graph.ImportOptions{}))
+		must(copied.Import(t.Context(), must(g.Export()), graph.ImportOptions{}))
 		feeds := st.Feed(copied.Output(x.String()), float32(2))
 		st.Want(t, st.Open(t, copied), feeds, copied.Output(y.String()), "float32 [] {"+text+"}")
 	}

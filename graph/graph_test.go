@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"context"
 	"reflect"
 	"slices"
 	"testing"
@@ -145,7 +146,7 @@ func TestImportMapsRenamesAndIsAtomic(t *testing.T) {
 	def, g := st.Must(source.Export()), graph.New()
 	y, first := g.Const(float32(1)), g.Add(graph.Op{Type: "NoOp"})
 	for _, prefix := range []string{"", "", "m", "m"} { // The copies' loops must stay apart.
-		imported := st.Must(g.Import(def, graph.ImportOptions{
+		imported := st.Must(g.Import(t.Context(), def, graph.ImportOptions{
 			Prefix: prefix, Unique: true, Inputs: map[string]graph.Output{"x": y, "absent:2": y}, Device: "/cpu:0",
 			Outputs: []string{doubled.String()}, Nodes: []string{"Const"}, After: []*graph.Node{first},
 		}))
@@ -162,12 +163,46 @@ func TestImportMapsRenamesAndIsAtomic(t *testing.T) {
 		"is int32":  {Prefix: "p", Inputs: map[string]graph.Output{"x": g.Node("m/Const").Output(0)}},
 		"to return": {Prefix: "p", Outputs: []string{"x:1"}},
 	} {
-		_, err := g.Import(def, options)
+		_, err := g.Import(t.Context(), def, options)
 		statustest.Want(t, err, status.InvalidArgument, text)
 	}
-	_, err := g.Import(def[:len(def)/2], graph.ImportOptions{Prefix: "p"})
+	_, err := g.Import(t.Context(), def[:len(def)/2], graph.ImportOptions{Prefix: "p"})
 	if statustest.Want(t, err, status.InvalidArgument, "GraphDef"); len(g.Nodes()) != before {
 		t.Error("a failed import has added nodes")
+	}
+}
+
+// fading is a context that ends once it has been asked so often whether it has.
+type fading struct {
+	context.Context
+	left int
+}
+
+func (c *fading) Err() error {
+	if c.left--; c.left < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestAnImportCanBeStoppedAtEachNode(t *testing.T) {
+	const length = 50
+	source, g := graph.New(), graph.New()
+	for x := source.Const(1.0); len(source.Nodes()) < length; {
+		x = source.Apply("Neg", x)
+	}
+	def, chances := st.Must(source.Export()), 0
+	for ; ; chances++ {
+		_, err := g.Import(&fading{t.Context(), chances}, def, graph.ImportOptions{})
+		if err == nil {
+			break
+		}
+		if status.CodeOf(err) != status.Cancelled || len(g.Nodes()) > 0 {
+			t.Fatalf("got %v, and %d nodes", err, len(g.Nodes()))
+		}
+	}
+	if chances < length || len(g.Nodes()) != length {
+		t.Errorf("the import had %d chances to stop, and added %d nodes", chances, len(g.Nodes()))
 	}
 }
 

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"context"
+
 	"github.com/tenon-ml/tenon/internal/graphdef"
 	"github.com/tenon-ml/tenon/internal/pb"
 )
@@ -33,8 +35,8 @@ type Imported struct {
 	Unused []string
 }
 
-// Import adds the nodes and the functions of a serialized GraphDef: all of them, or if it fails none.
-func (g *Graph) Import(graphDef []byte, options ImportOptions) (Imported, error) {
+// Import adds the nodes and the functions of a serialized GraphDef: all of them, or if it fails or ctx ends, none.
+func (g *Graph) Import(ctx context.Context, graphDef []byte, options ImportOptions) (Imported, error) {
 	def := new(pb.GraphDef)
 	if err := graphdef.Unmarshal(graphDef, def); err != nil {
 		return Imported{}, err
@@ -43,7 +45,7 @@ func (g *Graph) Import(graphDef []byte, options ImportOptions) (Imported, error)
 	for name, o := range options.Inputs {
 		inputs[name] = o.core()
 	}
-	result, err := g.core().Import(def, graphdef.ImportOptions{
+	result, err := g.core().Import(ctx, def, graphdef.ImportOptions{
 		Prefix: options.Prefix, UniquePrefix: options.Unique, UniqueNames: options.Unique, Device: options.Device,
 		Inputs: inputs, After: coreNodes(options.After), Tensors: options.Outputs, Nodes: options.Nodes,
 	})

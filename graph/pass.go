@@ -45,7 +45,7 @@ func (p *Plan) Replace(old, with Output) error {
 func RegisterPass(pass func(ctx context.Context, plan *Plan) error) (remove func()) {
 	return passes.Register(func(ctx context.Context, item passes.Item) (passes.Item, error) {
 		g, fed := new(graphdef.Graph), len(item.Feeds)
-		ends, err := g.Import(item.Graph, graphdef.ImportOptions{
+		ends, err := g.Import(ctx, item.Graph, graphdef.ImportOptions{
 			Tensors: slices.Concat(item.Feeds, item.Fetches), Nodes: item.Targets,
 		})
 		if err != nil {

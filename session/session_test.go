@@ -106,7 +106,7 @@ func TestAFunctionMayComeAfterItsCall(t *testing.T) {
 		Attrs: graph.Attrs{"f": f, "Tout": []tensor.DType{tensor.Float32}}})
 	var def pb.GraphDef
 	statustest.Want(t, proto.Unmarshal(st.Must(source.Export()), &def), status.OK)
-	st.Must(g.Import(st.Must(proto.Marshal(&pb.GraphDef{Node: def.GetNode()})), graph.ImportOptions{}))
+	st.Must(g.Import(t.Context(), st.Must(proto.Marshal(&pb.GraphDef{Node: def.GetNode()})), graph.ImportOptions{}))
 	s := st.Open(t, g)
 	_, err := s.Run(t.Context(), nil, outputs{g.Output("call")})
 	statustest.Want(t, err, status.NotFound, `"f"`)

@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"context"
 	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/graphdef"
@@ -112,7 +113,7 @@ func importInto(g *graphdef.Graph, data []byte, options graphdef.ImportOptions) 
 	if err := parse(data, def); err != nil {
 		return graphdef.Imported{}, err
 	}
-	return g.Import(def, options)
+	return g.Import(context.Background(), def, options)
 }
 
 //export TF_GraphImportGraphDef

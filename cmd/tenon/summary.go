@@ -124,19 +124,19 @@ func summarise(ctx context.Context, path string, tags []string, only string) (*s
 	for name, file := range model.Assets {
 		assets[name], s.Assets = dense.Scalar(file), append(s.Assets, strings.TrimPrefix(file, model.Dir+"/"))
 	}
-	setUp, err := source.Import(ir.Request{Fixed: assets, Targets: model.InitOps})
+	setUp, err := source.Import(ctx, ir.Request{Fixed: assets, Targets: model.InitOps})
 	missingAtLoad := s.check("the model's initialiser", setUp, err)
 	missing := slices.Clone(missingAtLoad)
 	for _, key := range keys {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 		def := *signatures[key]
 		def.Inputs, def.Outputs = model.Corrected(source, def.Inputs), model.Corrected(source, def.Outputs)
-		signature := newSignatureSummary(source, key, &def, assets)
+		signature := newSignatureSummary(ctx, source, key, &def, assets)
 		needed := s.check(signature.title(), signature.graph, signature.fault)
 		signature.MissingOps = sortedSet(slices.Concat(needed, missingAtLoad))
 		s.Signatures, missing = append(s.Signatures, signature), append(missing, needed...)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err // It is no fault of the model's.
 	}
 	for _, op := range sortedSet(missing) {
 		s.MissingOps = append(s.MissingOps, missingOp{op, kernels.Origin(op)})
@@ -162,7 +162,7 @@ func (s *summary) check(what string, graph *ir.Graph, err error) (missing []stri
 }
 
 func newSignatureSummary(
-	source *ir.Source, key string, def *savedmodel.Signature, assets map[string]*dense.Tensor,
+	ctx context.Context, source *ir.Source, key string, def *savedmodel.Signature, assets map[string]*dense.Tensor,
 ) signatureSummary {
 	s := signatureSummary{
 		Key: key, Method: def.Method, Inputs: summariseTensors(def.Inputs), Outputs: summariseTensors(def.Outputs),
@@ -175,7 +175,7 @@ func newSignatureSummary(
 	for _, output := range def.Outputs {
 		request.Fetches = append(request.Fetches, output.Name)
 	}
-	if s.graph, s.fault = source.Import(request); s.fault == nil {
+	if s.graph, s.fault = source.Import(ctx, request); s.fault == nil {
 		for node := range s.graph.All() {
 			if _, known := catalog.Lookup(node.Op); known || node.Missing { // The import adds steps of its own.
 				s.Ops[node.Op]++

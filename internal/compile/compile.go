@@ -40,14 +40,14 @@ func inputInfos(g *ir.Graph) []ops.Info {
 }
 
 // Specialize returns a new graph that does what g does on inputs of the given shapes. An op that can't take them
-// becomes a node that fails.
+// becomes a node that fails. If the team is stopped, it leaves out the remaining passes.
 func Specialize(g *ir.Graph, inputs []ops.Info, o Options) *ir.Graph {
 	r := rewriter{
 		graph: infer(g, inputs, nil, o), options: o, fusions: map[*ir.Node]fusion{},
 		activations: map[*ir.Node]func(dst, src []float32){}, replaced: map[*ir.Value]*ir.Value{},
 	}
 	for _, p := range passes {
-		if o.on(p.name) {
+		if o.on(p.name) && !o.Team.Stopped() {
 			r.run(p)
 		}
 	}

@@ -32,7 +32,9 @@ type origin struct {
 const mostShared = 1024
 
 // importNodes imports some nodes, whose other operands are inputs or have no operands themselves.
-func (c *cutter) importNodes(nodes []*flat.Node, inputs, outputs []flat.Port, byReference bool) (*ir.Graph, error) {
+func (c *cutter) importNodes(ctx context.Context, nodes []*flat.Node, inputs, outputs []flat.Port, byReference bool) (
+	*ir.Graph, error,
+) {
 	var defs []*pb.NodeDef
 	request := ir.Request{References: map[string]bool{}}
 	fed, inside := map[flat.Port]string{}, map[*flat.Node]bool{}
@@ -56,6 +58,9 @@ func (c *cutter) importNodes(nodes []*flat.Node, inputs, outputs []flat.Port, by
 		return p.String()
 	}
 	for _, n := range nodes {
+		if err := ir.Stopped(ctx); err != nil {
+			return nil, err
+		}
 		after := slices.Clone(n.After)
 		for _, p := range n.In {
 			if !inside[p.Node] && fed[p] == "" {
@@ -73,21 +78,21 @@ func (c *cutter) importNodes(nodes []*flat.Node, inputs, outputs []flat.Port, by
 	if err != nil {
 		return nil, err
 	}
-	return imports.Import(request)
+	return imports.Import(ctx, request)
 }
 
-func (c *cutter) importWhole() (*ir.Graph, error) {
+func (c *cutter) importWhole(ctx context.Context) (*ir.Graph, error) {
 	inputs := make([]flat.Port, len(c.Inputs))
 	for i, n := range c.Inputs {
 		inputs[i] = n.Out(0)
 	}
 	nodes := slices.DeleteFunc(slices.Clone(c.Nodes), func(n *flat.Node) bool { return c.kinds[n.ID] == feeding })
-	return c.importNodes(nodes, inputs, c.Outputs, false)
+	return c.importNodes(ctx, nodes, inputs, c.Outputs, false)
 }
 
 func (c *cutter) compile(ctx context.Context, g *group) error {
 	s := g.unit.segment
-	graph, err := c.importNodes(g.nodes, s.inputs, s.outputs, true)
+	graph, err := c.importNodes(ctx, g.nodes, s.inputs, s.outputs, true)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@
 package dataflow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -71,7 +72,7 @@ func NewSource(def *pb.GraphDef, library ir.Library, config Config) (*Source, er
 func (s *Source) Compile(ctx context.Context, r Request) (e *Executable, err error) {
 	defer ops.Recover(&err)
 	if env := s.plainEnv(); env != nil && !r.Partial {
-		g, err := s.imports.Import(ir.Request{Feeds: r.Feeds, Fetches: r.Fetches, Targets: r.Targets})
+		g, err := s.imports.Import(ctx, ir.Request{Feeds: r.Feeds, Fetches: r.Fetches, Targets: r.Targets})
 		if err != nil {
 			return nil, err
 		}
@@ -130,9 +131,9 @@ func (s *Source) compile(ctx context.Context, g *flat.Graph, partial bool) (*Exe
 	g.Limits = s.config.Env.Limits
 	_, err := g.Expand(func(n *flat.Node) bool {
 		env, err := s.env(n.Device)
-		return err != nil || !s.arePlain(g.Within(n), env)
+		return ctx.Err() == nil && (err != nil || !s.arePlain(g.Within(n), env))
 	})
-	if err != nil {
+	if err = cmp.Or(ir.Stopped(ctx), err); err != nil {
 		return nil, err
 	}
 	c, err := s.newCutter(g, partial)
@@ -140,7 +141,7 @@ func (s *Source) compile(ctx context.Context, g *flat.Graph, partial bool) (*Exe
 		return nil, err
 	}
 	if env := c.onlyEnv(); env != nil && !partial {
-		imported, err := c.importWhole()
+		imported, err := c.importWhole(ctx)
 		if err != nil {
 			return nil, err
 		}

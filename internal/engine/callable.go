@@ -279,7 +279,7 @@ func (f *Callable) importCall(s *Scope, p *place) (*ir.Graph, error) {
 		return nil, err
 	}
 	source.Off, source.Limits = f.context.config.Off, f.context.config.Env.Limits
-	g, err := source.Import(wanted)
+	g, err := source.Import(s.ctx, wanted)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package graphdef
 
 import (
+	"context"
 	"cmp"
 	"fmt"
 	"maps"
@@ -43,6 +44,7 @@ type Imported struct {
 
 type importer struct {
 	ImportOptions
+	ctx     context.Context
 	graph   *Graph
 	def     *pb.GraphDef
 	library library
@@ -53,21 +55,21 @@ type importer struct {
 }
 
 // Import adds all of a GraphDef, whose messages must not change afterwards, or nothing.
-func (g *Graph) Import(def *pb.GraphDef, options ImportOptions) (result Imported, err error) {
+func (g *Graph) Import(ctx context.Context, def *pb.GraphDef, options ImportOptions) (result Imported, err error) {
 	defer ops.Recover(&err)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	m := &importer{
-		ImportOptions: options, graph: g, def: def, mapped: map[ref]Output{}, used: map[ref]bool{},
+		ImportOptions: options, ctx: ctx, graph: g, def: def, mapped: map[ref]Output{}, used: map[ref]bool{},
 		byName: make(map[string]*Node, len(def.GetNode())),
 	}
 	for _, step := range []func() error{m.check, m.name, m.declare, m.connect, m.sort} {
-		if err := step(); err != nil {
+		if err := cmp.Or(step(), ir.Stopped(ctx)); err != nil {
 			return Imported{}, err
 		}
 	}
 	joined := func(n *Node) bool { return slices.ContainsFunc(n.in, func(o Output) bool { return !m.isNew(o.Node) }) }
-	if err := inferAll(m.nodes, def.GetVersions().GetProducer(), joined); err != nil {
+	if err := inferAll(ctx, m.nodes, def.GetVersions().GetProducer(), joined); err != nil {
 		return Imported{}, err
 	}
 	if result, err = m.results(); err != nil {
@@ -180,6 +182,9 @@ func (m *importer) declare() error {
 		}
 	}
 	for i, n := range m.nodes {
+		if err := ir.Stopped(m.ctx); err != nil {
+			return err
+		}
 		op := m.library.signature(n.op)
 		if op == nil {
 			return n.blame(status.Errorf(status.NotFound, "there is no op or function %q", n.op))
@@ -226,6 +231,9 @@ func (m *importer) resolve(r ref) (Output, error) {
 
 func (m *importer) connect() error {
 	for _, n := range m.nodes {
+		if err := ir.Stopped(m.ctx); err != nil {
+			return err
+		}
 		follows := false // It waits for a new node, and so for After.
 		for _, input := range n.def.GetInput() {
 			r := parseInput(input)

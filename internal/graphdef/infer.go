@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tenon-ml/tenon/internal/ir"
 	"github.com/tenon-ml/tenon/internal/custom"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/kernels"
@@ -204,11 +205,14 @@ func (n *Node) takeDeclaredShapes(op *ops.Node) {
 
 // inferAll infers sorted nodes, and again for as long as the end of a loop's body changes what its start assumed.
 // A node whose inputs don't fit is a fault only if strict says so: it may be in a branch that is never taken.
-func inferAll(nodes []*Node, producer int32, strict func(n *Node) bool) error {
+func inferAll(ctx context.Context, nodes []*Node, producer int32, strict func(n *Node) bool) error {
 	const patience = 16 // After so many rounds, nothing more is assumed of the variables that still change.
 	assumed := map[*Node]ops.Info{}
 	for round, settled := 0, false; !settled; round++ {
 		for _, n := range nodes {
+			if err := ir.Stopped(ctx); err != nil {
+				return err
+			}
 			if err := n.infer(producer); err != nil && strict(n) {
 				return n.blame(err)
 			}

@@ -1,6 +1,7 @@
 package graphdef
 
 import (
+	"context"
 	"cmp"
 	"fmt"
 	"slices"
@@ -79,7 +80,7 @@ func (l *Loop) Finish(name string, test Output, next []Output) ([]Output, error)
 	for i, o := range next {
 		add("NextIteration", i, ops.Attrs{"T": o.DType()}, inBody(o))
 	}
-	result, err := l.graph.Import(def, options)
+	result, err := l.graph.Import(context.Background(), def, options)
 	return result.Tensors, status.Annotate(err, "loop %q", name)
 }
 

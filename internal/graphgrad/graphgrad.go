@@ -197,6 +197,6 @@ func (p *pass) splice(traced *engine.Concrete) ([]graphdef.Output, error) {
 		options.Inputs[inputs[i]] = o
 	}
 	options.Tensors = fetches
-	imported, err := p.graph.Import(def, options)
+	imported, err := p.graph.Import(p.ctx, def, options)
 	return imported.Tensors, err
 }

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -27,6 +28,7 @@ type endpoint struct {
 
 type importer struct {
 	*Source
+	ctx     context.Context
 	graph   *Graph
 	block   *[]*Node // Where nodes are added.
 	guards  map[literal]*guard
@@ -38,12 +40,18 @@ type importer struct {
 
 // Import returns the pruned computation that a request names. Its inputs have unknown shapes. An op without a kernel,
 // or with bad attributes, becomes a Fail node: see [Graph.Missing] and [Graph.Fault].
-func (s *Source) Import(r Request) (g *Graph, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Source) Import(ctx context.Context, r Request) (g *Graph, err error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, Stopped(ctx)
+	}
 	defer ops.Recover(&err)
 	g = new(Graph)
-	im := &importer{Source: s, graph: g, block: &g.Nodes, guards: map[literal]*guard{}, forward: map[*Value]*Value{}}
+	im := &importer{
+		Source: s, ctx: ctx, graph: g, block: &g.Nodes, guards: map[literal]*guard{}, forward: map[*Value]*Value{},
+	}
 	if err := im.count(len(s.main.nodes)); err != nil {
 		return nil, err
 	}
@@ -102,6 +110,14 @@ func (s *Source) Import(r Request) (g *Graph, err error) {
 	g.Uses(func(use **Value) { *use = im.resolve(*use) })
 	g.Prune()
 	return g, nil
+}
+
+// Stopped returns the error of an import whose context has ended, and otherwise nil.
+func Stopped(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return status.Annotate(err, "the import was stopped")
+	}
+	return nil
 }
 
 func (im *importer) add(n *Node) *Node {

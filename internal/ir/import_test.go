@@ -1,6 +1,7 @@
 package ir_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func imported(build func(b *builder, x ref) ref) (*ir.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := source.Import(ir.Request{Feeds: []string{"x"}, Fetches: []string{y.Name}})
+	g, err := source.Import(context.Background(), ir.Request{Feeds: []string{"x"}, Fetches: []string{y.Name}})
 	if err != nil {
 		return nil, err
 	}

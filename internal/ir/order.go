@@ -59,6 +59,10 @@ func (s *scope) importAll(inputs []string) error {
 	var fault error
 	needs, hasFrames := make([][]int, len(s.nodes)), false
 	order, cyclic := PostOrder(&roots, func(node int) []int {
+		if err := Stopped(s.ctx); err != nil {
+			fault = err
+			return nil
+		}
 		hasFrames = hasFrames || s.is(node, "Enter")
 		for _, input := range s.nodes[node].GetInput() {
 			switch from, _, err := s.producer(input); {

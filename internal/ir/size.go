@@ -13,8 +13,11 @@ const edgesPerNode, bytesPerNode = 16, 1024
 // never recursed on.
 const guardsPerLevel = 16
 
-// count adds to the size of the graph so far, and checks it.
+// count adds to the size of the graph so far, and checks that the import may go on.
 func (im *importer) count(nodes int) error {
+	if err := Stopped(im.ctx); err != nil {
+		return err
+	}
 	const between = 1 << 15 // So many nodes take about 64 MiB.
 	if im.visited += nodes; im.visited > im.weighed+between {
 		im.weighed = im.visited
@@ -40,7 +43,7 @@ func (s *scope) weight(def *pb.NodeDef, st *state) int {
 // inlinedSize returns the nodes that a call of a function brings, without inlining it, so that a tree of calls that
 // grows exponentially is refused at once. It leaves out what is nested too deeply, which the import refuses anyway.
 func (im *importer) inlinedSize(b *body, depth int) int {
-	if b.inlined > 0 || im.Limits.CheckDepth(depth) != nil {
+	if b.inlined > 0 || im.Limits.CheckDepth(depth) != nil || im.ctx.Err() != nil {
 		return b.inlined
 	}
 	size := 1 + len(b.nodes)
@@ -69,6 +72,8 @@ func (im *importer) inlinedSize(b *body, depth int) int {
 			}
 		}
 	}
-	b.inlined = size
+	if b.inlined = size; im.ctx.Err() != nil {
+		b.inlined = 0 // Some callees were left out.
+	}
 	return size
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -47,7 +46,7 @@ type Source struct {
 
 // shared is what a source has in common with those that With makes of it.
 type shared struct {
-	mu        sync.Mutex
+	turn      chan struct{} // Whoever has put a token in may use the rest.
 	functions map[string]*body
 	constants map[*pb.TensorProto]*Value
 	repeated  int // The bytes of the constants that repeat a value, and so are larger than their files.
@@ -87,7 +86,9 @@ func NewSource(def *pb.GraphDef, library Library, registry *ops.Registry) (*Sour
 	}
 	return &Source{
 		main: main, producer: def.GetVersions().GetProducer(), library: library, registry: registry,
-		shared: &shared{functions: map[string]*body{}, constants: map[*pb.TensorProto]*Value{}},
+		shared: &shared{
+			turn: make(chan struct{}, 1), functions: map[string]*body{}, constants: map[*pb.TensorProto]*Value{},
+		},
 	}, nil
 }
 
@@ -144,8 +145,8 @@ func parsePort(name string) port {
 
 // Describe returns the dtype of a tensor of the main graph, named "x" or "x:0", and for a placeholder its shape.
 func (s *Source) Describe(tensor string) (ops.Info, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
 	return s.describe(tensor)
 }
 

@@ -60,7 +60,7 @@ func rewrite(ctx context.Context, def *pb.FunctionDef, attrs map[string]*pb.Attr
 		item, err = apply(ctx, item)
 	}
 	if err == nil {
-		rewritten, err = functionOf(item, def)
+		rewritten, err = functionOf(ctx, item, def)
 	}
 	return rewritten, status.Annotate(err, "function %q", def.GetSignature().GetName())
 }
@@ -91,9 +91,9 @@ func itemOf(def *pb.FunctionDef, attrs map[string]*pb.AttrValue, library []*pb.F
 	return item, nil
 }
 
-func functionOf(item Item, original *pb.FunctionDef) ([]*pb.FunctionDef, error) {
+func functionOf(ctx context.Context, item Item, original *pb.FunctionDef) ([]*pb.FunctionDef, error) {
 	g := new(graphdef.Graph)
-	ends, err := g.Import(item.Graph, graphdef.ImportOptions{
+	ends, err := g.Import(ctx, item.Graph, graphdef.ImportOptions{
 		Tensors: slices.Concat(item.Feeds, item.Fetches), Nodes: item.Targets,
 	})
 	if err != nil {

@@ -39,7 +39,7 @@ func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []str
 		return nil, err
 	}
 	source.Off, source.Limits = c.off, env.Limits
-	g, err := source.Import(request)
+	g, err := source.Import(env.Context, request)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,7 +32,7 @@ type Function struct {
 
 	workspaces workspaces
 	current    atomic.Pointer[edition]
-	mu         sync.Mutex                 // Guards compilation.
+	compiling  chan struct{}              // Holds a token during a compilation.
 	changes    map[*resource.Variable]int // How often each has put an edition out of date.
 }
 
@@ -58,6 +57,7 @@ func NewFunction(ctx context.Context, g *ir.Graph, config Config) (*Function, er
 	}
 	return &Function{
 		config: config, graph: g, handles: handles, writes: compile.WritesOf(g), changes: map[*resource.Variable]int{},
+		compiling: make(chan struct{}, 1),
 	}, nil
 }
 
@@ -128,8 +128,12 @@ func (f *Function) frame(w *workspace, inputs []*dense.Tensor) (*frame, error) {
 
 // plan finds or makes the plan for the inputs, and moves w to its edition.
 func (f *Function) plan(w *workspace, inputs []*dense.Tensor, digest uint64) (*plan, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	select {
+	case f.compiling <- struct{}{}:
+		defer func() { <-f.compiling }()
+	case <-w.env.Context.Done():
+		return nil, stopped(w.env.Context)
+	}
 	start := time.Now()
 	options := compile.Options{Env: &w.env, Team: w.team, Off: f.config.Off}
 	e := f.current.Load()

@@ -46,7 +46,7 @@ func (b *bench) compile(feeds []ref, fetches ...ref) *Function {
 			request.Fetches = append(request.Fetches, fetch.Name)
 		}
 	}
-	g, err := source.Import(request)
+	g, err := source.Import(b.t.Context(), request)
 	if err == nil {
 		err = g.Fault()
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"runtime"
 	"sync"
 
@@ -61,8 +62,10 @@ func (w *workspace) stopped() error {
 	if !w.team.Stopped() {
 		return nil
 	}
-	return status.Annotate(w.env.Context.Err(), "the run was stopped")
+	return stopped(w.env.Context)
 }
+
+func stopped(ctx context.Context) error { return status.Annotate(ctx.Err(), "the run was stopped") }
 
 // workspaces keeps as many idle ones as can run at once, and leaves any more to the collector.
 type workspaces struct {

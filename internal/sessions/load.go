@@ -58,7 +58,7 @@ func Load(ctx context.Context, g *graphdef.Graph, m *savedmodel.Model, o Options
 	if err != nil {
 		return nil, err
 	}
-	if _, err = g.Import(def, graphdef.ImportOptions{Empty: true}); err == nil {
+	if _, err = g.Import(ctx, def, graphdef.ImportOptions{Empty: true}); err == nil {
 		err = s.initialize(ctx, m, options)
 	}
 	if err != nil {
