@@ -20,7 +20,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	_ "google.golang.org/grpc/encoding/gzip" // Clients may compress.
-	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/tenon-ml/tenon/metrics/prometheus"
@@ -36,7 +35,7 @@ type ports struct {
 	server      *serving.Server
 	rest        *http.Server
 	grpc        *grpc.Server
-	health      *health.Server
+	health      healthService
 	metrics     http.Handler
 	metricsPath string
 	cors        bool
@@ -49,7 +48,7 @@ type ports struct {
 
 func (s *serveSettings) listen(server *serving.Server) (*ports, error) {
 	p := &ports{
-		server: server, health: health.NewServer(), metricsPath: s.metricsPath, cors: s.cors,
+		server: server, health: newHealthService(), metricsPath: s.metricsPath, cors: s.cors,
 		failed: make(chan error, 1), stop: make(chan struct{}),
 	}
 	s.setUpGRPC(p)
@@ -191,6 +190,7 @@ func (p *ports) drain(delay, limit time.Duration) (whole bool) {
 	p.health.Shutdown()
 	close(p.stop)
 	time.Sleep(delay)
+	p.health.endWatches()
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	keep := context.AfterFunc(ctx, p.grpc.Stop)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -205,6 +206,26 @@ func TestServeDrains(t *testing.T) {
 	noFault(t, err)
 	noFault(t, sender.Close())
 	mustContain(t, <-reply, "200 OK", "[2.5]")
+}
+
+func TestAHealthWatchDoesNotHoldUpTheDrain(t *testing.T) {
+	s := newServed(t)
+	s.start("--enable_grpc_healthcheck_service")
+	client := grpc_health_v1.NewHealthClient(s.dial(s.grpc, insecure.NewCredentials()))
+	watch, err := client.Watch(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+	noFault(t, err)
+	var states []string
+	for err == nil {
+		var reply *grpc_health_v1.HealthCheckResponse
+		if reply, err = watch.Recv(); err == nil {
+			states = append(states, reply.GetStatus().String())
+		}
+		s.stop()
+	}
+	mustContain(t, fmt.Sprint(slices.Compact(states), err), "[SERVING NOT_SERVING]", "shutting down")
+	if log := s.wait().stderr; strings.Contains(log, "ended the requests") {
+		t.Errorf("the drain ran to its limit:\n%s", log)
+	}
 }
 
 func TestServeEndsWhatOutlastsTheDrain(t *testing.T) {
