@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"time"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -21,7 +22,7 @@ var errTooLarge = errors.New("the request is too large")
 
 // body is the body of a REST request, whose memory is counted against a model's gate until it is freed.
 type body struct {
-	gate *flow.Gate
+	upload flow.Upload
 	data []byte
 	page *page // The memory of a short body.
 }
@@ -30,7 +31,11 @@ type page [4 << 10]byte
 
 var pages = sync.Pool{New: func() any { return new(page) }}
 
-func (b *body) free() { b.gate.Free(cap(b.data)) }
+// free leaves the memory to the collector. Later calls do nothing.
+func (b *body) free() {
+	b.data = nil
+	b.upload.Free()
+}
 
 // recycle lets another request use the memory, once no string that was read from it is left.
 func (b *body) recycle() {
@@ -45,11 +50,26 @@ func (b *body) text() tensorio.Request {
 	return tensorio.Request(unsafe.String(unsafe.SliceData(b.data), len(b.data)))
 }
 
-func (b *body) read(ctx context.Context, w http.ResponseWriter, r *http.Request, limit int) error {
+// receive reads the body of a call that has entered its model's gate. The body must be freed, even after an error.
+func (b *body) receive(ctx context.Context, c *call, w http.ResponseWriter, r *http.Request, limit int) (err error) {
+	// Not every writer has deadlines, and then the limits of its own server apply.
+	endAt := func(deadline time.Time) bool { return http.NewResponseController(w).SetReadDeadline(deadline) == nil }
 	if deadline, ok := ctx.Deadline(); ok {
-		// Not every writer can, and then the limits of its own server apply.
-		_ = http.NewResponseController(w).SetReadDeadline(deadline)
+		endAt(deadline)
 	}
+	b.upload.Begin(c.model.gate, func() bool { return endAt(time.Unix(1, 0)) })
+	defer func() {
+		if dropped := b.upload.End(); dropped != nil {
+			c.entered, err = false, dropped
+			if r.ProtoMajor == 1 { // The deadline may have ended the connection's context too.
+				w.Header().Set("Connection", "close")
+			}
+		}
+	}()
+	return b.read(ctx, w, r, limit)
+}
+
+func (b *body) read(ctx context.Context, w http.ResponseWriter, r *http.Request, limit int) error {
 	var source io.Reader = r.Body
 	if r.Body == nil {
 		source = http.NoBody
@@ -83,6 +103,7 @@ func (b *body) read(ctx context.Context, w http.ResponseWriter, r *http.Request,
 		case err != nil:
 			return unreadable(ctx, err)
 		}
+		b.upload.Arrived(n)
 	}
 }
 
@@ -94,7 +115,7 @@ func (b *body) grow(expected, limit int) error {
 		size = min(expected+1, max(size, trusted))
 	}
 	size = min(size, limit+1)
-	if err := b.gate.Reserve(size - cap(b.data)); err != nil {
+	if err := b.upload.Reserve(size - cap(b.data)); err != nil {
 		return err
 	}
 	if b.data == nil && size <= least {

@@ -58,8 +58,8 @@ type Limits struct {
 	// Waiting is how many more requests one model may have in hand. Any further one is RESOURCE_EXHAUSTED at once,
 	// which is 429 in HTTP. The default is 1,024, and a negative number means none.
 	Waiting int
-	// BodyBytes limits the body of a REST request, once it is decompressed. The default is 256 MiB. The bodies that
-	// one model has in hand may take four times as much.
+	// BodyBytes limits the body of a REST request, once it is decompressed. The default is 256 MiB. The bodies,
+	// tensors and examples that one model has in hand, by either protocol, may take four times as much.
 	BodyBytes int
 	// TensorBytes limits the tensors that a gRPC request describes, and the copies of a context. The default is 2 GiB.
 	TensorBytes int

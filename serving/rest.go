@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"strings"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -66,15 +67,15 @@ func (s *Server) answer(ctx context.Context, c *call, w http.ResponseWriter, r *
 	if c.api == getMetadata {
 		return metadataJSON(version)
 	}
-	body := body{gate: c.model.gate}
+	var body body
 	defer body.free()
-	if err := body.read(ctx, w, r, s.limits.BodyBytes); err != nil {
+	if err := body.receive(ctx, c, w, r, s.limits.BodyBytes); err != nil {
 		return nil, err
 	}
 	if c.api == predict {
 		return predictJSON(ctx, c, version, &body)
 	}
-	return s.examplesJSON(ctx, c, version, body.text())
+	return s.examplesJSON(ctx, c, version, &body)
 }
 
 func predictJSON(ctx context.Context, c *call, version *servable.Version, body *body) ([]byte, error) {
@@ -102,17 +103,17 @@ func predictJSON(ctx context.Context, c *call, version *servable.Version, body *
 	return tensorio.AppendReply(make([]byte, 0, size), outputs, inRows)
 }
 
-func (s *Server) examplesJSON(ctx context.Context, c *call, version *servable.Version, text tensorio.Request) (
-	[]byte, error,
-) {
-	examples, common, err := text.Examples()
+func (s *Server) examplesJSON(ctx context.Context, c *call, version *servable.Version, body *body) ([]byte, error) {
+	examples, common, err := body.text().Examples()
 	if err != nil {
 		return nil, err
 	}
+	signature := strings.Clone(body.text().Signature())
+	body.free() // The examples count in its place.
 	s.meters.countExamples(c, len(examples))
 	list := &spb.ExampleList{Examples: examples, Context: common}
 	request := &spb.ExamplesRequest{
-		ModelSpec: &spb.ModelSpec{SignatureName: text.Signature()},
+		ModelSpec: &spb.ModelSpec{SignatureName: signature},
 		Input:     &spb.Input{Kind: &spb.Input_ExampleListWithContext{ExampleListWithContext: list}},
 	}
 	reply := []byte(`{"results": `)

@@ -1,6 +1,8 @@
 package serving_test
 
 import (
+	"net"
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -220,6 +222,48 @@ func TestBodiesHaveLimits(t *testing.T) {
 	}
 	pending.Wait()
 	f.want("m:predict", padded(limit), `{"outputs": 2.5}`)
+}
+
+func TestStalledUploadsGiveWay(t *testing.T) {
+	const limit, uploads = 10_000, 4
+	for name, limits := range map[string]serving.Limits{
+		"bytes":  {BodyBytes: limit, RESTTime: -1},
+		"places": {Running: 1, Waiting: uploads - 1, RESTTime: -1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newZoo(t, serving.WithLimits(limits))
+			server := httptest.NewServer(f)
+			defer server.Close()
+			replies := make(chan string, uploads)
+			for range uploads {
+				conn := sure(net.Dial("tcp", server.Listener.Addr().String()))
+				defer conn.Close() //nolint:errcheck // It is only a test's.
+				fmt.Fprintf(conn, "POST /v1/models/m:predict HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\n"+
+					"Content-Length: %d\r\n\r\n", limit-1)
+				in := bufio.NewReader(conn)
+				if line := sure(in.ReadString('\n')); !strings.Contains(line, "100 Continue") { // It has its room.
+					t.Fatalf("got %q", line)
+				}
+				go func() {
+					rest, _ := io.ReadAll(in)
+					replies <- string(rest)
+				}()
+			}
+			servetest.Eventually(t, "another request is answered", func() bool {
+				code, _ := f.ask(t.Context(), "m:predict", `{"inputs": 1}`)
+				return code == http.StatusOK
+			})
+			if reply := <-replies; !strings.Contains(reply, " 504 ") || !strings.Contains(reply, "needed its room") {
+				t.Errorf("a stalled upload got %q", reply)
+			}
+		})
+	}
+}
+
+func TestExamplesCountInPlaceOfTheirBody(t *testing.T) {
+	f := newZoo(t, serving.WithLimits(serving.Limits{BodyBytes: 500, RESTTime: -1}))
+	f.want("m:regress", fmt.Sprintf(`{"signature_name": "regress", "context": {"x": 2.0, "s": "%300s"}, "examples": [%s{}]}`,
+		"", strings.Repeat("{}, ", 9)), `{"results": [`+strings.Repeat("3.0, ", 9)+`3.0]}`)
 }
 
 func TestRequestsHaveATimeLimit(t *testing.T) {

@@ -254,6 +254,37 @@ func TestOneBadModelNeverBlocksTheOthers(t *testing.T) {
 	f.await("1:END")
 }
 
+// panicking is a store that can neither open a file of warm-up requests nor list a folder named so.
+type panicking struct{ vfs.FileSystem }
+
+func (p panicking) Open(ctx context.Context, name string) (vfs.Reader, error) {
+	if strings.Contains(name, "warmup") {
+		panic("in opening")
+	}
+	return p.FileSystem.Open(ctx, name)
+}
+
+func (p panicking) List(ctx context.Context, name string) ([]vfs.Info, error) {
+	if strings.Contains(name, "warmup") {
+		panic("in listing")
+	}
+	return p.FileSystem.List(ctx, name)
+}
+
+var panicked = sync.OnceValue(func() error { return vfs.Register("panics", panicking{vfs.NewMemory()}) })
+
+func TestAPanicFailsOnlyItsLoad(t *testing.T) {
+	f := newFixture(t)
+	sure(0, panicked())
+	servetest.Zoo(t, "panics://bucket/m/1")
+	f.save(1)
+	for base, part := range map[string]string{"panics://bucket/m": "in opening", "panics://bucket/warmup": "in listing"} {
+		err := f.Configure(t.Context(), serving.Model{Name: "m", BasePath: f.base}, serving.Model{Name: "n", BasePath: base})
+		statustest.Want(t, err, status.Internal, part)
+		f.wantVersion("m", 1)
+	}
+}
+
 func warmups(logs ...string) (file []byte) {
 	for _, text := range logs {
 		var log spb.PredictionLog

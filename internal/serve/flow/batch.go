@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/serve/config"
 )
@@ -150,6 +151,7 @@ func (b *Batcher) close(kind string, c *batch) {
 func (b *Batcher) process(ctx context.Context, kind string, c *batch) {
 	defer close(c.done)
 	defer c.cancel()
+	defer ops.Recover(new(error)) // The members then run alone, and whoever is at fault hears of it.
 	if b.limits.Wait > 0 {
 		select {
 		case <-c.ready:
@@ -224,12 +226,12 @@ func merge(members []*member, rows int) []*dense.Tensor {
 func split(outputs []*dense.Tensor, members []*member) {
 	at := 0
 	for _, m := range members {
-		m.outputs = make([]*dense.Tensor, len(outputs))
+		parts := make([]*dense.Tensor, len(outputs))
 		for i, t := range outputs {
 			row := t.Shape()[1:]
 			part := t.Section(at*row.Len(), dense.WithRows(m.rows, row))
-			m.outputs[i] = &part
+			parts[i] = &part
 		}
-		at += m.rows
+		m.outputs, at = parts, at+m.rows
 	}
 }

@@ -77,6 +77,17 @@ func TestAnOutputWithoutRowsIsNeverSplit(t *testing.T) {
 	r.wantRuns("[[1]]")
 }
 
+func TestTheMembersOfABatchThatPanicsRunAlone(t *testing.T) {
+	r := newRig(t, config.Batching{MaxRows: 2}, func(x *dense.Tensor) *dense.Tensor {
+		if x.Len() > 1 {
+			panic("a defect")
+		}
+		return x
+	})
+	r.ask(t.Context(), (*dense.Tensor).Clone, dense.Vector[int32](1), dense.Vector[int32](2))
+	r.wantRuns("[[1] [1] [2]]")
+}
+
 func TestTheWaitEndsForADeadlineOrACrowd(t *testing.T) {
 	same := (*dense.Tensor).Clone
 	r := newRig(t, config.Batching{Sizes: []int{8, 4}}, same)

@@ -2,8 +2,8 @@
 package flow
 
 import (
+	"sync"
 	"context"
-	"math"
 	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -19,21 +19,39 @@ type Gate struct {
 	requests, bytes atomic.Int64
 	mostRequests    int64
 	mostBytes       int64
+
+	mu      sync.Mutex
+	uploads map[*Upload]struct{} // Those that are still arriving.
 }
 
 // NewGate returns a gate that lets so many run at once and so many more wait, with so many bytes between them.
 func NewGate(running, waiting int, bytes int64) *Gate {
-	return &Gate{turns: make(chan struct{}, running), mostRequests: int64(running) + int64(waiting), mostBytes: bytes}
+	return &Gate{
+		turns: make(chan struct{}, running), mostRequests: int64(running) + int64(waiting), mostBytes: bytes,
+		uploads: map[*Upload]struct{}{},
+	}
 }
 
 // Enter admits a request, which must Leave, or refuses it at once.
 func (g *Gate) Enter() error {
-	if g.requests.Add(1) > g.mostRequests {
-		g.Leave()
+	if !g.take(&g.requests, 1, g.mostRequests) {
 		return status.Errorf(status.ResourceExhausted,
 			"the model is overloaded, with %d requests in hand; try again later", g.mostRequests)
 	}
 	return nil
+}
+
+// take adds to a count unless that would pass its limit even without the uploads that lag.
+func (g *Gate) take(count *atomic.Int64, more, most int64) bool {
+	for {
+		if now := count.Load(); more > most-now {
+			if !g.dropLaggard() && count.Load() == now {
+				return false
+			}
+		} else if count.CompareAndSwap(now, now+more) {
+			return true
+		}
+	}
 }
 
 // Leave ends a request that was admitted.
@@ -41,16 +59,19 @@ func (g *Gate) Leave() { g.requests.Add(-1) }
 
 // Reserve counts bytes that a request holds until Free, or refuses them at once.
 func (g *Gate) Reserve(bytes int) error {
-	if g.bytes.Add(int64(bytes)) > g.mostBytes {
-		g.Free(bytes)
+	if !g.take(&g.bytes, int64(bytes), g.mostBytes) {
 		return status.Errorf(status.ResourceExhausted,
 			"the model is overloaded, with nearly %d bytes of requests in hand; try again later", g.mostBytes)
 	}
 	return nil
 }
 
-// MostBytes returns how many can be reserved at once.
-func (g *Gate) MostBytes() int { return int(min(g.mostBytes, math.MaxInt)) }
+// Hold is Reserve for a request that may be larger than the limit, and then runs if it is alone. It returns how many
+// bytes to free.
+func (g *Gate) Hold(bytes int) (held int, err error) {
+	held = int(min(int64(bytes), g.mostBytes))
+	return held, g.Reserve(held)
+}
 
 // Free undoes Reserve.
 func (g *Gate) Free(bytes int) { g.bytes.Add(-int64(bytes)) }

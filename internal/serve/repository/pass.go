@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tenon-ml/tenon/internal/ops"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
 	"github.com/tenon-ml/tenon/internal/serve/config"
 	"github.com/tenon-ml/tenon/status"
@@ -36,11 +37,18 @@ func (p *pass[T]) note(message string, args ...any) {
 	}
 }
 
-func (p *pass[T]) run() error {
+// run makes the pass. A panic, such as a file system's, fails only that.
+func (p *pass[T]) run() (err error) {
+	looked := false
+	defer func() {
+		if !looked && err != nil {
+			p.note("can't look for versions", "error", err)
+			p.retry = true
+		}
+	}()
+	defer ops.Recover(&err)
 	folders, err := p.folders()
 	if err != nil {
-		p.note("can't look for versions", "error", err)
-		p.retry = true
 		return err
 	}
 	p.pending = map[int64]bool{}
@@ -66,6 +74,7 @@ func (p *pass[T]) run() error {
 	}
 	p.serve(good, quota)
 	p.tidy(p.pending)
+	looked = true
 	return cmp.Or(p.fault, p.checkLabels())
 }
 

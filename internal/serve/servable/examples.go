@@ -135,11 +135,16 @@ func (v *Version) infer(ctx context.Context, request *spb.ExamplesRequest, metho
 		return nil, nil, invalid(`signature %q is not for %s: want the string input "inputs" and outputs among %q, `+
 			"got inputs %q and outputs %q; name another, or use predict", s.Key, method, keys, s.inputKeys(), s.Outputs)
 	}
-	examples, err := v.serialized(listOf(request.GetInput()))
+	list := listOf(request.GetInput())
+	bytes, err := serializedBytes(list, v.settings.TensorBytes)
+	if err == nil {
+		bytes, err = v.gate.Hold(bytes)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	outputs, err := s.Run(ctx, []*dense.Tensor{examples})
+	defer v.gate.Free(bytes)
+	outputs, err := s.Run(ctx, []*dense.Tensor{serialized(list)})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -159,19 +164,27 @@ func listOf(input *spb.Input) *spb.ExampleList {
 // CountExamples returns how many examples a request has.
 func CountExamples(input *spb.Input) int { return len(listOf(input).GetExamples()) }
 
-// serialized puts the context in front of each example, which merges the two messages.
-func (v *Version) serialized(list *spb.ExampleList) (*dense.Tensor, error) {
-	count, common := len(list.GetExamples()), list.GetContext()
+// serializedBytes returns the size of what serialized makes.
+func serializedBytes(list *spb.ExampleList, limit int) (int, error) {
+	count, common := len(list.GetExamples()), len(list.GetContext())
 	if count == 0 {
-		return nil, invalid("Input is empty.")
+		return 0, invalid("Input is empty.")
 	}
-	if dense.MulSizes(count, len(common)) > v.settings.TensorBytes {
-		return nil, invalid("%d copies of a context of %d bytes are over the limit of %d bytes", count, len(common),
-			v.settings.TensorBytes)
+	bytes := dense.MulSizes(count, common)
+	if bytes > limit {
+		return 0, invalid("%d copies of a context of %d bytes are over the limit of %d bytes", count, common, limit)
 	}
-	examples := make([]string, count)
+	for _, example := range list.GetExamples() {
+		bytes = dense.AddSizes(bytes, stringSize+len(example))
+	}
+	return bytes, nil
+}
+
+// serialized puts the context in front of each example, which merges the two messages.
+func serialized(list *spb.ExampleList) *dense.Tensor {
+	examples := make([]string, len(list.GetExamples()))
 	for i, example := range list.GetExamples() {
-		examples[i] = string(common) + string(example)
+		examples[i] = string(list.GetContext()) + string(example)
 	}
-	return dense.Vector(examples...), nil
+	return dense.Vector(examples...)
 }

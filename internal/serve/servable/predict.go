@@ -32,8 +32,7 @@ func (v *Version) Predict(ctx context.Context, request *spb.PredictRequest) (*sp
 	if err != nil {
 		return nil, err
 	}
-	bytes = min(bytes, v.gate.MostBytes()) // A larger request runs if it is alone.
-	if err := v.gate.Reserve(bytes); err != nil {
+	if bytes, err = v.gate.Hold(dense.AddSizes(bytes, textBytes(request.GetInputs()))); err != nil {
 		return nil, err
 	}
 	defer v.gate.Free(bytes)
@@ -61,9 +60,24 @@ func (v *Version) Predict(ctx context.Context, request *spb.PredictRequest) (*sp
 	return response, nil
 }
 
+// stringSize is what even an empty string takes.
+const stringSize = 16
+
+// textBytes returns the length of the strings in a request's tensors.
+func textBytes(given map[string]*pb.TensorProto) (bytes int) {
+	for _, t := range given {
+		if dense.BaseType(t.GetDtype()) == dense.String {
+			bytes += len(t.GetTensorContent())
+		}
+		for _, text := range t.GetStringVal() {
+			bytes += len(text)
+		}
+	}
+	return bytes
+}
+
 // describedBytes returns the size of a request's tensors. A message of a few bytes can describe a huge one.
 func describedBytes(given map[string]*pb.TensorProto, limit int) (bytes int, err error) {
-	const stringSize = 16 // Even an empty one takes a header.
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		size := dense.BaseType(given[key].GetDtype()).Size()
 		if size == 0 {

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -74,7 +75,8 @@ type Signature struct {
 }
 
 // Load loads a version and warms it up.
-func Load(ctx context.Context, source Source, settings *Settings) (*Version, error) {
+func Load(ctx context.Context, source Source, settings *Settings) (_ *Version, err error) {
+	defer ops.Recover(&err)
 	var served savedmodel.Served
 	model, err := tenon.Load(savedmodel.WithServed(ctx, &served), source.Folder, settings.Load...)
 	if err != nil {
@@ -89,7 +91,8 @@ func Load(ctx context.Context, source Source, settings *Settings) (*Version, err
 	}
 	v := &Version{
 		name: source.Name, number: source.Number, settings: settings, declared: served.Model.SignatureDefs,
-		gate: source.Gate, signatures: map[string]*Signature{},
+		signatures: map[string]*Signature{},
+		gate:       flow.NewGate(1, 0, 0), // The warm-up must not fail because the old version is busy.
 	}
 	for _, key := range model.Signatures() {
 		s := newSignature(ctx, model, key, v.declared[key].GetMethodName())
@@ -100,6 +103,7 @@ func Load(ctx context.Context, source Source, settings *Settings) (*Version, err
 	if err := v.warmUp(ctx, source.Folder); err != nil {
 		return nil, err
 	}
+	v.gate = source.Gate
 	batching, err := batchingFor(ctx, source.Folder, settings.Batching)
 	if err != nil {
 		return nil, err
