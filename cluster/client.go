@@ -86,5 +86,9 @@ func (c *Client) Alive(ctx context.Context, task string) (bool, error) {
 }
 
 // Close takes the cluster's devices from the context, and has the tasks drop what the client has there. Ops in flight
-// fail with CANCELLED, so wait for those that matter with the context's Sync.
-func (c *Client) Close() { c.remote.Close() }
+// fail with CANCELLED, so wait for those that matter with the context's Sync. A task that can't be reached is no
+// error, since it drops the state by itself after the keep-alive time.
+func (c *Client) Close() error {
+	c.remote.Close()
+	return nil
+}

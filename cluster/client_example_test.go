@@ -16,14 +16,14 @@ func ExampleConnect() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // The work is done.
 
 	ctx, c := context.Background(), eager.NewContext(eager.Config{})
 	client, err := cluster.Connect(ctx, c, cluster.Config{Cluster: cluster.Spec{"worker": {server.Addr()}}})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer client.Close()
+	defer client.Close() //nolint:errcheck // The work is done.
 
 	there := c.NewScope(ctx).On("/job:worker/task:0")
 	weights := eager.NewVariable(there, "weights", []float32{1, 2, 3})

@@ -13,6 +13,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/tenon-ml/tenon/status"
+	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/eagertest"
 	"github.com/tenon-ml/tenon/internal/nettest"
@@ -112,7 +114,7 @@ func (f *fleet) connect(tb testing.TB, options ...ClientOption) attached {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(client.Close)
+	tb.Cleanup(func() { statustest.Want(tb, client.Close(), status.OK) })
 	s := c.NewScope(tb.Context())
 	return attached{s, client, c, s.On("/job:worker/task:0"), s.On("/job:worker/task:1")}
 }
@@ -131,7 +133,7 @@ func (p *inProcess) launch(i int) {
 	p.check(err)
 }
 
-func (p *inProcess) halt(i int) { p.servers[i].Close() }
+func (p *inProcess) halt(i int) { p.check(p.servers[i].Close()) }
 
 // scripted has tools/interop/workers.py run TensorFlow's workers.
 type scripted func(verb string, index int)

@@ -103,7 +103,7 @@ func closingInFlight(t *testing.T, f *fleet, s attached) {
 	for range 20 {
 		m = op.MatMul(s.w1, m, m)
 	}
-	s.Close()
+	statustest.Want(t, s.Close(), status.OK)
 	statustest.Want(t, (<-ended).Err(), status.Cancelled, "closed")
 	statustest.Want(t, m.Err(), status.InvalidArgument, "removed")
 	statustest.Want(t, s.Update(t.Context(), f.first(2)), status.Cancelled)
@@ -129,7 +129,7 @@ func TestTheContextAsATask(t *testing.T) {
 	c, config := eager.NewContext(eager.Config{}), Config{Cluster: f.first(2), Job: "worker"}
 	client, err := Connect(t.Context(), c, config)
 	f.check(err)
-	defer client.Close()
+	defer client.Close() //nolint:errcheck // The work is done.
 	if got := c.Devices(); !slices.Equal(got, []string{worker0, worker1}) {
 		t.Errorf("the devices are %v", got)
 	}
@@ -162,6 +162,6 @@ func TestClientUnderMutualTLS(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer client.Close()
+	defer client.Close() //nolint:errcheck // The work is done.
 	wantOn(t, worker0, op.Neg(c.NewScope(t.Context()).On(worker0), float32(1)), float32(-1))
 }

@@ -32,20 +32,19 @@ type Config struct {
 // mostTasks bounds a task's index, so that a sparse job can be held as a list.
 const mostTasks = 1 << 20
 
-// FromEnv reads the variable TF_CONFIG. The error is NOT_FOUND if that is unset or empty.
+// FromEnv reads the variable TF_CONFIG. The error is NOT_FOUND if that is unset or empty. It holds JSON such as:
+//
+//	{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 1}}
 func FromEnv() (Config, error) {
 	text := os.Getenv("TF_CONFIG")
 	if strings.TrimSpace(text) == "" {
 		return Config{}, status.Errorf(status.NotFound, "TF_CONFIG is not set")
 	}
-	config, err := ParseConfig(text)
+	config, err := parseConfig(text)
 	return config, status.Annotate(err, "TF_CONFIG")
 }
 
-// ParseConfig reads JSON of the form that TF_CONFIG has:
-//
-//	{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 1}}
-func ParseConfig(text string) (Config, error) {
+func parseConfig(text string) (Config, error) {
 	var parsed struct {
 		Cluster json.RawMessage
 		Task    struct {

@@ -41,7 +41,7 @@ func TestBadConfigs(t *testing.T) {
 
 		`{"cluster": {"w": ["a:1"]}, "task": {"index": 0.5}}`: "whole number",
 	} {
-		_, err := ParseConfig(text)
+		_, err := parseConfig(text)
 		statustest.Want(t, err, status.InvalidArgument, part)
 	}
 }

@@ -66,7 +66,7 @@ func JoinGroup(ctx context.Context, options GroupOptions) (*Group, error) {
 		_ = options.Listener.Close() // Nothing has used it.
 	}
 	if err != nil {
-		g.Close()
+		_ = g.Close() // The first error is the one to report.
 		return nil, status.Annotate(err, "joining the group")
 	}
 	return g, nil
@@ -161,12 +161,13 @@ func (g *Group) Size() int { return g.size }
 func (g *Group) NewScope(ctx context.Context) *eager.Scope { return g.context.NewScope(ctx) }
 
 // Close leaves the group, once the others have what they need from its finished calls. Their later calls fail with
-// UNAVAILABLE, so a member that can't go on tells them by closing.
-func (g *Group) Close() {
+// UNAVAILABLE, so a member that can't go on tells them by closing. Later calls do nothing.
+func (g *Group) Close() error {
 	g.close.Do(func() {
 		g.runtime.Abort(status.Errorf(status.Unavailable, "%s has left the group", cmp.Or(g.task, "this process")))
 		if g.host != nil {
 			g.host.Close()
 		}
 	})
+	return nil
 }

@@ -20,7 +20,7 @@ func ExampleJoinGroup() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer group.Close()
+	defer group.Close() //nolint:errcheck // The work is done.
 
 	s := group.NewScope(ctx)
 	w := eager.NewVariable(s, "w", 0.0)

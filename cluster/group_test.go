@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -46,7 +47,7 @@ func asMembers(t testing.TB, all []GroupOptions, body func(g *Group, s *eager.Sc
 				t.Error(err)
 				return
 			}
-			defer g.Close()
+			defer func() { statustest.Want(t, g.Close(), status.OK) }()
 			if g.Rank() != rank || g.Size() != len(all) {
 				t.Errorf("got rank %d of %d, want %d of %d", g.Rank(), g.Size(), rank, len(all))
 			}
@@ -154,7 +155,7 @@ func TestOneMembersFailureReachesAll(t *testing.T) {
 		{func(g *Group, s *eager.Scope) { g.Sum(s, op.Add(s, 1, "x")) }, status.InvalidArgument, "has failed"},
 		{func(g *Group, s *eager.Scope) { g.Gather(eager.NewScope(ended), 1) }, status.InvalidArgument, "NewScope"},
 		{func(g *Group, s *eager.Scope) { g.Sum(s.WithContext(ended), op.Const(s, 1.0)) }, status.Cancelled, "stopped"},
-		{func(g *Group, _ *eager.Scope) { g.Close() }, status.Unavailable, ""},
+		{func(g *Group, _ *eager.Scope) { _ = g.Close() }, status.Unavailable, ""},
 		{func(g *Group, _ *eager.Scope) { g.host.Server.Close() }, status.Unavailable, ""},
 	} {
 		for odd := range 2 {
@@ -208,8 +209,7 @@ func TestJoiningWaitsForTheLeader(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	(<-joined).Close()
-	leader.Close()
+	statustest.Want(t, errors.Join((<-joined).Close(), leader.Close()), status.OK)
 }
 
 func TestJoiningFails(t *testing.T) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -143,17 +144,18 @@ func (s *Server) Wait(ctx context.Context) error {
 // ends first, it closes the server then, and returns ctx's error.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.worker.Refuse()
-	err := s.rpc.Drain(ctx)
-	s.Close()
-	return status.Annotate(err, "calls were still in flight")
+	err := status.Annotate(s.rpc.Drain(ctx), "calls were still in flight")
+	return cmp.Or(err, s.Close())
 }
 
-// Close stops the server at once. Calls in flight fail with UNAVAILABLE, and clients' variables are lost.
-func (s *Server) Close() {
+// Close stops the server at once. Calls in flight fail with UNAVAILABLE, and clients' variables are lost. It returns
+// an error only if the listener had failed.
+func (s *Server) Close() error {
 	s.close.Do(func() {
 		s.rpc.Close()
 		s.worker.Close()
 		s.dialer.Close()
 		<-s.stopped
 	})
+	return s.err
 }

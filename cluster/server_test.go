@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	health "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/tenon-ml/tenon/internal/nettest"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/rendezvous"
 	"github.com/tenon-ml/tenon/internal/rpc"
@@ -39,7 +41,7 @@ func loneServer(t *testing.T, secure *tls.Config) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		s.Close()
+		statustest.Want(t, s.Close(), status.OK)
 		goleak.VerifyNone(t, running)
 	})
 	return s
@@ -64,6 +66,20 @@ func TestServersThatCannotStart(t *testing.T) {
 	statustest.Want(t, err, status.InvalidArgument, "has no host")
 	_, err = NewServer(loneTask(taken), WithFileAccess(filepath.Join(t.TempDir(), "absent")))
 	statustest.Want(t, err, status.NotFound, "absent")
+}
+
+func TestCloseTellsOfAListenerThatFailed(t *testing.T) {
+	listener := nettest.Listen(t)
+	statustest.Want(t, listener.Close(), status.OK)
+	s, err := NewServer(loneTask("127.0.0.1:0"), WithListener(listener))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, err := range []error{s.Wait(t.Context()), s.Close(), s.Close()} {
+		if !errors.Is(err, net.ErrClosed) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestShutdownWaitsForCallsInFlight(t *testing.T) {

@@ -67,7 +67,7 @@ func TestASessionLoadsOnAServerUntilThatIsReset(t *testing.T) {
 	const path = "../testdata/savedmodels/version1"
 	config := Config{Cluster: Spec{"worker": {"127.0.0.1:0"}}, Job: "worker"}
 	server := sessiontest.Must(NewServer(config, WithFileAccess(path)))
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // The work is done.
 	target, ctx := "grpc://"+server.Addr(), t.Context()
 	values := func(s *session.Session) (string, error) {
 		var variables []graph.Output

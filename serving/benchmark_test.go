@@ -88,7 +88,7 @@ func compare(b *testing.B, connect func(site *httptest.Server, body []byte) (cal
 	base := b.TempDir()
 	sure(0, os.CopyFS(base+"/1", os.DirFS(*benchModel)))
 	server := serving.New()
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // The work is done.
 	sure(0, server.Configure(b.Context(), serving.Model{Name: "m", BasePath: base}))
 	body := []byte(`{"instances": [[`)
 	for range sure(sure(tenon.Load(b.Context(), base)).Signature(b.Context(), "")).Inputs()[0].Shape[1] {
@@ -143,7 +143,7 @@ func BenchmarkSwaps(b *testing.B) {
 	folder := func(version int) string { return fmt.Sprintf("%s/%d", base, version) }
 	servetest.HalfPlus(b, folder(1), 1, weights)
 	server := serving.New()
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // The work is done.
 	sure(0, server.Configure(b.Context(), serving.Model{Name: "m", BasePath: base}))
 	site := httptest.NewServer(server)
 	defer site.Close()

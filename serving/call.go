@@ -77,9 +77,9 @@ func (s *Server) begin(ctx context.Context, c *call, headers func() propagation.
 		}
 		ctx, c.span = s.tracer.Start(ctx, "tenon.serving."+c.api.String(), trace.WithSpanKind(trace.SpanKindServer))
 	}
-	limit := s.limits.RESTTime
+	limit := s.limits.RESTTimeout
 	if c.entry == byGRPC {
-		limit = s.limits.GRPCTime
+		limit = s.limits.GRPCTimeout
 	}
 	if limit > 0 {
 		ctx, c.cancel = context.WithDeadline(ctx, c.start.Add(limit))

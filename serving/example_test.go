@@ -25,7 +25,7 @@ func Example() {
 	}
 
 	server := serving.New(serving.WithBatching(serving.Batching{MaxRows: 32}))
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // The work is done.
 	if err := server.Configure(context.Background(), serving.Model{Name: "dense", BasePath: base}); err != nil {
 		log.Fatal(err)
 	}

@@ -104,7 +104,7 @@ func TestGRPCReplies(t *testing.T) {
 }
 
 func TestGRPCFaults(t *testing.T) {
-	conn := newZoo(t, serving.WithLimits(serving.Limits{TensorBytes: 100})).dial()
+	conn := newZoo(t, serving.WithRequestLimits(serving.RequestLimits{TensorBytes: 100})).dial()
 	changed := func(old, replacement string) string { return spec("") + strings.Replace(x, old, replacement, 1) }
 	const bad = codes.InvalidArgument
 	for _, c := range []struct {
@@ -139,7 +139,7 @@ func TestGRPCFaults(t *testing.T) {
 		wantStatus(t, conn, c.method, c.request, c.code, c.part)
 	}
 
-	conn = newZoo(t, serving.WithLimits(serving.Limits{GRPCTime: 10 * time.Millisecond})).dial()
+	conn = newZoo(t, serving.WithRequestLimits(serving.RequestLimits{GRPCTimeout: 10 * time.Millisecond})).dial()
 	wantStatus(t, conn, "Predict", spec("spin")+`inputs { key: "n" value { dtype: DT_INT32 int_val: 2000000000 } }`,
 		codes.DeadlineExceeded, "")
 }

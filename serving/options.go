@@ -21,7 +21,7 @@ import (
 type Option struct{ apply func(*options) }
 
 type options struct {
-	limits        Limits
+	limits        RequestLimits
 	watch         repository.Settings
 	versions      servable.Settings
 	tracer        trace.Tracer
@@ -43,16 +43,17 @@ func newOptions(opts []Option) options {
 	l.Waiting = max(cmp.Or(l.Waiting, 1024), 0)
 	l.BodyBytes = min(cmp.Or(max(l.BodyBytes, 0), 256<<20), math.MaxInt/8)
 	l.TensorBytes = cmp.Or(max(l.TensorBytes, 0), math.MaxInt32)
-	l.RESTTime, l.GRPCTime = cmp.Or(l.RESTTime, 30*time.Second), cmp.Or(l.GRPCTime, 10*time.Minute)
-	o.versions.TensorBytes, o.versions.WarmupTime = l.TensorBytes, l.GRPCTime
+	l.RESTTimeout, l.GRPCTimeout = cmp.Or(l.RESTTimeout, 30*time.Second), cmp.Or(l.GRPCTimeout, 10*time.Minute)
+	o.versions.TensorBytes, o.versions.WarmupTime = l.TensorBytes, l.GRPCTimeout
 	if o.versions.Log == nil {
 		o.versions.Log = slog.New(slog.DiscardHandler)
 	}
 	return o
 }
 
-// Limits bound what requests may cost. A field that is zero has its default.
-type Limits struct {
+// RequestLimits bound what requests may cost. A field that is zero has its default. The limits of the models themselves
+// are [tenon.WithLimits], in [WithLoadOptions].
+type RequestLimits struct {
 	// Running is how many runs of one model may be under way. The default is twice GOMAXPROCS.
 	Running int
 	// Waiting is how many more requests one model may have in hand. Any further one is RESOURCE_EXHAUSTED at once,
@@ -63,16 +64,18 @@ type Limits struct {
 	BodyBytes int
 	// TensorBytes limits the tensors that a gRPC request describes, and the copies of a context. The default is 2 GiB.
 	TensorBytes int
-	// RESTTime limits a REST request, from its headers to its answer. The default is 30 s, and a negative time means
-	// no limit.
-	RESTTime time.Duration
-	// GRPCTime does the same for a gRPC call, whatever its own deadline, and for a warm-up request. The default is
-	// 10 minutes.
-	GRPCTime time.Duration
+	// RESTTimeout limits a REST request, from its headers to its answer. The default is 30 s, and a negative time
+	// means no limit.
+	RESTTimeout time.Duration
+	// GRPCTimeout does the same for a gRPC call, whatever its own deadline, and for a warm-up request. The default
+	// is 10 minutes.
+	GRPCTimeout time.Duration
 }
 
-// WithLimits replaces the default limits.
-func WithLimits(limits Limits) Option { return Option{func(o *options) { o.limits = limits }} }
+// WithRequestLimits replaces the default limits.
+func WithRequestLimits(limits RequestLimits) Option {
+	return Option{func(o *options) { o.limits = limits }}
+}
 
 // Batching says how concurrent requests are merged.
 type Batching struct {
@@ -140,7 +143,7 @@ func WithTracerProvider(provider trace.TracerProvider) Option {
 	return Option{func(o *options) {
 		if provider != nil {
 			o.tracer = provider.Tracer("github.com/tenon-ml/tenon/serving")
-			o.versions.Load = append(o.versions.Load, tracing.Spans(provider))
+			o.versions.Load = append(o.versions.Load, tracing.WithTracerProvider(provider))
 		}
 	}}
 }

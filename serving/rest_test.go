@@ -178,7 +178,7 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func TestBodiesHaveLimits(t *testing.T) {
 	const limit = 10_000
-	f := newZoo(t, serving.WithLimits(serving.Limits{BodyBytes: limit, RESTTime: -1}))
+	f := newZoo(t, serving.WithRequestLimits(serving.RequestLimits{BodyBytes: limit, RESTTimeout: -1}))
 	padded := func(size int) string { return fmt.Sprintf("%*s", size, `{"inputs": 1}`) }
 	for i, c := range []struct {
 		encoding string
@@ -226,12 +226,12 @@ func TestBodiesHaveLimits(t *testing.T) {
 
 func TestStalledUploadsGiveWay(t *testing.T) {
 	const limit, uploads = 10_000, 4
-	for name, limits := range map[string]serving.Limits{
-		"bytes":  {BodyBytes: limit, RESTTime: -1},
-		"places": {Running: 1, Waiting: uploads - 1, RESTTime: -1},
+	for name, limits := range map[string]serving.RequestLimits{
+		"bytes":  {BodyBytes: limit, RESTTimeout: -1},
+		"places": {Running: 1, Waiting: uploads - 1, RESTTimeout: -1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newZoo(t, serving.WithLimits(limits))
+			f := newZoo(t, serving.WithRequestLimits(limits))
 			server := httptest.NewServer(f)
 			defer server.Close()
 			replies := make(chan string, uploads)
@@ -261,13 +261,15 @@ func TestStalledUploadsGiveWay(t *testing.T) {
 }
 
 func TestExamplesCountInPlaceOfTheirBody(t *testing.T) {
-	f := newZoo(t, serving.WithLimits(serving.Limits{BodyBytes: 500, RESTTime: -1}))
-	f.want("m:regress", fmt.Sprintf(`{"signature_name": "regress", "context": {"x": 2.0, "s": "%300s"}, "examples": [%s{}]}`,
-		"", strings.Repeat("{}, ", 9)), `{"results": [`+strings.Repeat("3.0, ", 9)+`3.0]}`)
+	f := newZoo(t, serving.WithRequestLimits(serving.RequestLimits{BodyBytes: 500, RESTTimeout: -1}))
+	// Ten copies of the context are more than the model may hold, so the request needs all of that.
+	body := fmt.Sprintf(`{"signature_name": "regress", "context": {"x": 2.0, "s": "%300s"}, "examples": [%s{}]}`,
+		"", strings.Repeat("{}, ", 9))
+	f.want("m:regress", body, `{"results": [`+strings.Repeat("3.0, ", 9)+`3.0]}`)
 }
 
 func TestRequestsHaveATimeLimit(t *testing.T) {
-	f := newZoo(t, serving.WithLimits(serving.Limits{RESTTime: 20 * time.Millisecond}))
+	f := newZoo(t, serving.WithRequestLimits(serving.RequestLimits{RESTTimeout: 20 * time.Millisecond}))
 	f.wantError("m:predict", forever, 504, "")
 
 	server := httptest.NewServer(f)
@@ -281,7 +283,7 @@ func TestRequestsHaveATimeLimit(t *testing.T) {
 }
 
 func TestOverloadIsRefusedAndSparesOtherModels(t *testing.T) {
-	f := newZoo(t, serving.WithLimits(serving.Limits{Running: 1, Waiting: 2, RESTTime: -1}))
+	f := newZoo(t, serving.WithRequestLimits(serving.RequestLimits{Running: 1, Waiting: 2, RESTTimeout: -1}))
 	sure(0, f.Configure(t.Context(),
 		serving.Model{Name: "m", BasePath: f.base}, serving.Model{Name: "n", BasePath: f.base}))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -308,7 +310,7 @@ func TestOverloadIsRefusedAndSparesOtherModels(t *testing.T) {
 }
 
 func TestBatching(t *testing.T) {
-	f := newFixture(t, serving.WithLimits(serving.Limits{RESTTime: -1}),
+	f := newFixture(t, serving.WithRequestLimits(serving.RequestLimits{RESTTimeout: -1}),
 		serving.WithBatching(serving.Batching{MaxRows: 1, PerModel: true}))
 	servetest.Zoo(t, f.folder(1))
 	servetest.Write(t, f.folder(1)+"/batching_params.pbtxt",
@@ -332,7 +334,7 @@ func TestBatching(t *testing.T) {
 	f.want("m:predict", `{"inputs": 1}`, `{"outputs": 2.5}`)
 
 	// A signature that changes state is never merged, so it doesn't wait, and never runs twice.
-	f = newFixture(t, serving.WithLimits(serving.Limits{RESTTime: -1}),
+	f = newFixture(t, serving.WithRequestLimits(serving.RequestLimits{RESTTimeout: -1}),
 		serving.WithBatching(serving.Batching{Wait: time.Hour}))
 	f.save(1)
 	f.serve(serving.Model{})

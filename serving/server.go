@@ -179,13 +179,15 @@ func (s *Server) Ready() bool {
 	return ready && s.started && !s.closed
 }
 
-// Close ends any loads and unloads every model. Requests that are under way are still answered.
-func (s *Server) Close() {
+// Close ends any loads and unloads every model. Requests that are under way are still answered. Later calls do
+// nothing.
+func (s *Server) Close() error {
 	s.mu.Lock()
 	s.closed = true
 	s.remove(*s.models.Swap(&map[string]*model{}))
 	s.mu.Unlock()
 	s.stopping.Wait()
+	return nil
 }
 
 // status answers ModelService.GetModelStatus. As in TensorFlow Serving, a label is ignored.

@@ -47,7 +47,7 @@ func newFixture(t *testing.T, opts ...serving.Option) *fixture {
 		serving.WithPolling(2 * time.Millisecond), serving.WithLogger(slog.New(slog.NewTextHandler(f, nil))),
 	}
 	f.Server = serving.New(append(usual, opts...)...)
-	t.Cleanup(f.Close)
+	t.Cleanup(func() { sure(0, f.Close()) })
 	return f
 }
 

@@ -67,7 +67,7 @@ func TestAnOldVersionFinishesItsRequests(t *testing.T) {
 	sure(io.WriteString(sender, `{"instances": [0]}`))
 	f.save(2)
 	f.await("2:AVAILABLE 1:UNLOADING")
-	f.Close()
+	sure(0, f.Close())
 	sure(0, sender.Close())
 	if request.Wait(); w.Body.String() != "{\"predictions\": [1.0]}\n" {
 		t.Errorf("got %s", w.Body)
@@ -279,7 +279,8 @@ func TestAPanicFailsOnlyItsLoad(t *testing.T) {
 	servetest.Zoo(t, "panics://bucket/m/1")
 	f.save(1)
 	for base, part := range map[string]string{"panics://bucket/m": "in opening", "panics://bucket/warmup": "in listing"} {
-		err := f.Configure(t.Context(), serving.Model{Name: "m", BasePath: f.base}, serving.Model{Name: "n", BasePath: base})
+		err := f.Configure(t.Context(), serving.Model{Name: "m", BasePath: f.base},
+			serving.Model{Name: "n", BasePath: base})
 		statustest.Want(t, err, status.Internal, part)
 		f.wantVersion("m", 1)
 	}

@@ -31,4 +31,7 @@ func (p *Partial) Run(ctx context.Context, feeds Feeds, fetches ...graph.Output)
 }
 
 // Close cancels the run unless it has ended.
-func (p *Partial) Close() { (*sessions.Partial)(p).Close() }
+func (p *Partial) Close() error {
+	(*sessions.Partial)(p).Close()
+	return nil
+}

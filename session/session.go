@@ -73,8 +73,8 @@ type Timing struct {
 	Duration     time.Duration
 }
 
-// Trace is Run, and also times the nodes.
-func (s *Session) Trace(ctx context.Context, feeds Feeds, fetches []graph.Output, targets ...*graph.Node) (
+// Profile is Run, and also times the nodes.
+func (s *Session) Profile(ctx context.Context, feeds Feeds, fetches []graph.Output, targets ...*graph.Node) (
 	results []*tensor.Tensor, timings []Timing, err error,
 ) {
 	metadata := new(pb.RunMetadata)

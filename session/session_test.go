@@ -150,7 +150,7 @@ func TestPartialRun(t *testing.T) {
 	first := g.Apply("Square", a)
 	second := g.Apply("AddV2", first, b)
 	p := st.Must(st.Open(t, g).Start(ctx, outputs{a, b}, outputs{first, second}))
-	defer p.Close()
+	defer p.Close() //nolint:errcheck // The work is done.
 	for _, call := range []struct {
 		feeds session.Feeds
 		fetch graph.Output
@@ -175,7 +175,7 @@ func TestDevicesAndMetadata(t *testing.T) {
 	y := g.Add(graph.Op{Type: "Neg", Name: "y", Inputs: outputs{g.Apply("Exp", x)}, Device: "/cpu:1"}).Outputs()
 	feeds, s := st.Feed(x, float32(0)), st.Open(t, g, session.WithCPUs(2))
 	devices := st.Must(s.Devices(ctx))
-	_, timings, err := s.Trace(ctx, feeds, y)
+	_, timings, err := s.Profile(ctx, feeds, y)
 	if err != nil || !slices.ContainsFunc(timings, func(n session.Timing) bool {
 		return n.Node == "y" && n.Device == devices[1] && n.Start.Year() > 2000
 	}) {

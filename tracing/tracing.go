@@ -1,6 +1,6 @@
 // Package tracing records the loading of models as OpenTelemetry spans.
 //
-//	model, err := tenon.Load(ctx, path, tracing.Spans(provider))
+//	model, err := tenon.Load(ctx, path, tracing.WithTracerProvider(provider))
 //
 // A load is the span "tenon.load", under any that the context holds. Its children are "tenon.read" for the graph,
 // "tenon.compile" for the signatures, "tenon.restore" for the variables and "tenon.initialize" for the init ops.
@@ -20,8 +20,8 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
-// Spans returns an option that sends a load's spans to a provider. Nil stands for OpenTelemetry's global one.
-func Spans(provider trace.TracerProvider) tenon.Option {
+// WithTracerProvider sends a load's spans to a provider. Nil stands for OpenTelemetry's global one.
+func WithTracerProvider(provider trace.TracerProvider) tenon.Option {
 	if provider == nil {
 		provider = otel.GetTracerProvider()
 	}

@@ -21,7 +21,8 @@ func Example() {
 	recorder := tracetest.NewSpanRecorder() // A program would use an exporter.
 	provider := trace.NewTracerProvider(trace.WithSpanProcessor(recorder))
 
-	if _, err := tenon.Load(context.Background(), "../examples/digits/model", tracing.Spans(provider)); err != nil {
+	_, err := tenon.Load(context.Background(), "../examples/digits/model", tracing.WithTracerProvider(provider))
+	if err != nil {
 		fmt.Println(err)
 	}
 	for _, span := range recorder.Started() {
@@ -39,7 +40,7 @@ func TestAFailedLoadIsMarkedUnderTheCallersSpan(t *testing.T) {
 	recorder := tracetest.NewSpanRecorder()
 	provider := trace.NewTracerProvider(trace.WithSpanProcessor(recorder))
 	ctx, outer := provider.Tracer("test").Start(t.Context(), "outer")
-	_, err := tenon.Load(ctx, "ram://models/absent\xff", tracing.Spans(provider))
+	_, err := tenon.Load(ctx, "ram://models/absent\xff", tracing.WithTracerProvider(provider))
 	statustest.Want(t, err, status.NotFound)
 	spans := recorder.Ended()
 	if len(spans) != 2 {

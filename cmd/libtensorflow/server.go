@@ -118,10 +118,7 @@ func TF_ServerStart(server *C.TF_Server, s *C.TF_Status) {
 
 //export TF_ServerStop
 func TF_ServerStop(server *C.TF_Server, s *C.TF_Status) {
-	run(s, func() error {
-		valueOf[serverObject](server).Close()
-		return nil
-	})
+	run(s, func() error { return valueOf[serverObject](server).Close() })
 }
 
 //export TF_ServerJoin
@@ -139,7 +136,7 @@ func TF_ServerTarget(server *C.TF_Server) *C.const_char {
 func TF_DeleteServer(server *C.TF_Server) {
 	defer guard(nil)
 	if object, ok := deleteObject(server).(serverObject); ok {
-		object.Close()
+		_ = object.Close() // There is no status to tell.
 		free(object.target)
 	}
 }

@@ -47,7 +47,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) error {
 		log.Warn("some settings have no effect in Tenon", "settings", strings.Join(s.ignored, " "))
 	}
 	server := serving.New(append(s.options, s.flagOptions()...)...)
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // The work is done.
 	// As in TensorFlow Serving the ports open once the models are loaded, since clients and probes wait for that.
 	if s.configure(ctx, server, s.startupWait); ctx.Err() != nil {
 		return nil
@@ -114,14 +114,14 @@ func (s *serveSettings) flagOptions() []serving.Option {
 	const none = -1 // To the flags, 0 says that.
 	limits := s.limits
 	limits.Waiting, limits.TensorBytes = cmp.Or(limits.Waiting, none), s.channel.receive
-	limits.RESTTime = cmp.Or(time.Duration(s.restMillis)*time.Millisecond, none)
-	limits.GRPCTime = cmp.Or(time.Duration(s.grpcMillis)*time.Millisecond, none)
+	limits.RESTTimeout = cmp.Or(time.Duration(s.restMillis)*time.Millisecond, none)
+	limits.GRPCTimeout = cmp.Or(time.Duration(s.grpcMillis)*time.Millisecond, none)
 	warmups := 0
 	if s.warmup {
 		warmups = max(s.warmups, 1)
 	}
 	options := []serving.Option{
-		serving.WithLogger(s.log), serving.WithLimits(limits), serving.WithWarmup(warmups),
+		serving.WithLogger(s.log), serving.WithRequestLimits(limits), serving.WithWarmup(warmups),
 		serving.WithPolling(time.Duration(s.pollSeconds) * time.Second),
 		serving.WithRetries(s.retries, time.Duration(s.retryMicros)*time.Microsecond),
 		serving.WithLoadOptions(tenon.WithLogger(s.log), tenon.WithThreads(max(cmp.Or(s.threads, s.sessionThreads), 0)),

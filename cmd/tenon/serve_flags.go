@@ -30,7 +30,7 @@ type serveFlags struct {
 	batching, perModelBatching, warmup, restTLS  bool
 	earlyLabels, tensorContent, checkMethods     bool
 	cors, grpcHealth, remoteReloads, alts, print bool
-	limits                                       serving.Limits
+	limits                                       serving.RequestLimits
 	startupWait, drainDelay, drain               time.Duration
 	level                                        slog.Level
 }

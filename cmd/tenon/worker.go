@@ -139,7 +139,7 @@ func (f *workerFlags) serve(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	defer server.Close() //nolint:errcheck // Wait gives the same error.
 	if err := server.Wait(cmd.Context()); err != nil {
 		return err
 	}

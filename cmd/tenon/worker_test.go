@@ -32,7 +32,7 @@ func TestWorkerHasTheLimitsOfItsFlag(t *testing.T) {
 	c := eager.NewContext(eager.Config{})
 	client, err := cluster.Connect(ctx, c, cluster.Config{Cluster: cluster.Spec{"worker": {address}}})
 	noFault(t, err)
-	defer client.Close()
+	defer client.Close() //nolint:errcheck // The work is done.
 	s := c.NewScope(ctx).On("/job:worker")
 	statustest.Want(t, op.Fill(s, float32(1), 1<<10).Err(), status.OK)
 	statustest.Want(t, op.Fill(s, float32(1), 1<<20).Err(), status.ResourceExhausted, "memory limit is 1 MiB")

@@ -70,7 +70,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer group.Close()
+	defer group.Close() //nolint:errcheck // The work is done.
 	if o.batch%group.Size() != 0 {
 		return fmt.Errorf("want a batch that %d processes can share equally, got --batch %d", group.Size(), o.batch)
 	}
