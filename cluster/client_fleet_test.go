@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/internal/statustest"
@@ -178,14 +177,6 @@ func mixedWorkers(index int) func(f *fleet) launcher {
 		m[index] = tensorFlowWorkers(f)
 		return m
 	}
-}
-
-// watchGoroutines fails a test that leaves any behind, but for the pool's, which end by themselves.
-func watchGoroutines(t *testing.T) {
-	before := goleak.IgnoreCurrent()
-	t.Cleanup(func() {
-		goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction("github.com/tenon-ml/tenon/internal/pool.(*worker).serve"))
-	})
 }
 
 func briefly(t *testing.T) context.Context {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/checkpoint"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
@@ -29,7 +30,7 @@ func TestClient(t *testing.T) {
 	}
 	for kind, workers := range kinds {
 		t.Run(kind, func(t *testing.T) {
-			watchGoroutines(t)
+			leaktest.Watch(t)
 			f := newFleet(t, workers)
 			for _, scenario := range []struct {
 				name string

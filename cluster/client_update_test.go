@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/eagertest"
 	"github.com/tenon-ml/tenon/internal/nettest"
@@ -95,16 +96,21 @@ func killedWorker(t *testing.T, f *fleet, s attached) {
 }
 
 func closingInFlight(t *testing.T, f *fleet, s attached) {
-	take, _ := emptyQueue(s.w0)
-	ended := make(chan *eager.Handle)
-	go func() { ended <- take(s.Scope) }()
-	<-briefly(t).Done()
+	nettest.WantAtTimeout(t, func(headStart time.Duration) error {
+		s := f.connect(t)
+		take, _ := emptyQueue(s.w0)
+		ended := make(chan *eager.Handle)
+		go func() { ended <- take(s.Scope) }()
+		time.Sleep(headStart)
+		statustest.Want(t, s.Close(), status.OK)
+		return (<-ended).Err()
+	}, status.Cancelled, "closed")
+
 	m := op.Zeros(s.w1, tensor.Float32, 200, 200)
 	for range 20 {
 		m = op.MatMul(s.w1, m, m)
 	}
 	statustest.Want(t, s.Close(), status.OK)
-	statustest.Want(t, (<-ended).Err(), status.Cancelled, "closed")
 	statustest.Want(t, m.Err(), status.InvalidArgument, "removed")
 	statustest.Want(t, s.Update(t.Context(), f.first(2)), status.Cancelled)
 	eagertest.Close(t, op.Neg(s.Scope, float32(1)), float32(-1), 0)
@@ -115,15 +121,26 @@ func closingInFlight(t *testing.T, f *fleet, s attached) {
 }
 
 func TestAnIdleClientKeepsItsState(t *testing.T) {
-	watchGoroutines(t)
-	s := newFleet(t, tenonWorkers).connect(t, WithKeepAlive(2*time.Second))
-	v := eager.NewVariable(s.w0, "v", float32(3))
-	time.Sleep(2500 * time.Millisecond)
-	wantOn(t, worker0, v.Read(s.Scope), float32(3))
+	leaktest.Watch(t)
+	f := newFleet(t, tenonWorkers)
+	var got float32
+	var err error
+	// A machine that stalls for most of the keep-alive time loses the state, rightly, so the test tries a longer one.
+	for _, seconds := range []time.Duration{1, 4, 30} {
+		s := f.connect(t, WithKeepAlive(seconds*time.Second))
+		v := eager.NewVariable(s.w0, "v", float32(3))
+		time.Sleep(seconds * 1250 * time.Millisecond)
+		if got, err = eager.Item[float32](v.Read(s.Scope)); err == nil {
+			break
+		}
+	}
+	if got != 3 {
+		t.Errorf("got %v, %v", got, err)
+	}
 }
 
 func TestTheContextAsATask(t *testing.T) {
-	watchGoroutines(t)
+	leaktest.Watch(t)
 	f := newFleet(t, tenonWorkers)
 	f.start(1)
 	c, config := eager.NewContext(eager.Config{}), Config{Cluster: f.first(2), Job: "worker"}

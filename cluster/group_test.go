@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/eagertest"
@@ -24,8 +24,7 @@ import (
 
 // places returns the options of a chief and of n-1 workers on loopback, and has the test look for leaks at its end.
 func places(t testing.TB, n int) []GroupOptions {
-	before := goleak.IgnoreCurrent()
-	t.Cleanup(func() { goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction(poolWorker)) })
+	leaktest.Watch(t)
 	spec, all := Spec{"ps": {"127.0.0.1:1"}}, make([]GroupOptions, n)
 	for rank := range all {
 		listener := nettest.Listen(t)
@@ -35,8 +34,6 @@ func places(t testing.TB, n int) []GroupOptions {
 	}
 	return all
 }
-
-const poolWorker = "github.com/tenon-ml/tenon/internal/pool.(*worker).serve"
 
 func asMembers(t testing.TB, all []GroupOptions, body func(g *Group, s *eager.Scope)) {
 	var members sync.WaitGroup
@@ -183,8 +180,10 @@ func TestOneMembersFailureReachesAll(t *testing.T) {
 
 func TestASilentMemberTimesTheOthersOut(t *testing.T) {
 	turns := [3]chan struct{}{make(chan struct{}), make(chan struct{}), make(chan struct{})}
-	close(turns[0])
 	asMembers(t, places(t, 2), func(g *Group, s *eager.Scope) {
+		if g.Rank() == 1 {
+			close(turns[0]) // A failure before it has joined would be that of JoinGroup.
+		}
 		if <-turns[g.Rank()]; g.Rank() == 0 {
 			g.timeout = 20 * time.Millisecond
 		}

@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	health "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/nettest"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/rendezvous"
@@ -33,17 +33,14 @@ func loneTask(address string) Config {
 
 func loneServer(t *testing.T, secure *tls.Config) *Server {
 	t.Helper()
-	running := goleak.IgnoreCurrent()
+	leaktest.Watch(t)
 	config := loneTask("127.0.0.1:0")
 	config.TLS = secure
 	s, err := NewServer(config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		statustest.Want(t, s.Close(), status.OK)
-		goleak.VerifyNone(t, running)
-	})
+	t.Cleanup(func() { statustest.Want(t, s.Close(), status.OK) })
 	return s
 }
 

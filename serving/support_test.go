@@ -1,6 +1,7 @@
 package serving_test
 
 import (
+	"os"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,15 +13,15 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/serve/servetest"
 	"github.com/tenon-ml/tenon/serving"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction(servetest.PoolWorker)) }
+func TestMain(m *testing.M) { os.Exit(leaktest.Run(m)) }
 
 const forever = `{"signature_name": "spin", "inputs": 2000000000}`
 

@@ -100,6 +100,8 @@ func TestABadVersionNeverDisplacesAGoodOne(t *testing.T) {
 		servetest.Eventually(t, "it is tried", func() bool { return f.logged("can't load") > failures })
 		f.wantVersion("m", 1)
 	}
+	// The next content has the same size, and must not have the same time too.
+	sure(0, os.Chtimes(f.folder(2)+weights, time.Time{}, time.Unix(1e9, 0)))
 	f.await("2:END:DATA_LOSS 1:AVAILABLE")
 	servetest.Write(t, f.folder(2)+weights, data)
 	f.await("2:AVAILABLE 1:END")

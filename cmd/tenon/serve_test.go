@@ -18,7 +18,6 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -26,6 +25,8 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	grpcstatus "google.golang.org/grpc/status"
 
+	"github.com/tenon-ml/tenon/internal/nettest"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/pb"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
@@ -50,14 +51,12 @@ func noFault(t *testing.T, err error) {
 }
 
 func occupy(t *testing.T) (listener net.Listener, port string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	noFault(t, err)
+	listener = nettest.Listen(t)
 	return listener, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
 func newServed(t *testing.T) *served {
-	before := goleak.IgnoreCurrent()
-	t.Cleanup(func() { goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction(servetest.PoolWorker)) })
+	leaktest.Watch(t)
 	s := &served{t: t, base: t.TempDir(), transport: new(http.Transport)}
 	servetest.Zoo(t, s.base+"/1")
 	return s

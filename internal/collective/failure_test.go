@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"testing/synctest"
 	"context"
 	"testing"
 	"time"
@@ -81,6 +82,7 @@ func TestKeysKeepTheirMeaning(t *testing.T) {
 }
 
 func TestAnAbsentMemberTimesTheOthersOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 	for _, layout := range layouts {
 		n := newNetwork(layout...)
 		without := func(instance int32) []error {
@@ -100,6 +102,7 @@ func TestAnAbsentMemberTimesTheOthersOut(t *testing.T) {
 		wantAll(t, without(3), status.DeadlineExceeded, "gave up")
 		n.reduceAll(t, 7, 4)
 	}
+	})
 }
 
 // everyKind calls test with a formed group of three, for each kind of op and each choice of a member.
@@ -156,6 +159,7 @@ func TestCancellingFreesAWaitingMember(t *testing.T) {
 }
 
 func TestAKilledOrFrozenTaskEndsTheOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 	everyKind(t, layouts[1], func(n *network, odd device, op func(d device) *Op) {
 		wantAll(t, n.others(odd, op, odd.kill), status.Unavailable)
 	})
@@ -164,6 +168,7 @@ func TestAKilledOrFrozenTaskEndsTheOthers(t *testing.T) {
 			node.task().silence = 5 * time.Millisecond
 		}
 		wantAll(t, n.others(odd, op, func() { odd.awake.fail(nil) }), status.Unavailable, "does not answer")
+	})
 	})
 }
 
@@ -210,6 +215,7 @@ func TestARestartedTaskNeedsANewGroup(t *testing.T) {
 }
 
 func TestCheckHealth(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 	n := newNetwork(1, 1, 1)
 	check := func(task int) error { return n.devices[0].CheckHealth(t.Context(), taskName(task), time.Millisecond) }
 	for task := range 3 {
@@ -222,6 +228,7 @@ func TestCheckHealth(t *testing.T) {
 	statustest.Want(t, check(1), status.Unavailable, "task:1")
 	statustest.Want(t, check(2), status.DeadlineExceeded, "task:2")
 	statustest.Want(t, new(Runtime).CheckHealth(t.Context(), taskName(1), 0), status.InvalidArgument, "no cluster")
+	})
 }
 
 func TestBadRequestsOfPeers(t *testing.T) {

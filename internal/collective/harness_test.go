@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"os"
 	"context"
 	"fmt"
 	"slices"
@@ -8,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/status"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leaktest.Run(m)) }
 
 // network is a cluster in one process, whose tasks can be killed and frozen.
 type network struct {

@@ -1,13 +1,14 @@
 package dataflow
 
 import (
+	"os"
 	"context"
 	"slices"
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/graphtest"
 	"github.com/tenon-ml/tenon/internal/ir"
@@ -19,7 +20,7 @@ import (
 	"github.com/tenon-ml/tenon/status"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leaktest.Run(m)) }
 
 type (
 	builder = graphtest.Builder

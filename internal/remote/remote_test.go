@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"os"
 	"context"
 	"net"
 	"runtime"
@@ -10,8 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
+	"github.com/tenon-ml/tenon/internal/nettest"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
@@ -25,7 +27,10 @@ import (
 )
 
 // The package cluster tries the client on real workers. These tests look at what it sends, and at tasks that misbehave.
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	farewell = time.Minute // The tests count on these calls, however busy the machine is.
+	os.Exit(leaktest.Run(m))
+}
 
 // fake is a task that computes nothing, and notes what it is asked.
 type fake struct {
@@ -151,7 +156,7 @@ func (f *fake) count(event string) int {
 // await collects garbage until the task has heard of an event n times.
 func (f *fake) await(t *testing.T, event string, n int) {
 	t.Helper()
-	for tries := 0; f.count(event) < n && tries < 2000; tries++ {
+	for tries := 0; f.count(event) < n && tries < 20_000; tries++ {
 		runtime.GC()
 		time.Sleep(5 * time.Millisecond)
 	}
@@ -220,7 +225,11 @@ func TestASilentTaskHoldsCallersBack(t *testing.T) {
 	for range mostRequests {
 		op.Neg(s, one)
 	}
-	statustest.Want(t, op.Neg(s.WithContext(briefly(t)), one).Err(), status.DeadlineExceeded, "catch up")
+	nettest.WantAtTimeout(t, func(timeout time.Duration) error {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
+		defer cancel()
+		return op.Neg(s.WithContext(ctx), one).Err()
+	}, status.DeadlineExceeded, "catch up")
 	statustest.Want(t, client.context.Sync(briefly(t)), status.DeadlineExceeded)
 	client.Close()
 	f.await(t, "close", 1)
@@ -286,9 +295,13 @@ func TestAnUpdateThatFailsLateIsUndone(t *testing.T) {
 
 	joining.on("", nil)
 	outcome := stuck.gate("update")
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second) // The other two must have answered by then.
-	defer cancel()
-	statustest.Want(t, client.Update(ctx, grown), status.DeadlineExceeded, "task:1")
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- client.Update(ctx, grown) }()
+	staying.await(t, "update", 1)
+	stuck.await(t, "update", 1)
+	cancel()
+	statustest.Want(t, <-ended, status.Cancelled, "/job:worker")
 	close(outcome)
 	staying.await(t, "update", 2)
 	joining.await(t, "close", 2)

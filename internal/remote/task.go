@@ -19,7 +19,7 @@ import (
 )
 
 // farewell is how long a task has to answer a call that only tidies up. Its context expires anyway.
-const farewell = 2 * time.Second
+var farewell = 2 * time.Second
 
 // task is one run of one process, with the client's context on it. A restart makes another.
 type task struct {

@@ -135,7 +135,8 @@ func TestAPartialRun(t *testing.T) {
 
 func TestWhatEndsABlockedRun(t *testing.T) {
 	tasks := start(t, 2)
-	tasks[0].open("operation_timeout_in_ms: 20").fails(status.DeadlineExceeded, "20 ms", "", "take", nil)
+	// It has tasks of its own, since a piece that arrives after its time is up would be counted below.
+	start(t, 2)[0].open("operation_timeout_in_ms: 20").fails(status.DeadlineExceeded, "20 ms", "", "take", nil)
 	block := func(s session) (wait func() error) {
 		until(func() bool { _, steps := tasks[1].holds(); return steps == 0 })
 		wait = later(func() error { _, err := s.run("", "take", nil); return err })

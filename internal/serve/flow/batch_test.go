@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"testing/synctest"
+	"os"
 	"context"
 	"fmt"
 	"slices"
@@ -8,15 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/serve/config"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leaktest.Run(m)) }
 
 // rig is a batcher that waits for full batches, and notes the shape of each run's first input.
 type rig struct {
@@ -112,11 +114,13 @@ func TestTheWaitEndsForADeadlineOrACrowd(t *testing.T) {
 }
 
 func TestAnAbandonedBatchNeverRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 	r := newRig(t, config.Batching{}, (*dense.Tensor).Clone)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := r.Run(ctx, []*dense.Tensor{dense.Vector[int32](1)})
 	statustest.Want(t, err, status.Cancelled)
-	goleak.VerifyNone(t)
+	time.Sleep(2 * time.Hour)
 	r.wantRuns("[]")
+	})
 }

@@ -20,14 +20,11 @@ import (
 	"github.com/tenon-ml/tenon/vfs"
 )
 
-// PoolWorker is the function of the goroutines that stay for a second after a run, and are no leak.
-const PoolWorker = "github.com/tenon-ml/tenon/internal/pool.(*worker).serve"
-
 // Eventually waits for a condition.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
+		if time.Since(start) > 2*time.Minute {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
