@@ -11,12 +11,11 @@ import (
 	"testing"
 	"time"
 
-
-	"github.com/tenon-ml/tenon/status"
-	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/eagertest"
 	"github.com/tenon-ml/tenon/internal/nettest"
+	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/status"
 )
 
 var python = flag.String("tensorflow", "", "a Python that has TensorFlow, to try the client on its workers too")

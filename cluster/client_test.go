@@ -8,11 +8,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/checkpoint"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/eagertest"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"
 	"github.com/tenon-ml/tenon/op/raw"

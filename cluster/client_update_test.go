@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/eagertest"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"

@@ -1,20 +1,19 @@
 package cluster
 
 import (
-	"errors"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
-
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/grad"
 	"github.com/tenon-ml/tenon/internal/eagertest"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/op"

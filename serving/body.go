@@ -1,7 +1,6 @@
 package serving
 
 import (
-	"time"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/tenon-ml/tenon/internal/serve/flow"
@@ -23,8 +23,8 @@ var errTooLarge = errors.New("the request is too large")
 // body is the body of a REST request, whose memory is counted against a model's gate until it is freed.
 type body struct {
 	upload flow.Upload
-	data []byte
-	page *page // The memory of a short body.
+	data   []byte
+	page   *page // The memory of a short body.
 }
 
 type page [4 << 10]byte

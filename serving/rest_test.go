@@ -1,7 +1,6 @@
 package serving_test
 
 import (
-	"net"
 	"bufio"
 	"bytes"
 	"compress/gzip"
@@ -9,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"

@@ -8,8 +8,8 @@ import (
 	"net"
 	"sync"
 
-	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/cluster"
+	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/sandbox"
 	"github.com/tenon-ml/tenon/status"

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-ml/tenon/vfs/s3"
-	"github.com/tenon-ml/tenon/vfs/gcs"
 	"github.com/tenon-ml/tenon/internal/objects/objectstest"
+	"github.com/tenon-ml/tenon/vfs/gcs"
+	"github.com/tenon-ml/tenon/vfs/s3"
 )
 
 func TestMain(m *testing.M) { os.Exit(objectstest.Run(m)) }

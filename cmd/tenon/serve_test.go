@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -13,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,9 +25,9 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	grpcstatus "google.golang.org/grpc/status"
 
-	"github.com/tenon-ml/tenon/internal/nettest"
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/leaktest"
+	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/pb"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
 	"github.com/tenon-ml/tenon/internal/serve/servetest"

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/cluster"
+	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/status"
 )
 

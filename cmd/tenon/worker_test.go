@@ -1,17 +1,17 @@
 package main
 
 import (
-	"sync"
 	"context"
 	"strings"
+	"sync"
 	"testing"
 
-	"github.com/tenon-ml/tenon/status"
-	"github.com/tenon-ml/tenon/op"
-	"github.com/tenon-ml/tenon/internal/statustest"
-	"github.com/tenon-ml/tenon/internal/nettest"
-	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/cluster"
+	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/internal/nettest"
+	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/op"
+	"github.com/tenon-ml/tenon/status"
 )
 
 func TestWorkerHasTheLimitsOfItsFlag(t *testing.T) {

@@ -1,9 +1,9 @@
 package collective
 
 import (
-	"testing/synctest"
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -83,25 +83,25 @@ func TestKeysKeepTheirMeaning(t *testing.T) {
 
 func TestAnAbsentMemberTimesTheOthersOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-	for _, layout := range layouts {
-		n := newNetwork(layout...)
-		without := func(instance int32) []error {
-			return n.each(func(d device) error {
-				op := n.op(d, Reduce, instance, 100)
-				if d.rank == 2 {
-					return nil
-				}
-				op.Timeout = 10 * time.Millisecond
-				return d.Run(t.Context(), op)
-			})[:2]
+		for _, layout := range layouts {
+			n := newNetwork(layout...)
+			without := func(instance int32) []error {
+				return n.each(func(d device) error {
+					op := n.op(d, Reduce, instance, 100)
+					if d.rank == 2 {
+						return nil
+					}
+					op.Timeout = 10 * time.Millisecond
+					return d.Run(t.Context(), op)
+				})[:2]
+			}
+			wantAll(t, without(1), status.DeadlineExceeded, "gave up after 10ms")
+			late := n.devices[2]
+			statustest.Want(t, late.Run(t.Context(), n.op(late, Reduce, 1, 100)), status.DeadlineExceeded, "gave up")
+			n.reduceAll(t, 7, 2)
+			wantAll(t, without(3), status.DeadlineExceeded, "gave up")
+			n.reduceAll(t, 7, 4)
 		}
-		wantAll(t, without(1), status.DeadlineExceeded, "gave up after 10ms")
-		late := n.devices[2]
-		statustest.Want(t, late.Run(t.Context(), n.op(late, Reduce, 1, 100)), status.DeadlineExceeded, "gave up")
-		n.reduceAll(t, 7, 2)
-		wantAll(t, without(3), status.DeadlineExceeded, "gave up")
-		n.reduceAll(t, 7, 4)
-	}
 	})
 }
 
@@ -160,15 +160,15 @@ func TestCancellingFreesAWaitingMember(t *testing.T) {
 
 func TestAKilledOrFrozenTaskEndsTheOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-	everyKind(t, layouts[1], func(n *network, odd device, op func(d device) *Op) {
-		wantAll(t, n.others(odd, op, odd.kill), status.Unavailable)
-	})
-	everyKind(t, layouts[1], func(n *network, odd device, op func(d device) *Op) {
-		for _, node := range n.nodes {
-			node.task().silence = 5 * time.Millisecond
-		}
-		wantAll(t, n.others(odd, op, func() { odd.awake.fail(nil) }), status.Unavailable, "does not answer")
-	})
+		everyKind(t, layouts[1], func(n *network, odd device, op func(d device) *Op) {
+			wantAll(t, n.others(odd, op, odd.kill), status.Unavailable)
+		})
+		everyKind(t, layouts[1], func(n *network, odd device, op func(d device) *Op) {
+			for _, node := range n.nodes {
+				node.task().silence = 5 * time.Millisecond
+			}
+			wantAll(t, n.others(odd, op, func() { odd.awake.fail(nil) }), status.Unavailable, "does not answer")
+		})
 	})
 }
 
@@ -216,18 +216,18 @@ func TestARestartedTaskNeedsANewGroup(t *testing.T) {
 
 func TestCheckHealth(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-	n := newNetwork(1, 1, 1)
-	check := func(task int) error { return n.devices[0].CheckHealth(t.Context(), taskName(task), time.Millisecond) }
-	for task := range 3 {
-		if err := check(task); err != nil {
-			t.Error(err)
+		n := newNetwork(1, 1, 1)
+		check := func(task int) error { return n.devices[0].CheckHealth(t.Context(), taskName(task), time.Millisecond) }
+		for task := range 3 {
+			if err := check(task); err != nil {
+				t.Error(err)
+			}
 		}
-	}
-	n.devices[1].kill()
-	n.devices[2].awake.fail(nil)
-	statustest.Want(t, check(1), status.Unavailable, "task:1")
-	statustest.Want(t, check(2), status.DeadlineExceeded, "task:2")
-	statustest.Want(t, new(Runtime).CheckHealth(t.Context(), taskName(1), 0), status.InvalidArgument, "no cluster")
+		n.devices[1].kill()
+		n.devices[2].awake.fail(nil)
+		statustest.Want(t, check(1), status.Unavailable, "task:1")
+		statustest.Want(t, check(2), status.DeadlineExceeded, "task:2")
+		statustest.Want(t, new(Runtime).CheckHealth(t.Context(), taskName(1), 0), status.InvalidArgument, "no cluster")
 	})
 }
 

@@ -1,17 +1,16 @@
 package dataflow
 
 import (
-	"os"
 	"context"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
-
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/graphtest"
 	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/rendezvous"

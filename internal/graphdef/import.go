@@ -1,8 +1,8 @@
 package graphdef
 
 import (
-	"context"
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"

@@ -170,7 +170,7 @@ func (f *Function) plan(w *workspace, inputs []*dense.Tensor, digest uint64) (*p
 	p := newPlan(g, f.config.Off)
 	e.plans.add(digest, p)
 	telemetry.Compiled(start)
-	return p, nil
+	return p, w.stopped()
 }
 
 func (f *Function) isSteady(v *resource.Variable) bool {

@@ -1,9 +1,9 @@
 package remote
 
 import (
-	"os"
 	"context"
 	"net"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -11,12 +11,11 @@ import (
 	"testing"
 	"time"
 
-
-	"github.com/tenon-ml/tenon/internal/nettest"
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/eager"
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/leaktest"
+	"github.com/tenon-ml/tenon/internal/nettest"
 	"github.com/tenon-ml/tenon/internal/pb"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"
 	"github.com/tenon-ml/tenon/internal/rpc"

@@ -5,8 +5,8 @@ package sessions
 import (
 	"context"
 
-	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/pb"
 )
 

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/collective"
 	"github.com/tenon-ml/tenon/internal/engine"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/plan"
@@ -62,7 +62,7 @@ func NewContext(options Options) (*Context, error) {
 	files := sandbox.New(nil, "", []string{sandbox.Anywhere})
 	report := func(text string) { fmt.Fprintln(os.Stderr, text) }
 	config := plan.Config{
-		Env:     ops.Env{
+		Env: ops.Env{
 			Files: files, Print: options.Print, Limits: options.Limits, Library: c.functions.find,
 			Collectives: &c.collectives,
 		},

@@ -1,19 +1,19 @@
 package worker
 
 import (
-	"os"
 	"context"
 	"log/slog"
 	"net"
+	"os"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/catalog"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	cpb "github.com/tenon-ml/tenon/internal/pb/clusterpb"

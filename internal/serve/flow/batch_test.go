@@ -1,18 +1,17 @@
 package flow
 
 import (
-	"testing/synctest"
-	"os"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
-
-	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/leaktest"
 	"github.com/tenon-ml/tenon/internal/serve/config"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
@@ -115,12 +114,12 @@ func TestTheWaitEndsForADeadlineOrACrowd(t *testing.T) {
 
 func TestAnAbandonedBatchNeverRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-	r := newRig(t, config.Batching{}, (*dense.Tensor).Clone)
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	_, err := r.Run(ctx, []*dense.Tensor{dense.Vector[int32](1)})
-	statustest.Want(t, err, status.Cancelled)
-	time.Sleep(2 * time.Hour)
-	r.wantRuns("[]")
+		r := newRig(t, config.Batching{}, (*dense.Tensor).Clone)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err := r.Run(ctx, []*dense.Tensor{dense.Vector[int32](1)})
+		statustest.Want(t, err, status.Cancelled)
+		time.Sleep(2 * time.Hour)
+		r.wantRuns("[]")
 	})
 }

@@ -2,8 +2,8 @@
 package flow
 
 import (
-	"sync"
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tenon-ml/tenon/internal/dense"

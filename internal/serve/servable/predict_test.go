@@ -1,19 +1,19 @@
 package servable_test
 
 import (
-	"strings"
 	"log/slog"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tenon-ml/tenon/internal/tfrecord"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
 	"github.com/tenon-ml/tenon/internal/serve/flow"
 	"github.com/tenon-ml/tenon/internal/serve/servable"
 	"github.com/tenon-ml/tenon/internal/serve/servetest"
 	"github.com/tenon-ml/tenon/internal/statustest"
+	"github.com/tenon-ml/tenon/internal/tfrecord"
 	"github.com/tenon-ml/tenon/status"
 )
 

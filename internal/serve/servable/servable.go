@@ -11,9 +11,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	spb "github.com/tenon-ml/tenon/internal/pb/servingpb"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
