@@ -9,6 +9,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -109,6 +110,7 @@ func TestMemoryLimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			limits := tenon.Limits{Memory: 4 << 20}
 			statustest.Want(t, runLimited(t, limits, 8, build), status.OK)
+			runtime.GC() // A run may take the room of any garbage that was in the heap at its start.
 			fuzztest.Check(t, 100<<20, func() error {
 				err := runLimited(t, limits, 1<<30, build)
 				statustest.Want(t, err, status.ResourceExhausted, "memory limit is 4 MiB", "Limits.Memory")
