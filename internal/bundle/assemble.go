@@ -45,7 +45,7 @@ type piece struct {
 func (r *Reader) pieces(key string, entry Entry, want box) ([]piece, error) {
 	stored := r.index.entries[key]
 	if len(stored.GetSlices()) == 0 {
-		return []piece{{wholeBox(entry.Shape), stored}}, checkStored(stored, entry)
+		return []piece{{wholeBox(entry.Shape), stored}}, r.checkStored(stored, entry)
 	}
 	var pieces []piece
 	covered := 0
@@ -83,7 +83,7 @@ func (r *Reader) slicePiece(key string, entry Entry, s slice) (piece, error) {
 	if own.DType != entry.DType || own.Shape.Len() != b.size.Len() {
 		return piece{}, corrupt("want %v %v, but %v %v is stored", entry.DType, b.size, own.DType, own.Shape)
 	}
-	return piece{b, stored}, checkStored(stored, own)
+	return piece{b, stored}, r.checkStored(stored, own)
 }
 
 // shareBytes reports whether two pieces lie in the same bytes, which would let a small file claim a huge tensor.

@@ -3,6 +3,8 @@
 // A bundle with the prefix P is an index, P.index, and shards of raw values, P.data-00000-of-0000N. The index is a
 // LevelDB table. Its empty key holds the header, and each other key tells where a tensor lies and what its checksum
 // is. A tensor that was saved in slices has an entry that lists them, and one more entry for each.
+//
+// It also reads the format before that, V1.
 package bundle
 
 import (
@@ -22,8 +24,10 @@ func IndexName(prefix string) string { return prefix + ".index" }
 
 // ShardName returns the name of one of a bundle's count data files.
 func ShardName(prefix string, shard, count int) string {
-	return fmt.Sprintf("%s.data-%05d-of-%05d", prefix, shard, count)
+	return prefix + ".data" + shardSuffix(shard, count)
 }
+
+func shardSuffix(shard, count int) string { return fmt.Sprintf("-%05d-of-%05d", shard, count) }
 
 // RefusePointer returns an error if head, the start of the named file, is that of a Git LFS pointer.
 func RefusePointer(name string, head []byte) error {

@@ -58,10 +58,15 @@ func parseIndex(file []byte) (*index, error) {
 				r.key, e.GetSize(), e.GetOffset(), e.GetShardId(), x.header.GetNumShards())
 		}
 		x.keys, x.entries[r.key] = append(x.keys, r.key), e
-		const prime = 0x9e3779b97f4a7c15
-		x.digest = (x.digest + uint64(e.GetCrc32C()) + 1) * prime
+		x.fold(e.GetCrc32C())
 	}
 	return x, nil
+}
+
+// fold adds the next entry's checksum to the digest.
+func (x *index) fold(sum uint32) {
+	const prime = 0x9e3779b97f4a7c15
+	x.digest = (x.digest + uint64(sum) + 1) * prime
 }
 
 // shardSizes returns the bytes that each shard in use must have.

@@ -18,6 +18,7 @@ type Reader struct {
 	prefix string
 	index  *index
 	shards map[int]*shard
+	legacy legacyValues // In place of the shards, for V1.
 }
 
 // Entry describes a stored tensor.
@@ -27,9 +28,12 @@ type Entry struct {
 }
 
 // Open reads a bundle's index and opens the shards that it uses. It fails if one is missing or too short.
+// If there is no index, the prefix may name a checkpoint of V1, as for RestoreV2.
 func Open(fsys fs.FS, prefix string) (*Reader, error) {
 	x, err := readIndex(fsys, prefix)
-	if err != nil {
+	if status.CodeOf(err) == status.NotFound {
+		return openWithoutIndex(fsys, prefix, err)
+	} else if err != nil {
 		return nil, err
 	}
 	r := &Reader{prefix: prefix, index: x, shards: make(map[int]*shard)}

@@ -33,14 +33,15 @@ func byteOrder(order pb.BundleHeaderProto_Endianness) binary.AppendByteOrder {
 
 // checkStored returns an error unless an entry's bytes can hold a tensor. Open has checked that those bytes exist,
 // so this bounds the tensor's allocation by the size of a file.
-func checkStored(stored *pb.BundleEntryProto, e Entry) error {
+func (r *Reader) checkStored(stored *pb.BundleEntryProto, e Entry) error {
 	n, size := e.Shape.Len(), stored.GetSize()
+	fixedWidth := e.DType != dense.String && r.legacy == nil
 	switch {
 	case !e.DType.IsPlain() && e.DType != dense.String:
 		return status.Errorf(status.Unimplemented, "tensors of %v can't be read from a checkpoint", e.DType)
 	case size >= math.MaxInt,
-		e.DType == dense.String && int64(n) > size,
-		e.DType != dense.String && int64(dense.MulSizes(n, e.DType.Size())) != size:
+		!fixedWidth && int64(n) > size,
+		fixedWidth && int64(dense.MulSizes(n, e.DType.Size())) != size:
 		return corrupt("the index gives %d bytes to %v %v", size, e.DType, e.Shape)
 	}
 	return nil
@@ -62,6 +63,9 @@ func (r *Reader) readWhole(stored *pb.BundleEntryProto, e Entry) (*dense.Tensor,
 }
 
 func (r *Reader) readInto(t *dense.Tensor, stored *pb.BundleEntryProto) error {
+	if r.legacy != nil {
+		return r.legacy.readInto(t, stored)
+	}
 	s, read := r.shards[int(stored.GetShardId())], readPlain
 	if t.DType() == dense.String {
 		read = readStrings

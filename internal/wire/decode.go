@@ -53,7 +53,8 @@ func Repeated(p *pb.TensorProto) int {
 		return 0
 	}
 	given := max(len(p.GetFloatVal()), len(p.GetDoubleVal()), len(p.GetHalfVal()), len(p.GetIntVal()),
-		len(p.GetInt64Val()), len(p.GetBoolVal()), len(p.GetStringVal()), len(p.GetTensorContent()))
+		len(p.GetInt64Val()), len(p.GetUint32Val()), len(p.GetUint64Val()), len(p.GetBoolVal()),
+		len(p.GetScomplexVal())/2, len(p.GetDcomplexVal())/2, len(p.GetStringVal()), len(p.GetTensorContent()))
 	missing := dense.Shape{max(shape.Len()-given, 0)}
 	size := dense.SizeOf(dtype, missing)
 	if texts := p.GetStringVal(); len(texts) > 0 {

@@ -71,6 +71,18 @@ func TestFaultyTensorsAreRefused(t *testing.T) {
 	}
 }
 
+func TestOnlyMissingValuesCountAsRepeated(t *testing.T) {
+	for text, want := range map[string]int{
+		`dtype: DT_FLOAT float_val: 1`: 8, `dtype: DT_UINT32 uint32_val: [1, 2, 3]`: 0,
+		`dtype: DT_UINT64 uint64_val: [1, 2]`: 8, `dtype: DT_COMPLEX64 scomplex_val: [1, 2, 3, 4, 5, 6]`: 0,
+		`dtype: DT_COMPLEX128 dcomplex_val: [1, 2, 3, 4]`: 16,
+	} {
+		if got := wire.Repeated(parse(t, three+text)); got != want {
+			t.Errorf("%s: got %d bytes, want %d", text, got, want)
+		}
+	}
+}
+
 func TestPackStrings(t *testing.T) {
 	if got := string(wire.PackStrings([]string{"a", "", "bc"})); got != "\x01\x00\x02abc" {
 		t.Errorf("got %q", got)

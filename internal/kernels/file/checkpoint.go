@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"slices"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
 	"github.com/tenon-ml/tenon/internal/dense"
@@ -98,10 +97,14 @@ type Tidy interface {
 func merge(n *ops.Node) ops.Kernel {
 	removeFolders, allowMissing := n.Bool("delete_old_dirs"), n.Bool("allow_missing_files")
 	return ops.Kernel{Run: onPath(1, func(c *ops.Call, files ops.Files, merged string) error {
-		parts := slices.DeleteFunc(slices.Clone(dense.Data[string](c.In[0])), func(part string) bool {
-			_, err := fs.Stat(files, bundle.IndexName(part))
-			return allowMissing && status.CodeOf(err) == status.NotFound
-		})
+		var parts []string
+		for _, part := range dense.Data[string](c.In[0]) {
+			if _, err := fs.Stat(files, bundle.IndexName(part)); status.CodeOf(err) != status.NotFound {
+				parts = append(parts, part)
+			} else if !allowMissing {
+				return ops.Invalidf("the checkpoint %s is missing, and allow_missing_files is false", part)
+			}
+		}
 		if len(parts) == 0 {
 			return ops.Invalidf("there is no checkpoint to merge")
 		}

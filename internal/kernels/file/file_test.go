@@ -61,7 +61,7 @@ func TestShardsAreSavedMergedAndRestored(t *testing.T) {
 			parts = append(parts, dense.Data[string](prefix)[0])
 		}
 		merged := dense.Scalar(folder + "/model")
-		h.Fails(status.NotFound, "MergeV2Checkpoints", nil, dense.Vector(parts...), merged)
+		h.Fails(status.InvalidArgument, "MergeV2Checkpoints", nil, dense.Vector(parts...), merged)
 		h.Run("MergeV2Checkpoints", ops.Attrs{"allow_missing_files": true}, dense.Vector(parts...), merged)
 		if _, err := os.Stat(folder + "/parts"); (err != nil) != tidy {
 			t.Errorf("tidy is %v, and the parts' folder gives %v", tidy, err)
@@ -75,4 +75,17 @@ func TestShardsAreSavedMergedAndRestored(t *testing.T) {
 		h.Fails(status.InvalidArgument, "RestoreV2", as(dense.Float32), merged, dense.Vector("v"), dense.Vector(""))
 		h.Fails(status.NotFound, "RestoreV2", as(dense.Int32), merged, dense.Vector("w"), dense.Vector(""))
 	}
+}
+
+func TestRestoreOpsReadVersion1(t *testing.T) {
+	const folder = "../../../testdata/checkpoints"
+	h, name, spec := opstest.New(t, Register), dense.Scalar("columns"), dense.Scalar("4 6 1,1:1,2")
+	h.Env.Files = sandbox.New(nil, "", []string{folder})
+	pattern := h.Run("ShardedFilespec", nil, dense.Scalar(folder+"/old"), dense.Scalar[int32](2))[0]
+	one, want := ops.Attrs{"dt": dense.Float32}, dense.Of([]float32{7, 8}, 1, 2)
+	opstest.Equal(t, h.Run("RestoreSlice", one, pattern, name, spec)[0], want)
+	opstest.Equal(t, h.Run("RestoreV2", ops.Attrs{"dtypes": []dense.DType{dense.Float32}}, pattern,
+		dense.Vector("columns"), dense.Vector("4 6 1,1:1,2"))[0], want)
+	opstest.Equal(t, h.Run("Restore", one, dense.Scalar(folder+"/old.ckpt"), dense.Scalar("scalar"))[0],
+		dense.Scalar[float32](0))
 }
