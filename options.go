@@ -22,7 +22,8 @@ type options struct {
 	limits     limits.Limits
 }
 
-// WithTags chooses among the graphs of a SavedModel. The default is the only graph, or else the one tagged "serve".
+// WithTags chooses among the graphs of a SavedModel. The default is the only graph, the one tagged "serve", or else
+// the one without tags.
 func WithTags(tags ...string) Option {
 	tags = slices.Clone(tags)
 	return Option{func(o *options) { o.tags = tags }}

@@ -65,18 +65,23 @@ func (g *metaGraph) add(f field) error {
 
 // chooseGraph returns the position of the set that has just these tags.
 func chooseGraph(sets [][]string, tags []string) (int, error) {
+	asSet := func(tags []string) []string { return slices.Compact(slices.Sorted(slices.Values(tags))) }
+	find := func(tags ...string) int {
+		return slices.IndexFunc(sets, func(set []string) bool { return slices.Equal(asSet(set), asSet(tags)) })
+	}
 	if len(tags) == 0 {
 		if len(sets) == 1 {
 			return 0, nil
 		}
-		tags = []string{defaultTag}
-	}
-	asSet := func(tags []string) []string { return slices.Compact(slices.Sorted(slices.Values(tags))) }
-	var choices []string
-	for i, set := range sets {
-		if slices.Equal(asSet(set), asSet(tags)) {
-			return i, nil
+		if find(defaultTag) >= 0 || find() < 0 {
+			tags = []string{defaultTag}
 		}
+	}
+	if i := find(tags...); i >= 0 {
+		return i, nil
+	}
+	var choices []string
+	for _, set := range sets {
 		choices = append(choices, fmt.Sprintf("%q", strings.Join(set, ",")))
 	}
 	return 0, status.Errorf(status.NotFound, "no graph has the tags %q; choose from %s",
@@ -113,6 +118,7 @@ func (m *Model) loadSavedModel(file []byte, tags []string) ([]byte, error) {
 	}
 	m.InitOps, m.MetaGraph = g.initOps(), g.whole
 	m.objects, m.trainable = g.objects, g.GetCollectionDef()[trainableCollection].GetBytesList().GetValue()
+	m.globals = g.GetCollectionDef()[variablesCollection].GetBytesList().GetValue()
 	if m.Assets, err = g.assets(m.Dir); err != nil {
 		return nil, err
 	}
@@ -132,8 +138,11 @@ func (g *metaGraph) initOps() []string {
 		names = []string{init.GetName()}
 	} else if main, ok := g.GetCollectionDef()[mainOpCollection]; ok {
 		names = main.GetNodeList().GetValue()
-	} else {
-		names = g.GetCollectionDef()[legacyInitCollection].GetNodeList().GetValue()
+	} else if legacy, ok := g.GetCollectionDef()[legacyInitCollection]; ok {
+		names = legacy.GetNodeList().GetValue()
+	} else if g.GetSaverDef() == nil && !slices.Contains(g.GetMetaInfoDef().GetTags(), defaultTag) {
+		// Only for Hub's modules: a graph for serving may leave its tables to a caller, who feeds their initialisers.
+		names = g.GetCollectionDef()[tableInitsCollection].GetNodeList().GetValue()
 	}
 	for i, name := range names {
 		names[i] = nodeOf(name)

@@ -59,6 +59,7 @@ type Model struct {
 	library   *library
 	objects   []byte   // The encoded SavedObjectGraph.
 	trainable [][]byte // The encoded VariableDefs of TensorFlow 1's trainable variables.
+	globals   [][]byte // And of all its variables.
 }
 
 // Signature is a way to call a model. Inputs and Outputs are sorted by key.

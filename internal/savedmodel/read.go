@@ -14,7 +14,8 @@ import (
 // Read reads the model at name: a SavedModel's folder or the graph file in it, the parent of version folders, or a
 // GraphDef. It goes by content, and the error for anything else says what that is and what to do.
 //
-// tags choose among a SavedModel's graphs. With none, it takes the only graph or else the one tagged "serve".
+// tags choose among a SavedModel's graphs. With none, it takes the only graph, the one tagged "serve", or else
+// the one without tags.
 func Read(fsys fs.FS, name string, tags []string) (*Model, error) {
 	return new(Watch).Read(fsys, name, tags)
 }

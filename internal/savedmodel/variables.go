@@ -2,6 +2,7 @@ package savedmodel
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/tenon-ml/tenon/internal/bundle"
@@ -16,17 +17,17 @@ import (
 func (m *Model) bindState(fsys fs.FS, objects []byte) error {
 	m.nameAnonymousTables()
 	if m.Saver == nil {
+		return m.bindByName(fsys)
+	}
+	variables := m.variableNodes()
+	isRestoreOp := func(node *pb.NodeDef) bool { return node.GetName() == m.Saver.RestoreOp }
+	if len(variables) == 0 && !slices.ContainsFunc(m.Graph.GetNode(), isRestoreOp) {
+		m.Saver = nil // It is left over from before the graph was frozen.
 		return nil
 	}
 	m.VariableKeys = make(map[string]Source)
 	if err := m.traceRestore(); err != nil {
 		return err
-	}
-	variables := make(map[string]*pb.NodeDef)
-	for _, node := range m.Graph.GetNode() {
-		if isVariable(node.GetOp()) {
-			variables[node.GetName()] = node
-		}
 	}
 	m.shareKeys(variables)
 	var skipped []capture
@@ -52,6 +53,16 @@ func (m *Model) bindState(fsys fs.FS, objects []byte) error {
 	}
 	m.shareKeys(variables)
 	return nil
+}
+
+func (m *Model) variableNodes() map[string]*pb.NodeDef {
+	variables := make(map[string]*pb.NodeDef)
+	for _, node := range m.Graph.GetNode() {
+		if isVariable(node.GetOp()) {
+			variables[node.GetName()] = node
+		}
+	}
+	return variables
 }
 
 func needsFolder(what string) error {

@@ -137,3 +137,22 @@ func TestMatchesObjectsByPath(t *testing.T) {
 	g := objectGraph{nodes: own.GetNodes()}
 	wantEqual(t, "pairs", g.match(stored.GetNodes()), map[int32]int32{0: 0, 1: 3, 2: 1, 3: 2})
 }
+
+func TestRestoresAHubModuleAsPythonDoes(t *testing.T) {
+	m := must(Read(fixtures, "hub_module", nil))(t)
+	wantEqual(t, "tags", m.Tags, nil)
+	wantEqual(t, "variables", m.VariableKeys, map[string]Source{
+		"bias": {Key: "bias"}, "rows/part_0": {"rows", "3 1 0,2:0,1"}, "rows/part_1": {"rows", "3 1 2,1:0,1"},
+	})
+	wantEqual(t, "checkpoint", m.Checkpoint, "hub_module/variables/variables")
+	wantEqual(t, "init ops", m.InitOps, []string{"key_value_init/LookupTableImportV2"})
+}
+
+func TestIgnoresTheSaverOfAFrozenGraph(t *testing.T) {
+	const start = `meta_graphs { saver_def { restore_op_name: "restore" } graph_def { node { name: "w" op: `
+	if m := must(Parse([]byte(start+`"Const" }}}`), nil))(t); m.Saver != nil || m.Checkpoint != "" {
+		t.Errorf("got the saver %v and the checkpoint %q", m.Saver, m.Checkpoint)
+	}
+	_, err := Parse([]byte(start+`"VariableV2" }}}`), nil)
+	wantError(t, err, status.InvalidArgument, `"restore"`)
+}
