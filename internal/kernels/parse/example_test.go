@@ -99,6 +99,12 @@ var (
 		featureList("d", floatFeature(1), floatFeature(2))
 )
 
+func TestAFeatureWithoutAKindReplacesOnlyASparseOrRaggedOne(t *testing.T) {
+	op, attrs, in := exampleOp(str(fullExample + context("f", "") + context("p", "") + context("s", "") + context("r", "")))
+	equal(t, opstest.New(t, Register).Run(op, attrs, in...)[1:6],
+		strs(), i64s(0), dense.Scalar[float32](1.5), i64s(5, 134), i64s())
+}
+
 func TestExamples(t *testing.T) {
 	h := opstest.New(t, Register)
 	op, attrs, in := exampleOp(strs(context("f", floatFeature(2))+context("s", ""), fullExample))

@@ -20,7 +20,7 @@ import (
 // jsonExample is an Example in the JSON form of protocol buffers. A feature maps the name of its kind to its list.
 type jsonExample struct {
 	Features *struct {
-		Feature map[string]map[string]struct{ Value []json.RawMessage }
+		Feature map[string]map[string]*struct{ Value []json.RawMessage }
 	}
 }
 
@@ -58,7 +58,9 @@ func serializeJSON(text string) ([]byte, error) {
 	for _, key := range slices.Sorted(maps.Keys(example.Features.Feature)) {
 		var feature []byte
 		for kind, list := range example.Features.Feature[key] {
-			if feature != nil {
+			if list == nil {
+				continue
+			} else if feature != nil {
 				return nil, errors.New("a feature has several lists")
 			}
 			var err error
@@ -90,7 +92,7 @@ func serializeList(kind string, values []json.RawMessage) ([]byte, error) {
 		}
 	case "int64List", "int64_list":
 		tag, add = thirdBytes, func(list []byte, text string) ([]byte, error) {
-			value, err := strconv.ParseInt(text, 10, 64)
+			value, err := parseWhole(text)
 			return binary.AppendUvarint(append(list, firstVarint), uint64(value)), err
 		}
 	default:
@@ -100,7 +102,9 @@ func serializeList(kind string, values []json.RawMessage) ([]byte, error) {
 	for _, value := range values {
 		var err error
 		text := string(value)
-		if tag == firstBytes || value[0] == '"' {
+		if text == "null" && tag != firstBytes {
+			text = "0"
+		} else if tag == firstBytes || value[0] == '"' {
 			if err = json.Unmarshal(value, &text); err != nil {
 				return nil, err
 			}
@@ -110,4 +114,16 @@ func serializeList(kind string, values []json.RawMessage) ([]byte, error) {
 		}
 	}
 	return appendField(nil, tag, list), nil
+}
+
+// parseWhole also takes a whole number that is written as a float is, such as 3.0 or 1e2, if that is exact.
+func parseWhole(text string) (int64, error) {
+	const exact = 1 << 53
+	value, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		if x, bad := strconv.ParseFloat(text, 64); bad == nil && x == math.Trunc(x) && math.Abs(x) < exact {
+			return int64(x), nil
+		}
+	}
+	return value, err
 }

@@ -72,6 +72,23 @@ func TestJSONExamples(t *testing.T) {
 	}
 }
 
+func TestJSONExamplesAsTensorFlowSerialisesThem(t *testing.T) {
+	h := opstest.New(t, Register)
+	record := func(feature string) *dense.Tensor { return str(`{"features": {"feature": {"a": ` + feature + "}}}") }
+	for feature, want := range map[string]string{
+		`{"int64List": {"value": [1e2]}}`:                  "\n\x0b\n\t\n\x01a\x12\x04\x1a\x02\x08d",
+		`{"int64List": {"value": ["1e2"]}}`:                "\n\x0b\n\t\n\x01a\x12\x04\x1a\x02\x08d",
+		`{"int64List": {"value": [3.0]}}`:                  "\n\x0b\n\t\n\x01a\x12\x04\x1a\x02\x08\x03",
+		`{"int64List": {"value": [null]}}`:                 "\n\x0b\n\t\n\x01a\x12\x04\x1a\x02\x08\x00",
+		`{"floatList": null, "int64List": {"value": [1]}}`: "\n\x0b\n\t\n\x01a\x12\x04\x1a\x02\x08\x01",
+		`{"floatList": null}`:                              "\n\x07\n\x05\n\x01a\x12\x00",
+		`{"floatList": {}}`:                                "\n\t\n\x07\n\x01a\x12\x02\x12\x00",
+	} {
+		equal(t, h.Run("DecodeJSONExample", nil, record(feature)), str(want))
+	}
+	h.Fails(status.InvalidArgument, "DecodeJSONExample", nil, record(`{"int64List": {"value": [2.5]}}`))
+}
+
 func FuzzTextRecords(f *testing.F) {
 	f.Add(`"a ""b""",0x1p3,-7`)
 	f.Add(exampleInJSON)

@@ -12,6 +12,7 @@ import (
 type parser struct {
 	columns             []column
 	featureSlots, lists map[string]int
+	isDense             []bool // By feature slot.
 	scanRange           func(c *ops.Call, lo, hi int)
 
 	// Scratch memory. The first two have all the records of slot 0, then of slot 1, and so on.
@@ -39,6 +40,12 @@ func newParser(columns []column) *parser {
 			slots[c.key] = len(slots)
 		}
 		c.slot = slots[c.key]
+	}
+	p.isDense = make([]bool, len(p.featureSlots))
+	for _, c := range columns {
+		if c.layout == denseLayout && !c.sequence {
+			p.isDense[c.slot] = true
+		}
 	}
 	p.scanRange = func(c *ops.Call, lo, hi int) {
 		records := texts(c.In[0])
@@ -85,6 +92,7 @@ func (p *parser) forget() {
 }
 
 // scan notes the wanted features of record i. Of those with one key the last counts, so records can be concatenated.
+// For a dense feature, that is the last that has a kind.
 func (p *parser) scan(records []string, i int) bool {
 	record, ok := fields{rest: records[i]}, true
 	for ok && record.next() {
@@ -92,10 +100,11 @@ func (p *parser) scan(records []string, i int) bool {
 		case record.tag == firstBytes:
 			ok = entries(record.value, func(key, value string) (ok bool) {
 				slot, wanted := p.featureSlots[key]
-				if wanted {
-					p.features[slot*len(records)+i], ok = readFeature(value)
+				if !wanted || value == "" && p.isDense[slot] {
+					return true
 				}
-				return ok || !wanted
+				p.features[slot*len(records)+i], ok = readFeature(value)
+				return ok
 			})
 		case record.tag == secondBytes && len(p.lists) > 0:
 			ok = entries(record.value, func(key, value string) bool {
