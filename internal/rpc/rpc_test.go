@@ -61,6 +61,25 @@ func TestATensorBeyondTheUsualLimit(t *testing.T) {
 	}
 }
 
+func TestCompressedCallsAreAnswered(t *testing.T) {
+	want := dense.Of(make([]int32, large), large)
+	_, peer := serve(t, anyPort, giving(want, nil))
+	c, err := peer.acquire()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer peer.release(c)
+	for _, name := range []string{"gzip", "deflate"} {
+		request, response := &cpb.RecvTensorRequest{RendezvousKey: "key"}, new(cpb.RecvTensorResponse)
+		if err := c.Invoke(t.Context(), string(RecvTensor), request, response, grpc.UseCompressor(name)); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if got, err := DecodeTensor(response.GetTensor()); err != nil || !dense.Identical(got, want) {
+			t.Errorf("%s: got %v, %v", name, got, err)
+		}
+	}
+}
+
 func TestErrorsKeepTheirCodeAndMessage(t *testing.T) {
 	for _, want := range []error{
 		status.Errorf(status.OutOfRange, "100%% of \"ü\"\nand more"), status.Errorf(status.Internal, "plain"),
