@@ -96,6 +96,9 @@ func Export(h *eager.Handle) (t *Tensor, release func(), err error) {
 		Data: unsafe.Pointer(unsafe.SliceData(value.Bytes())), Device: Device{Type: CPU}, Rank: int32(rank),
 		DType: describe(value.DType()), Shape: &numbers[0], Strides: &numbers[rank],
 	}
+	if value.Len() == 0 {
+		t.Data = nil // DLPack asks for that.
+	}
 	pinner := new(runtime.Pinner)
 	pinner.Pin(t)
 	pinner.Pin(t.Shape)

@@ -50,7 +50,7 @@ func TestDTypesGoBothWaysWithoutACopy(t *testing.T) {
 			}
 			again, release, _ := dlpack.Export(h)
 			if out.DType != (dlpack.DType{Code: want[0], Bits: want[1], Lanes: 1}) || h.DType() != dtype ||
-				!slices.Equal(h.Shape(), shape) || again.Data != out.Data && zeros.Len() > 0 {
+				!slices.Equal(h.Shape(), shape) || again.Data != out.Data || (out.Data == nil) != (zeros.Len() == 0) {
 				t.Errorf("%v %v went out as %+v, and came back as %v", dtype, shape, out, h)
 			}
 			release()
