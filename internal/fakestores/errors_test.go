@@ -182,3 +182,14 @@ func TestAnS3ServerThatKnowsOnlyMD5(t *testing.T) {
 	s.on(downloads, -1, DamageReply)
 	statustest.Want(t, second(vfs.ReadFile(t.Context(), s.at("a"))), status.DataLoss)
 }
+
+func TestAFolderIsMadeWithoutConditionalWrites(t *testing.T) {
+	s := newS3(t)
+	conditional := func(r *http.Request) bool { return r.Header.Get("If-None-Match") != "" }
+	refused := s.on(conditional, -1, Refuse(http.StatusNotImplemented, "NotImplemented"))
+	ok(t, vfs.MakeFolder(t.Context(), s.at("a")))
+	if info := sure(vfs.Stat(t.Context(), s.at("a"))); !info.Folder || refused.Load() != 1 {
+		t.Errorf("after %d refusals there is %+v", refused.Load(), info)
+	}
+	statustest.Want(t, vfs.MakeFolder(t.Context(), s.at("a")), status.AlreadyExists)
+}

@@ -33,8 +33,12 @@ func explain(err error) error {
 	}
 	if reply, ok := grpcstatus.FromError(err); ok { // The client that a user gives may speak gRPC.
 		code := status.Code(reply.Code())
-		if code == status.FailedPrecondition {
+		switch code {
+		case status.FailedPrecondition:
 			code = status.Aborted
+		case status.Internal, status.DeadlineExceeded: // They stand for HTTP's 500 and 504.
+			code = status.Unavailable
+		default:
 		}
 		return advise(code, reply.Message())
 	}

@@ -125,6 +125,9 @@ func (s *service) Put(ctx context.Context, name objects.Name, data []byte, onlyI
 		}
 		return input
 	})
+	if onlyIfNew && status.CodeOf(err) == status.Unimplemented { // Not every server has conditional writes.
+		return s.Put(ctx, name, data, false)
+	}
 	return err
 }
 
