@@ -37,13 +37,13 @@ func valueOf(members []member, key string) *scanner {
 }
 
 // readJSON takes a bare value, an object by key, a list of such objects, or a request in row or column form. If
-// inLines, the text is a value for each example, one after another.
+// inLines, the text is a value for each example, one after another, unless it is a list of objects.
 func (r *Reader) readJSON(data []byte, inLines bool) (Tensors, error) {
 	s := &scanner{text: string(data)}
 	if s.atEnd() {
 		return nil, invalid("the file is empty")
 	}
-	if inLines {
+	if inLines && !s.atObjects() {
 		return r.readRows(s, func(row func() error) (err error) {
 			for err == nil && !s.atEnd() {
 				err = row()
@@ -59,7 +59,7 @@ func (r *Reader) readJSON(data []byte, inLines bool) (Tensors, error) {
 }
 
 func (r *Reader) readDocument(s *scanner) (Tensors, error) {
-	if ahead := *s; ahead.take('[') && ahead.atObject() {
+	if s.atObjects() {
 		return r.readList(s)
 	}
 	if !s.atObject() {
@@ -95,10 +95,8 @@ func (r *Reader) readColumns(s *scanner) (Tensors, error) {
 		}
 		return r.readMembers(members)
 	}
-	if ahead := *s; ahead.peek() != '"' && ahead.peek() != '[' && ahead.peek() != '{' {
-		if word := ahead.word(); !isNumber(word) && !isTruth(word) {
-			return nil, s.unexpected("a JSON value")
-		}
+	if !s.atValue() {
+		return nil, s.unexpected("a JSON value")
 	}
 	return r.readOne(nil, func(_ []byte, input Input) (*dense.Tensor, error) { return readValue(s, input) })
 }
@@ -184,7 +182,9 @@ func (rows *rowSet) add(s *scanner) error {
 	rows.count++
 	if !s.atObject() {
 		input, err := rows.onlyInput()
-		if err != nil {
+		if err != nil && !s.atValue() {
+			return s.unexpected("a JSON object")
+		} else if err != nil {
 			return s.locate(err)
 		}
 		return rows.addValue(s, input)

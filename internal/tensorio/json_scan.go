@@ -200,3 +200,19 @@ func (s *scanner) atObject() bool {
 	key, _ := ahead.quoted()
 	return key != "b64"
 }
+
+// atObjects reports whether a list of objects is next.
+func (s *scanner) atObjects() bool {
+	ahead := *s
+	return ahead.take('[') && ahead.atObject()
+}
+
+// atValue reports whether what is next begins as a value other than null does.
+func (s *scanner) atValue() bool {
+	ahead := *s
+	if c := ahead.peek(); c == '"' || c == '[' || c == '{' {
+		return true
+	}
+	word := ahead.word()
+	return isNumber(word) || isTruth(word)
+}

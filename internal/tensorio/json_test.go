@@ -46,7 +46,11 @@ func TestReadJSONForms(t *testing.T) {
 		{name: "lines", data: "[1]\n[2]", inputs: one, fault: ".jsonl"},
 		{name: "comment", data: "// rows\n[1]", inputs: two, fault: `want a JSON value, got "//"`},
 	})
-	checkReadings(t, "a.jsonl", []reading{{name: "lines", data: "[0,1,2]\n\n[3,4,5]\n", inputs: one, want: counting}})
+	checkReadings(t, "a.jsonl", []reading{
+		{name: "lines", data: "[0,1,2]\n\n[3,4,5]\n", inputs: one, want: counting},
+		{name: "one list", data: "[\n{\"x\": [0,1,2]},\n{\"x\": [3,4,5]}\n]", inputs: one, want: counting},
+		{name: "comment", data: "// rows\n{}", inputs: two, fault: `want a JSON object, got "//"`},
+	})
 }
 
 func TestReadJSONValues(t *testing.T) {

@@ -21,6 +21,14 @@ var npyTypes = [...]string{
 	dense.Uint8: "u1", dense.Uint16: "u2", dense.Uint32: "u4", dense.Uint64: "u8",
 }
 
+// npyLetters gives the other code that numpy.dtype takes for each, besides its name. Programs other than NumPy may
+// write either.
+var npyLetters = [len(npyTypes)]string{
+	dense.Float16: "e", dense.Float32: "f", dense.Float64: "d", dense.Complex64: "F", dense.Complex128: "D",
+	dense.Int8: "b", dense.Int16: "h", dense.Int32: "i", dense.Int64: "q", dense.Bool: "?",
+	dense.Uint8: "B", dense.Uint16: "H", dense.Uint32: "I", dense.Uint64: "Q",
+}
+
 type npyHeader struct {
 	dtype     dense.DType
 	shape     dense.Shape
@@ -120,9 +128,11 @@ func parseNPYHeader(text string) (npyHeader, error) {
 }
 
 func (h *npyHeader) setType(code string) error {
-	if i := slices.Index(npyTypes[:], code); i >= 0 {
-		h.dtype, h.width = dense.DType(i), dense.DType(i).Size()
-		return nil
+	for i, usual := range npyTypes {
+		if dtype := dense.DType(i); usual != "" && (code == usual || code == npyLetters[i] || code == dtype.String()) {
+			h.dtype, h.width = dtype, dtype.Size()
+			return nil
+		}
 	}
 	count, err := strconv.Atoi(code[1:])
 	switch kind := code[0]; {

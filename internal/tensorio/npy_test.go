@@ -46,6 +46,11 @@ func TestReadNPY(t *testing.T) {
 	}
 	whole := string(fixture(t, "f4.npy"))
 	checkReadings(t, "a.npy", append(readings,
+		reading{name: "letter", data: strings.Replace(whole, "'<f4'", "'<f' ", 1), inputs: floats, want: counting},
+		reading{
+			name: "name", inputs: floats, want: counting,
+			data: strings.NewReplacer("'<f4'", "'float32'", "}    ", "}").Replace(whole),
+		},
 		reading{name: "cut", data: whole[:len(whole)-1], inputs: floats, fault: "needs 24 bytes, and the file has 23"},
 		reading{name: "cut header", data: whole[:40], inputs: floats, fault: "DATA_LOSS"},
 		reading{name: "two", data: whole + whole, inputs: floats, fault: "several arrays"},

@@ -133,6 +133,7 @@ func TestReadLines(t *testing.T) {
 		{name: "UTF-16", data: "\xff\xfe\xf6\x00\r\x00\n\x00", inputs: x(dense.String), want: `x=string [] "ö"`},
 		{name: "bytes", data: "\xff\xfe\na", inputs: texts, want: `x=string [2] [{"b64": "//4="},"a"]`},
 		{name: "blank end", data: "a\n\n", inputs: texts, want: `x=string [2] ["a",""]`, note: "blank line"},
+		{name: "spaces at the end", data: "a\n \n", inputs: texts, want: `x=string [2] ["a"," "]`, note: "blank line"},
 		{name: "numbers", data: "0 1 2\n3 4 5\n", inputs: x(dense.Float32, open, 3), want: counting},
 		{name: "too many", data: "a\nb\n", inputs: x(dense.String), fault: "2 lines"},
 	})

@@ -44,8 +44,8 @@ func (r *Reader) readLines(data []byte, input Input) (*dense.Tensor, error) {
 		return nil, invalid("the file is empty")
 	}
 	lines := strings.Split(strings.TrimSuffix(unixLines(data), "\n"), "\n")
-	if lines[len(lines)-1] == "" {
-		r.notef("the file ends in a blank line, which is taken for an empty string")
+	if last := lines[len(lines)-1]; strings.TrimSpace(last) == "" {
+		r.notef("the file ends in a blank line, which is taken for the string %s", quote(last))
 	}
 	if input.Shape.Rank() == 0 && len(lines) > 1 {
 		return nil, invalid("input %q takes one string, and the file has %d lines; give text with line ends as JSON",
