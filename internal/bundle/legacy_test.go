@@ -66,20 +66,43 @@ func TestSaysWhichPrefixWasMeant(t *testing.T) {
 	}
 }
 
-func FuzzReadVersion1(f *testing.F) {
+func version1Blocks(t testing.TB) (blocks [][]byte) {
 	for _, name := range []string{"old.ckpt", "old-00000-of-00002"} {
-		f.Add(encodeBlock(must(parseTable(fixtures(f)[name].Data))(f), restartInterval))
+		blocks = append(blocks, encodeBlock(must(parseTable(fixtures(t)[name].Data))(t), restartInterval))
 	}
-	f.Fuzz(func(t *testing.T, block []byte) {
-		var errs []error
-		fuzztest.Check(t, fuzztest.Budget(len(block)), func() error {
-			_, errs = readAll(fstest.MapFS{"f": {Data: tableOf(block, plainBlock)}}, "f")
-			return nil
-		})
-		for _, err := range errs {
-			if code := status.CodeOf(err); code == status.Unknown || code == status.ResourceExhausted {
-				t.Error(err)
+	return blocks
+}
+
+// readVersion1 reads a file of any records whose checksum is right, and wants every failure to be a foreseen one.
+func readVersion1(t *testing.T, block []byte) {
+	_, errs := readAll(fstest.MapFS{"f": {Data: tableOf(block, plainBlock)}}, "f")
+	for _, err := range errs {
+		if code := status.CodeOf(err); code == status.Unknown || code == status.ResourceExhausted {
+			t.Errorf("%q gives %v", block, err)
+		}
+	}
+}
+
+func TestVersion1WithAnyByteChanged(t *testing.T) {
+	for _, block := range version1Blocks(t) {
+		for i := range block {
+			for _, change := range []byte{1, 8, 0x80} {
+				block[i] ^= change
+				readVersion1(t, block)
+				block[i] ^= change
 			}
 		}
+	}
+}
+
+func FuzzReadVersion1(f *testing.F) {
+	for _, block := range version1Blocks(f) {
+		f.Add(block)
+	}
+	f.Fuzz(func(t *testing.T, block []byte) {
+		fuzztest.Check(t, fuzztest.Budget(len(block)), func() error {
+			readVersion1(t, block)
+			return nil
+		})
 	})
 }
