@@ -77,7 +77,7 @@ var passes = []pass{
 
 // Optimisations returns the names that can be switched off: the passes', and those that plans and kernels heed.
 func Optimisations() []string {
-	names := []string{"freeze", "fold", "in-place", "borrow", "winograd", "pairing"}
+	names := []string{"freeze", "fold", "in-place", "borrow", "winograd", "pairing", "zeros"}
 	for _, p := range passes {
 		names = append(names, p.name)
 	}

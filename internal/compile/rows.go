@@ -90,7 +90,9 @@ func (r *rewriter) denseOf(n *ir.Node) *rowwise.Product {
 		rowsOf(x) == 0 || rowsOf(n.Out[0]) == 0 {
 		return nil
 	}
-	return &rowwise.Product{Epilogue: f.epilogue, Transposed: f.op.Bool(flips[1]), Pairs: r.options.on("pairing")}
+	return &rowwise.Product{
+		Epilogue: f.epilogue, Transposed: f.op.Bool(flips[1]), Pairs: r.options.on("pairing"), Skips: r.options.on("zeros"),
+	}
 }
 
 // treatsRowsAlone reports whether a row program over so many rows can do n.

@@ -29,12 +29,14 @@ type Traits struct {
 	DepthBlock  int // The most depth in one call, which keeps a panel near the core.
 	AheadRatio  int // Steps of depth for each prefetch.
 
-	Paired, Spectral bool // Whether it has these optional kernels, of packages gemm and conv.
+	Sparse, Paired, Spectral bool // Whether it has these optional kernels, of packages gemm and conv.
 }
 
 var traits = [...]Traits{
 	Portable: {Name: "portable", Lanes: 4, Channels: 1, PanelWidth: 16, DoubleWidth: 8, DepthBlock: 256, AheadRatio: 4},
-	AVX2:     {Name: "avx2", Lanes: 8, Channels: 8, PanelWidth: 16, DoubleWidth: 8, DepthBlock: 768, AheadRatio: 2},
+	AVX2: {
+		Name: "avx2", Lanes: 8, Channels: 8, PanelWidth: 16, DoubleWidth: 8, DepthBlock: 768, AheadRatio: 2, Sparse: true,
+	},
 	AVX512: {
 		Name: "avx512", Lanes: 16, Channels: 16, Narrower: AVX2, PanelWidth: 64, DoubleWidth: 16, DepthBlock: 512,
 		AheadRatio: 1, Paired: true, Spectral: true,

@@ -52,6 +52,7 @@ type convolution struct {
 	epilogue epilogue.Spec
 	winograd bool
 	pairs    bool
+	skips    bool
 }
 
 func newConvolution(n *ops.Node, wanted role) *convolution {
@@ -64,7 +65,7 @@ func newConvolution(n *ops.Node, wanted role) *convolution {
 	return &convolution{
 		window: parseWindow(n, spatial, strings.Contains(n.Op(), "Depthwise")),
 		wanted: wanted, dtype: n.Out[0], loops: loopsFor(n),
-		winograd: !n.Disabled("winograd"), pairs: !n.Disabled("pairing"),
+		winograd: !n.Disabled("winograd"), pairs: !n.Disabled("pairing"), skips: !n.Disabled("zeros"),
 	}
 }
 

@@ -3,6 +3,7 @@ package conv
 import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/kernels/epilogue"
+	"github.com/tenon-ml/tenon/internal/kernels/matmul"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/simd/conv"
 )
@@ -12,6 +13,7 @@ import (
 type Layer struct {
 	conv.Shape
 	Epilogue ops.Epilogue
+	skips    bool
 }
 
 // NewLayer describes a Conv2D or a DepthwiseConv2dNative. It returns nil unless a Layer can, and nothing is empty.
@@ -24,7 +26,7 @@ func NewLayer(n *ops.Node, e ops.Epilogue, in, weights dense.Shape) *Layer {
 	if err != nil || out.Len() <= 0 {
 		return nil
 	}
-	return &Layer{shape, e}
+	return &Layer{shape, e, k.skips}
 }
 
 // CanBeBanded reports whether the layer can be the middle of a [Bottleneck].
@@ -90,6 +92,9 @@ func bindBottleneck(s *ops.Shapes, layers [3]*Layer) ops.Runner {
 		}
 		if stage != nil {
 			operands[i].Filter = s.Constant(next).Packed(stage.Layout())
+			if layers[i].skips {
+				stage.Finite = matmul.Finite(s.Constant(next), operands[i].Filter)
+			}
 		} else {
 			operands[i].Filter = dense.Data[float32](s.Constant(next).Tensor())
 		}

@@ -87,6 +87,9 @@ func (k *convolution) forwardPlan(shape conv.Shape, constant func() *dense.Const
 		run, form = gemm.NewPlan(problem).Run, packedFilter(constant(), pointwiseLayout(shape), shape.FilterLen())
 	default:
 		plan := conv.NewDirect(shape)
+		if weights := constant(); k.skips && weights != nil {
+			plan.Finite = matmul.Finite(weights, weights.Packed(plan.Layout()))
+		}
 		run, form = plan.Run, packedFilter(constant(), plan.Layout(), shape.FilterLen())
 	}
 	return func(team *pool.Team, out, in []float32, filter *dense.Tensor, e *gemm.Epilogue) {

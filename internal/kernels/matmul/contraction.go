@@ -18,6 +18,7 @@ type contraction struct {
 	loops    loops
 	epilogue epilogue.Spec
 	pairs    bool // Constant weights may use a gemm.Pairing.
+	skips    bool // Products with them may pass over zeros.
 }
 
 // finish completes a shape rule, given a label for each axis of the operands and of the result.
@@ -125,6 +126,9 @@ func (r *runner) pack(s *ops.Shapes) {
 		if (p.Depth == 1 || p.BDepth == layout.DepthStride) && (p.Columns == 1 || p.BColumn == layout.ColumnStride) {
 			if constant := s.Constant(input); constant != nil {
 				r.packed, p.Packed = constant.Packed(layout), true
+				if r.skips {
+					p.Finite = Finite(constant, r.packed)
+				}
 				if r.pairs && len(p.Batch) == 0 && p.ADepth == 1 {
 					p.Pairing = Pairing(constant, layout, r.packed, p.Rows)
 				}
@@ -132,18 +136,6 @@ func (r *runner) pack(s *ops.Shapes) {
 			return
 		}
 	}
-}
-
-type pairingKey struct{ gemm.Layout }
-
-// Pairing returns that of the first matrix of packed weights, if it makes their product with some rows faster.
-func Pairing(weights *dense.Constant, layout gemm.Layout, packed []float32, rows int) *gemm.Pairing {
-	if !simd.HasSpareAdders() || !gemm.CanPair(layout.ISA, rows, layout.Depth, layout.Columns) {
-		return nil
-	}
-	return dense.Remembered(weights, pairingKey{layout}, func() *gemm.Pairing {
-		return gemm.NewPairing(layout.Matrix(packed, 0))
-	})
 }
 
 // temporary returns the tensor of a copy.

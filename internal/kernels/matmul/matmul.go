@@ -27,7 +27,10 @@ func Fused(n *ops.Node, e ops.Epilogue) ops.Kernel {
 }
 
 func build(n *ops.Node, e epilogue.Spec) ops.Kernel {
-	base := contraction{dtype: n.Out[0], loops: loopsFor(n), epilogue: e, operands: 2, pairs: !n.Disabled("pairing")}
+	base := contraction{
+		dtype: n.Out[0], loops: loopsFor(n), epilogue: e, operands: 2,
+		pairs: !n.Disabled("pairing"), skips: !n.Disabled("zeros"),
+	}
 	switch n.Op() {
 	case "Einsum":
 		return einsum(n, base)

@@ -54,6 +54,7 @@ type Product struct {
 	Weights    int // The input that holds them.
 	Transposed bool
 	Pairs      bool // It may use a gemm.Pairing.
+	Skips      bool // It may pass over zeros.
 }
 
 // Kernel returns the kernel that runs a program.

@@ -52,6 +52,9 @@ func newRunner(s *ops.Shapes, p *Program, offsets []int, floats int) *runner {
 		if w.Right = layout.Matrix(constant.Packed(layout), 0); step.Product.Pairs {
 			w.pairing = matmul.Pairing(constant, layout, w.Data, p.Rows)
 		}
+		if step.Product.Skips {
+			w.Finite = matmul.Finite(constant, w.Data)
+		}
 		if work, r.depth = work+depth*columns, max(r.depth, depth); w.pairing != nil {
 			leastRows = leastPairedRows
 		}

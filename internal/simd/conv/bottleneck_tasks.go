@@ -22,6 +22,7 @@ func (p *Bottleneck) rowsTask(member, task int) {
 	memory := p.team.Scratch(member, bandFloats+p.groups*ring+padded)
 	middle, rings, spare := memory[:bandFloats], memory[bandFloats:], memory[bandFloats+p.groups*ring:]
 	weights, columns := p.Project.layout.Matrix(p.operands[2].Filter, 0), p.Project.OutChannels
+	weights.Finite = p.Project.Finite
 	for lines := gemm.Part(t.Batch*t.H.Out, 1, p.tasks, task); lines.Len() > 0; {
 		image, rows := cut(&lines, t.H.Out)
 		bands, expanded := ceilDiv(rows.Len(), p.band), p.reached[member].resume(lines.From-rows.Len(), rows)

@@ -17,6 +17,8 @@ type job struct {
 // window, and another the taps. If there is padding, each task first copies its band of the input between zeros.
 type Direct struct {
 	Shape
+	Finite func() bool // That of the filter, as in gemm.Right.
+
 	layout gemm.Layout
 	frame  [3]Axis // D, H and W, with Out as the size of the padded input.
 	starts []int
@@ -115,6 +117,7 @@ func (p *Direct) task(member, task int) {
 	first := group * p.layout.Columns
 	out := gemm.Output{Data: p.out[first:], Stride: p.OutChannels}
 	weights, e := p.layout.Matrix(p.filter, group), p.epilogue.Skip(first, first)
+	weights.Finite = p.Finite
 	channel := group * (p.InChannels / p.Groups)
 	left := gemm.Left{Data: p.in[channel:], Stride: p.InChannels, Starts: p.starts, Taps: p.taps}
 	if !p.padded() {

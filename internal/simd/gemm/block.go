@@ -38,7 +38,7 @@ func Block(isa simd.ISA, c *Output, a *Left, b *Right, e *Epilogue, rows, column
 	}
 	for from := rows.From; from < rows.To; from += height {
 		block := Range{from, min(from+height, rows.To)}
-		w.panels(block, columns)
+		w.panels(block, w.skipZeros(block, columns))
 		e.activate(c, block, columns)
 	}
 }
@@ -92,18 +92,36 @@ type walk struct {
 	call call
 }
 
-// panels multiplies a block of rows by each panel in turn, so that packed weights are read in the order of memory.
-func (w *walk) panels(rows, columns Range) {
-	k, a, b := &w.call, w.a, w.b
+// rowsCall begins a call for some rows.
+func (w *walk) rowsCall(rows Range) (k call) {
+	a := w.a
 	k.rows, k.leftStep, k.outputStep = rows.Len(), 4*a.Stride, 4*w.c.Stride
 	k.low, k.high = w.e.Low, w.e.High
 	switch {
-	case b.Depth == 0:
+	case w.b.Depth == 0:
 	case a.Starts != nil:
 		k.left, k.offsets = &a.Data[0], &a.Starts[rows.From]
 	default:
 		k.left = &a.Data[rows.From*a.Stride]
 	}
+	return k
+}
+
+// runs returns where the runs of a row begin, and their length.
+func (w *walk) runs() (taps []int, run int) {
+	if w.a.Taps == nil {
+		return oneTap, w.b.Depth
+	}
+	return w.a.Taps, w.b.Depth / len(w.a.Taps)
+}
+
+// panels multiplies a block of rows by each panel in turn, so that packed weights are read in the order of memory.
+func (w *walk) panels(rows, columns Range) {
+	if columns.Len() == 0 {
+		return
+	}
+	w.call = w.rowsCall(rows)
+	k, b := &w.call, w.b
 	for column := columns.From; column < columns.To; column += k.columns {
 		k.setColumns(w.span(k.rows, columns.To-column), w.Lanes)
 		first, stride := column, b.Stride
@@ -138,10 +156,7 @@ func (w *walk) depthBlocks(output, column, first, stride int) {
 		w.runLast(output, column)
 		return
 	}
-	taps, run := oneTap, depth
-	if w.a.Taps != nil {
-		taps, run = w.a.Taps, depth/len(w.a.Taps)
-	}
+	taps, run := w.runs()
 	limit := w.DepthBlock
 	if k.rows <= TileRows { // Nothing is read twice.
 		limit *= 4

@@ -44,6 +44,10 @@ type call struct {
 
 	// These are the paired kernel's. It corrects the sums if columnExcess is not nil.
 	balances, columnExcess *float32
+
+	// marks is the sparse kernel's: for each chunk of the depth, a word for each row, with a bit for each element that is
+	// not zero. That kernel has no taps, and its aheadStep counts lines of each panel.
+	marks *uint64
 }
 
 // setEpilogue is for the call that completes the sums, which begin at an element of the output, in a column.

@@ -30,6 +30,8 @@ type Right struct {
 	Depth, Columns int
 	Packed         bool // Data is in the panels that a [Layout] makes.
 	Stride         int  // Between rows, if it is not packed.
+	// Finite, if not nil, reports whether all of a packed Data is finite. Zeros on the left may then be passed over.
+	Finite func() bool
 }
 
 // Output is a row-major matrix that receives a product. It overlaps no operand.

@@ -22,6 +22,7 @@ type Problem struct {
 	Batch                []Axis // Outermost first.
 	// Pairing may be that of B, for one packed product that CanPair and doesn't accumulate, with an ADepth of 1.
 	Pairing *Pairing
+	Finite  func() bool // As in [Right].
 }
 
 // Dense returns the problem of one product of row-major matrices, on the active instruction set.
@@ -160,7 +161,7 @@ func (p *Plan) keepsRight(rows int, columns Range) bool {
 // block computes some rows from the given starts of the operands, and first copies what the kernel can't read in place.
 func (p *Plan) block(member, a, b, c, rows int, columns Range) {
 	left := Left{Stride: p.ARow}
-	right := Right{Depth: p.Depth, Columns: p.Columns, Packed: p.Packed, Stride: p.BDepth}
+	right := Right{Depth: p.Depth, Columns: p.Columns, Packed: p.Packed, Stride: p.BDepth, Finite: p.Finite}
 	if p.Depth > 0 {
 		left.Data, right.Data = p.a[a:], p.b[b:]
 	}

@@ -24,6 +24,8 @@ const (
 	// With keptRows for each thread, modest weights are read by all of them, so that the rows stay with the core that
 	// made them, from one layer to the next.
 	keptRows = 8 * TileRows
+	// goodColumns is the narrowest tile of the sparse kernel.
+	goodColumns = 64
 )
 
 // Shares returns the number of tasks to make of some work, counted in multiplications, for a number of threads.
@@ -50,21 +52,25 @@ func NewSplit(batch, rows, depth, leftDepth, columns, panelWidth, threads int) S
 	tiles, panels, weights := ceilDiv(rows, TileRows), ceilDiv(columns, panelWidth), depth*columns
 	// Every block of rows reads all the weights, so it stays tall unless they are in the cache.
 	tall := min(wanted, tiles, roundUp(ceilDiv(rows, minBlockRows), threads))
+	across := panels // The most blocks of columns.
+	if panelWidth < goodColumns {
+		across = min(panels, max(columns/goodColumns/threads, 1)*threads)
+	}
 	switch {
 	case weights <= simd.FitCache(blockFloats/2) && rows >= threads*keptRows:
 		s.rowBlocks, s.columnBlocks = min(wanted, tiles), 1
 	case weights <= simd.FitCache(4*blockFloats) && rows >= threads*keptRows:
 		s.rowBlocks, s.columnBlocks = tall, 1
 	case weights > rows*leftDepth && (panels >= 2*threads || panels%threads == 0 || tiles < panels):
-		s.byColumns, s.columnBlocks = true, min(wanted, panels)
+		s.byColumns, s.columnBlocks = true, min(wanted, across)
 		s.rowBlocks = min(wanted/s.columnBlocks, tiles)
 		if s.columnBlocks%threads != 0 && wanted > panels && tiles >= 8*threads {
 			s.rowBlocks = roundUp(s.rowBlocks, threads)
 		}
-	case min(wanted/tall, panels) < 2:
+	case min(wanted/tall, across) < 2:
 		s.rowBlocks, s.columnBlocks = min(wanted, tiles), 1
 	default:
-		s.rowBlocks, s.columnBlocks = tall, min(wanted/tall, panels)
+		s.rowBlocks, s.columnBlocks = tall, min(wanted/tall, across)
 	}
 	s.Tasks = batch * s.rowBlocks * s.columnBlocks
 	return s

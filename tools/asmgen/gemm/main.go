@@ -31,6 +31,7 @@ func main() {
 		{"gemm/panel", emitPanel, all},
 		{"gemm/double", emitDouble, inPairs},
 		{"gemm/paired", emitPaired, []isa{avx512}},
+		{"gemm/sparse", emitSparse, []isa{avx2}},
 		{"conv/depthwise", emitDepthwise, inPairs},
 		{"conv/narrow", emitNarrow, all},
 		{"conv/winograd", emitWinograd, inPairs},

@@ -8,6 +8,7 @@ import (
 const (
 	tileRows = 6
 	unroll   = 4
+	line     = 64 // Of the cache.
 )
 
 // The registers of the panel kernel.
@@ -148,7 +149,6 @@ func (p *panel) loadSums(t tile) {
 
 // fetchOutputs asks for the lines that the epilogue will touch, so that they arrive during the multiplications.
 func (p *panel) fetchOutputs(t tile) {
-	const line = 64
 	if t.rows < 4 {
 		return
 	}

@@ -40,6 +40,11 @@ func (p *panel) finish(t tile) {
 		}
 		p.clamp(sums, p.spare(t, 0), p.spare(t, 1))
 	})
+	p.storeSums(t)
+}
+
+// storeSums writes the tile, and moves the output past it.
+func (p *panel) storeSums(t tile) {
 	p.MOVQ(p.output, weights)
 	p.eachOutput(t, weights, func(sum reg.Register, m Mem, masked bool) { p.store(t, sum, m, masked) })
 	p.MOVQ(weights, p.output)
