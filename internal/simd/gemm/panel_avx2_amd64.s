@@ -83,21 +83,33 @@ tile_8:
 	ADDQ       CX, DX
 
 skip_10:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_11
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_11
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_11:
 	MOVQ    call_accumulate+0(AX), CX
@@ -445,19 +457,29 @@ tile_7:
 	ADDQ       CX, DX
 
 skip_24:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_25
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_25
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_25:
 	MOVQ    call_accumulate+0(AX), CX
@@ -765,17 +787,25 @@ tile_6:
 	ADDQ       CX, DX
 
 skip_38:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_39
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_39
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_39:
 	MOVQ    call_accumulate+0(AX), CX
@@ -2634,21 +2664,33 @@ tile_150:
 	ADDQ       CX, DX
 
 skip_152:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_153
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_153
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_153:
 	MOVQ       call_accumulate+0(AX), CX
@@ -3002,19 +3044,29 @@ tile_149:
 	ADDQ       CX, DX
 
 skip_166:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_167
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_167
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_167:
 	MOVQ       call_accumulate+0(AX), CX
@@ -3327,17 +3379,25 @@ tile_148:
 	ADDQ       CX, DX
 
 skip_180:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_181
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_181
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_181:
 	MOVQ       call_accumulate+0(AX), CX
@@ -4184,21 +4244,33 @@ tile_236:
 	ADDQ       CX, DX
 
 skip_238:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_239
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_239
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_239:
 	MOVQ    call_accumulate+0(AX), CX
@@ -4462,19 +4534,29 @@ tile_235:
 	ADDQ       CX, DX
 
 skip_252:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_253
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_253
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_253:
 	MOVQ    call_accumulate+0(AX), CX
@@ -4711,17 +4793,25 @@ tile_234:
 	ADDQ       CX, DX
 
 skip_266:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_267
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_267
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_267:
 	MOVQ    call_accumulate+0(AX), CX
@@ -5404,21 +5494,33 @@ tile_322:
 	ADDQ       CX, DX
 
 skip_324:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_325
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_325
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_325:
 	MOVQ       call_accumulate+0(AX), CX
@@ -5688,19 +5790,29 @@ tile_321:
 	ADDQ       CX, DX
 
 skip_338:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_339
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_339
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_339:
 	MOVQ       call_accumulate+0(AX), CX
@@ -5942,17 +6054,25 @@ tile_320:
 	ADDQ       CX, DX
 
 skip_352:
-	MOVQ       32(SP), DX
-	TESTQ      DX, DX
-	JZ         skip_353
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
-	PREFETCHT0 (DX)
-	ADDQ       CX, DX
+	MOVQ  32(SP), DX
+	TESTQ DX, DX
+	JZ    skip_353
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
+
+	// PREFETCHW (DX)
+	LONG $0x004a0d0f
+	ADDQ CX, DX
 
 skip_353:
 	MOVQ       call_accumulate+0(AX), CX

@@ -14,9 +14,9 @@ type Split struct {
 }
 
 const (
-	// Work is counted in multiplications. A task of minTaskVectors whole vectors of them takes about three
+	// Work is counted in multiplications. A task of minTaskVectors whole vectors of them takes about four
 	// microseconds, which pays for moving its operands to another core.
-	minTaskVectors = 16 << 10
+	minTaskVectors = 24 << 10
 	goodTaskWork   = 2 << 20
 	maxTaskWork    = 32 << 20 // Bounds the wait for the last task, and for a cancellation.
 	// streamRows is the number of rows whose multiplications take as long as fetching the weights.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -128,6 +129,26 @@ func (e *emitter) ifSet(word Mem, into reg.Register, body func()) {
 }
 
 func (e *emitter) zero(v reg.Register) { e.VXORPS(v, v, v) }
+
+// fetchToWrite asks for a line that is about to be written. PREFETCHW also takes it from the other cores, which the
+// store would otherwise wait for. Go's assembler lacks it, so it is encoded here, for RCX, RDX, RBX, RSI and RDI.
+func (e *emitter) fetchToWrite(base reg.Register, offset int) {
+	if e.arm {
+		e.PREFETCHT0(at(base, offset))
+		return
+	}
+	const opcode, byteOffset, longOffset, extension = 0x0d0f, 1 << 6, 2 << 6, 1 << 3
+	data := func(directive string, value Op) { e.Instruction(&ir.Instruction{Opcode: directive, Operands: []Op{value}}) }
+	operand := extension | int(base.(reg.Physical).PhysicalIndex())
+	e.Commentf("PREFETCHW %s", at(base, offset).Asm())
+	if offset < 128 {
+		data("LONG", U32(opcode|(byteOffset|operand)<<16|offset<<24))
+		return
+	}
+	data("WORD", U16(opcode))
+	data("BYTE", U8(longOffset|operand))
+	data("LONG", U32(offset))
+}
 
 // clamp bounds the registers by the fields low and high. The order of the operands lets NaN through.
 func (e *emitter) clamp(values []reg.Register, low, high reg.Register) {

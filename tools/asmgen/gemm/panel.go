@@ -153,16 +153,18 @@ func (p *panel) fetchOutputs(t tile) {
 		return
 	}
 	p.MOVQ(p.field("outputStep"), counter)
-	for _, matrix := range []Mem{p.residual, p.output} {
+	fetch := func(matrix Mem, ask func(base reg.Register, offset int)) {
 		p.ifSet(matrix, weights, func() {
 			for range t.rows {
 				for offset := 0; offset < t.vectors*p.vectorBytes(); offset += line {
-					p.PREFETCHT0(at(weights, offset))
+					ask(weights, offset)
 				}
 				p.ADDQ(counter, weights)
 			}
 		})
 	}
+	fetch(p.residual, func(base reg.Register, offset int) { p.PREFETCHT0(at(base, offset)) })
+	fetch(p.output, p.fetchToWrite)
 }
 
 // findRows points a register at each row, through the table of offsets if there is one.
