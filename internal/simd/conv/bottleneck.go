@@ -33,7 +33,7 @@ type Operands struct {
 // one after it, which projects them. Either may be missing. The expanded image never exists whole: a few rows of a
 // group of channels are made at a time, in a ring.
 //
-// Large images are shared out by rows, and projected in bands. Small ones are shared out by groups, so that no row is
+// Large images are shared out by rows, so that each core reads what it wrote, and are projected in bands. Small ones are shared out by groups, so that no row is
 // expanded twice, and projected afterwards.
 type Bottleneck struct {
 	Expand, Project *Direct
@@ -43,6 +43,7 @@ type Bottleneck struct {
 
 	threads, tasks   int
 	banded           bool
+	stripes          int        // If not zero, each task takes one group through one of so many parts of the rows.
 	reached          []progress // By member.
 	byRows, byGroups func(member, task int)
 
@@ -111,11 +112,14 @@ func (p *Bottleneck) share(threads int) {
 	if t.Batch%p.tasks == 0 {
 		wasted = 0
 	}
-	p.banded = p.Project != nil && weights <= simd.FitCache(bandedWeights) &&
-		(wasted*haloShare <= lines*t.H.Stride || p.groups == 1)
+	tall := wasted*haloShare <= lines*t.H.Stride
+	p.banded = p.Project != nil && weights <= simd.FitCache(bandedWeights) && (tall || p.groups == 1)
+	p.stripes = 0
 	// Smaller tasks let a faster core take over from a slower one. A task looks for a cancellation by itself.
 	switch planes := t.Batch * p.groups; {
 	case threads == 1 || shares <= threads:
+	case p.Project == nil && p.groups > 1 && t.Batch < threads && tall:
+		p.stripes, p.tasks = threads, threads*p.groups
 	case !p.banded && planes%threads == 0 && t.OutChannels%p.group == 0:
 		p.tasks = planes
 	default:

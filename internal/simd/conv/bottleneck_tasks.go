@@ -44,12 +44,26 @@ func (p *Bottleneck) rowsTask(member, task int) {
 	}
 }
 
-// groupsTask computes an equal part of the depthwise result, whose rows are counted through groups and then images.
+// groupsTask computes an equal part of the depthwise result.
 func (p *Bottleneck) groupsTask(member, task int) {
+	if p.stripes == 0 {
+		p.sweepLines(member, gemm.Range{From: p.groupLine(task), To: p.groupLine(task + 1)})
+		return
+	}
+	height := p.tables.H.Out
+	for stripe := gemm.Part(p.tables.Batch*height, 1, p.stripes, task/p.groups); stripe.Len() > 0; {
+		image, rows := cut(&stripe, height)
+		top := (image*p.groups + task%p.groups) * height
+		p.sweepLines(member, gemm.Range{From: top + rows.From, To: top + rows.To})
+	}
+}
+
+// sweepLines computes some rows of the depthwise result, which are counted through groups and then images.
+func (p *Bottleneck) sweepLines(member int, lines gemm.Range) {
 	t := &p.tables
 	ring, padded := p.sizes()
 	memory := p.team.Scratch(member, ring+padded)
-	for lines := (gemm.Range{From: p.groupLine(task), To: p.groupLine(task + 1)}); lines.Len() > 0; {
+	for lines.Len() > 0 {
 		plane, rows := cut(&lines, t.H.Out)
 		s := sweep{image: plane / p.groups, group: plane % p.groups, ring: memory[:ring], spare: memory[ring:]}
 		s.expanded = p.reached[member].resume(lines.From-rows.Len(), rows)
@@ -84,7 +98,7 @@ type sweep struct {
 func (p *Bottleneck) sweep(s *sweep, out, totals []float32, rows gemm.Range) {
 	t := &p.tables
 	channels := gemm.Range{From: s.group * p.group, To: min((s.group+1)*p.group, t.OutChannels)}
-	j := lineJob{channels, s.ring, channels.Len(), p.operands[1].Filter, &p.operands[1].Epilogue}
+	j := lineJob{channels, s.ring, channels.Len(), p.operands[1].Filter, &p.operands[1].Epilogue, !p.banded}
 	if p.Expand == nil {
 		j.in = p.in[s.image*t.H.In*t.W.In*t.InChannels:]
 	}

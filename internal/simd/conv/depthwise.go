@@ -56,7 +56,7 @@ func (p *Depthwise) task(_, task int) {
 		start := lines.From * length
 		image, rows := cut(&lines, p.H.Out)
 		e := p.epilogue.Skip(start, 0)
-		j := lineJob{gemm.Range{To: p.OutChannels}, p.in[image*inLength:], p.OutChannels, p.filter, &e}
+		j := lineJob{gemm.Range{To: p.OutChannels}, p.in[image*inLength:], p.OutChannels, p.filter, &e, false}
 		p.compute(&j, p.out[start:], nil, rows)
 	}
 }

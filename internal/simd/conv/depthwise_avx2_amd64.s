@@ -48,6 +48,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -58,88 +100,88 @@ next_vector_4:
 	VXORPS Y7, Y7, Y7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	XORQ R13, R13
 	MOVQ R9, R14
 
-next_segment_7:
+next_segment_9:
 	MOVQ        16(R10)(R13*8), R8
 	VMOVUPS     (DX), Y9
 	ADDQ        R11, DX
 	MOVQ        R14, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y0
 
-absent_8:
+absent_10:
 	TESTQ       $0x00000002, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y9, Y8, Y1
 
-absent_9:
+absent_11:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_10
+	JZ          absent_12
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y2
 
-absent_10:
+absent_12:
 	TESTQ       $0x00000008, R8
-	JZ          absent_11
+	JZ          absent_13
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y9, Y8, Y3
 
-absent_11:
+absent_13:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000010, R8
-	JZ          absent_12
+	JZ          absent_14
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y4
 
-absent_12:
+absent_14:
 	TESTQ       $0x00000020, R8
-	JZ          absent_13
+	JZ          absent_15
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y9, Y8, Y5
 
-absent_13:
+absent_15:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000040, R8
-	JZ          absent_14
+	JZ          absent_16
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y6
 
-absent_14:
+absent_16:
 	TESTQ       $0x00000080, R8
-	JZ          absent_15
+	JZ          absent_17
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y9, Y8, Y7
 
-absent_15:
+absent_17:
 	ADDQ    lineCall_segmentStep+0(AX), R14
 	INCQ    R13
 	CMPQ    R13, lineCall_segments+0(AX)
-	JLT     next_segment_7
+	JLT     next_segment_9
 	ADDQ    lineCall_rowStep+0(AX), R9
 	MOVQ    R9, DI
 	SUBQ    lineCall_ring+0(AX), DI
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
-	JZ      skip_16
+	JZ      skip_18
 	VMOVUPS (DI)(BX*1), Y8
 	VMULPS  Y8, Y0, Y0
 	VMULPS  Y8, Y1, Y1
@@ -150,10 +192,10 @@ skip_5:
 	VMULPS  Y8, Y6, Y6
 	VMULPS  Y8, Y7, Y7
 
-skip_16:
+skip_18:
 	MOVQ    lineCall_shift+0(AX), DI
 	TESTQ   DI, DI
-	JZ      skip_17
+	JZ      skip_19
 	VMOVUPS (DI)(BX*1), Y8
 	VADDPS  Y8, Y0, Y0
 	VADDPS  Y8, Y1, Y1
@@ -164,45 +206,45 @@ skip_16:
 	VADDPS  Y8, Y6, Y6
 	VADDPS  Y8, Y7, Y7
 
-skip_17:
+skip_19:
 	MOVQ   56(SP), DI
 	TESTQ  DI, DI
-	JZ     skip_18
+	JZ     skip_20
 	VADDPS (DI)(BX*1), Y0, Y0
 	CMPQ   R12, $0x01
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y1, Y1
 	CMPQ   R12, $0x02
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y2, Y2
 	CMPQ   R12, $0x03
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y3, Y3
 	CMPQ   R12, $0x04
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y4, Y4
 	CMPQ   R12, $0x05
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y5, Y5
 	CMPQ   R12, $0x06
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y6, Y6
 	CMPQ   R12, $0x07
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Y7, Y7
 
-pixels_done_19:
-skip_18:
+pixels_done_21:
+skip_20:
 	MOVQ         lineCall_clamp+0(AX), DI
 	TESTQ        DI, DI
-	JZ           skip_20
+	JZ           skip_22
 	VBROADCASTSS lineCall_low+0(AX), Y8
 	VBROADCASTSS lineCall_high+0(AX), Y9
 	VMAXPS       Y0, Y8, Y0
@@ -222,10 +264,10 @@ skip_18:
 	VMAXPS       Y7, Y8, Y7
 	VMINPS       Y7, Y9, Y7
 
-skip_20:
+skip_22:
 	MOVQ         lineCall_swish+0(AX), DI
 	TESTQ        DI, DI
-	JZ           skip_21
+	JZ           skip_23
 	VBROADCASTSS (DI), Y15
 	VMULPS       Y15, Y0, Y8
 	VMULPS       Y15, Y1, Y11
@@ -391,10 +433,10 @@ skip_20:
 	VFMADD213PS  Y15, Y11, Y13
 	VDIVPS       Y13, Y7, Y7
 
-skip_21:
+skip_23:
 	MOVQ         lineCall_hardSwish+0(AX), DI
 	TESTQ        DI, DI
-	JZ           skip_22
+	JZ           skip_24
 	VBROADCASTSS (DI), Y8
 	VBROADCASTSS 4(DI), Y9
 	VBROADCASTSS 8(DI), Y10
@@ -440,77 +482,77 @@ skip_21:
 	VMULPS       Y11, Y12, Y12
 	VMULPS       Y12, Y7, Y7
 
-skip_22:
+skip_24:
 	MOVQ    48(SP), DI
 	VMOVUPS Y0, (DI)(BX*1)
 	CMPQ    R12, $0x01
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y1, (DI)(BX*1)
 	CMPQ    R12, $0x02
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y2, (DI)(BX*1)
 	CMPQ    R12, $0x03
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y3, (DI)(BX*1)
 	CMPQ    R12, $0x04
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y4, (DI)(BX*1)
 	CMPQ    R12, $0x05
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y5, (DI)(BX*1)
 	CMPQ    R12, $0x06
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y6, (DI)(BX*1)
 	CMPQ    R12, $0x07
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Y7, (DI)(BX*1)
 
-pixels_done_23:
+pixels_done_25:
 	MOVQ    40(SP), R9
 	TESTQ   R9, R9
-	JZ      skip_24
+	JZ      skip_26
 	VMOVUPS (R9)(BX*1), Y8
 	VADDPS  Y0, Y8, Y8
 	CMPQ    R12, $0x01
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y1, Y8, Y8
 	CMPQ    R12, $0x02
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y2, Y8, Y8
 	CMPQ    R12, $0x03
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y3, Y8, Y8
 	CMPQ    R12, $0x04
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y4, Y8, Y8
 	CMPQ    R12, $0x05
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y5, Y8, Y8
 	CMPQ    R12, $0x06
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y6, Y8, Y8
 	CMPQ    R12, $0x07
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Y7, Y8, Y8
 
-pixels_done_25:
+pixels_done_27:
 	VMOVUPS Y8, (R9)(BX*1)
 
-skip_24:
+skip_26:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
 	JEQ     vectors_done_3
@@ -524,20 +566,20 @@ vectors_done_3:
 	ADDQ  R12, 48(SP)
 	MOVQ  56(SP), CX
 	TESTQ CX, CX
-	JZ    skip_26
+	JZ    skip_28
 	ADDQ  R12, 56(SP)
 
-skip_26:
+skip_28:
 	MOVQ  lineCall_segments+0(AX), CX
 	LEAQ  16(R10)(CX*8), R10
 	DECQ  8(SP)
 	JNZ   next_strip_2
 	MOVQ  40(SP), CX
 	TESTQ CX, CX
-	JZ    skip_27
+	JZ    skip_29
 	ADDQ  R11, 40(SP)
 
-skip_27:
+skip_29:
 	ADDQ    $0x20, R15
 	DECQ    32(SP)
 	JNZ     next_line_1
@@ -588,6 +630,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -598,13 +682,13 @@ next_vector_4:
 	VXORPS Y7, Y7, Y7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	VMOVUPS     (DX), Y9
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Y10
@@ -613,1275 +697,81 @@ next_row_6:
 	ADDQ        R11, DX
 	MOVQ        R9, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_7
+	JZ          absent_9
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y0
 
-absent_7:
+absent_9:
 	TESTQ       $0x00000002, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y10, Y8, Y0
 	VFMADD231PS Y9, Y8, Y1
 
-absent_8:
+absent_10:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y11, Y8, Y0
 	VFMADD231PS Y10, Y8, Y1
 	VFMADD231PS Y9, Y8, Y2
 
-absent_9:
+absent_11:
 	TESTQ       $0x00000008, R8
-	JZ          absent_10
+	JZ          absent_12
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y11, Y8, Y1
 	VFMADD231PS Y10, Y8, Y2
 	VFMADD231PS Y9, Y8, Y3
 
-absent_10:
+absent_12:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000010, R8
-	JZ          absent_11
+	JZ          absent_13
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y11, Y8, Y2
 	VFMADD231PS Y10, Y8, Y3
 	VFMADD231PS Y9, Y8, Y4
 
-absent_11:
+absent_13:
 	TESTQ       $0x00000020, R8
-	JZ          absent_12
+	JZ          absent_14
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y11, Y8, Y3
 	VFMADD231PS Y10, Y8, Y4
 	VFMADD231PS Y9, Y8, Y5
 
-absent_12:
+absent_14:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000040, R8
-	JZ          absent_13
+	JZ          absent_15
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y11, Y8, Y4
 	VFMADD231PS Y10, Y8, Y5
 	VFMADD231PS Y9, Y8, Y6
 
-absent_13:
+absent_15:
 	TESTQ       $0x00000080, R8
-	JZ          absent_14
+	JZ          absent_16
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y11, Y8, Y5
 	VFMADD231PS Y10, Y8, Y6
 	VFMADD231PS Y9, Y8, Y7
 
-absent_14:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
-	JZ          absent_15
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y6
-	VFMADD231PS Y10, Y8, Y7
-
-absent_15:
-	TESTQ       $0x00000200, R8
-	JZ          absent_16
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y11, Y8, Y7
-
-absent_16:
-	ADDQ    lineCall_rowStep+0(AX), R9
-	MOVQ    R9, DI
-	SUBQ    lineCall_ring+0(AX), DI
-	CMPQ    CX, line_wrap+0(R15)
-	CMOVQEQ DI, R9
-	DECQ    CX
-	JNZ     next_row_6
-
-skip_5:
-	MOVQ    lineCall_scale+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_17
-	VMOVUPS (DI)(BX*1), Y8
-	VMULPS  Y8, Y0, Y0
-	VMULPS  Y8, Y1, Y1
-	VMULPS  Y8, Y2, Y2
-	VMULPS  Y8, Y3, Y3
-	VMULPS  Y8, Y4, Y4
-	VMULPS  Y8, Y5, Y5
-	VMULPS  Y8, Y6, Y6
-	VMULPS  Y8, Y7, Y7
-
-skip_17:
-	MOVQ    lineCall_shift+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_18
-	VMOVUPS (DI)(BX*1), Y8
-	VADDPS  Y8, Y0, Y0
-	VADDPS  Y8, Y1, Y1
-	VADDPS  Y8, Y2, Y2
-	VADDPS  Y8, Y3, Y3
-	VADDPS  Y8, Y4, Y4
-	VADDPS  Y8, Y5, Y5
-	VADDPS  Y8, Y6, Y6
-	VADDPS  Y8, Y7, Y7
-
-skip_18:
-	MOVQ   56(SP), DI
-	TESTQ  DI, DI
-	JZ     skip_19
-	VADDPS (DI)(BX*1), Y0, Y0
-	CMPQ   R12, $0x01
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y1, Y1
-	CMPQ   R12, $0x02
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y2, Y2
-	CMPQ   R12, $0x03
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y3, Y3
-	CMPQ   R12, $0x04
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y4, Y4
-	CMPQ   R12, $0x05
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y5, Y5
-	CMPQ   R12, $0x06
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y6, Y6
-	CMPQ   R12, $0x07
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y7, Y7
-
-pixels_done_20:
-skip_19:
-	MOVQ         lineCall_clamp+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_21
-	VBROADCASTSS lineCall_low+0(AX), Y8
-	VBROADCASTSS lineCall_high+0(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-skip_21:
-	MOVQ         lineCall_swish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_22
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y0, Y8
-	VMULPS       Y15, Y1, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y0, Y0
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y1, Y1
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y2, Y8
-	VMULPS       Y15, Y3, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y2, Y2
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y3, Y3
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y4, Y8
-	VMULPS       Y15, Y5, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y4, Y4
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y5, Y5
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y6, Y8
-	VMULPS       Y15, Y7, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y6, Y6
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y7, Y7
-
-skip_22:
-	MOVQ         lineCall_hardSwish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_23
-	VBROADCASTSS (DI), Y8
-	VBROADCASTSS 4(DI), Y9
-	VBROADCASTSS 8(DI), Y10
-	VBROADCASTSS 12(DI), Y11
-	VADDPS       Y8, Y0, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y0, Y0
-	VADDPS       Y8, Y1, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y1, Y1
-	VADDPS       Y8, Y2, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y2, Y2
-	VADDPS       Y8, Y3, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y3, Y3
-	VADDPS       Y8, Y4, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y4, Y4
-	VADDPS       Y8, Y5, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y5, Y5
-	VADDPS       Y8, Y6, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y6, Y6
-	VADDPS       Y8, Y7, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y7, Y7
-
-skip_23:
-	MOVQ    48(SP), DI
-	VMOVUPS Y0, (DI)(BX*1)
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y1, (DI)(BX*1)
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y2, (DI)(BX*1)
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y3, (DI)(BX*1)
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y4, (DI)(BX*1)
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y5, (DI)(BX*1)
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y6, (DI)(BX*1)
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Y7, (DI)(BX*1)
-
-pixels_done_24:
-	MOVQ    40(SP), R9
-	TESTQ   R9, R9
-	JZ      skip_25
-	VMOVUPS (R9)(BX*1), Y8
-	VADDPS  Y0, Y8, Y8
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y1, Y8, Y8
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y2, Y8, Y8
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y3, Y8, Y8
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y4, Y8, Y8
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y5, Y8, Y8
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y6, Y8, Y8
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Y7, Y8, Y8
-
-pixels_done_26:
-	VMOVUPS Y8, (R9)(BX*1)
-
-skip_25:
-	MOVQ    lineCall_lastVector+0(AX), CX
-	CMPQ    BX, CX
-	JEQ     vectors_done_3
-	ADDQ    $0x20, BX
-	CMPQ    BX, CX
-	CMOVQGT CX, BX
-	JMP     next_vector_4
-
-vectors_done_3:
-	IMULQ R11, R12
-	ADDQ  R12, 48(SP)
-	MOVQ  56(SP), CX
-	TESTQ CX, CX
-	JZ    skip_27
-	ADDQ  R12, 56(SP)
-
-skip_27:
-	MOVQ  lineCall_segments+0(AX), CX
-	LEAQ  16(R10)(CX*8), R10
-	DECQ  8(SP)
-	JNZ   next_strip_2
-	MOVQ  40(SP), CX
-	TESTQ CX, CX
-	JZ    skip_28
-	ADDQ  R11, 40(SP)
-
-skip_28:
-	ADDQ    $0x20, R15
-	DECQ    32(SP)
-	JNZ     next_line_1
-	LDMXCSR (SP)
-	VZEROUPPER
-	RET
-
-// func depthwise3By2AVX2(c uintptr)
-// Requires: AVX, AVX2, CMOV, FMA3, SSE
-TEXT ·depthwise3By2AVX2(SB), NOSPLIT, $72-8
-	STMXCSR (SP)
-	MOVL    (SP), AX
-	ORL     $0x00008040, AX
-	MOVL    AX, 4(SP)
-	LDMXCSR 4(SP)
-	MOVQ    c+0(FP), AX
-	MOVQ    lineCall_lineCount+0(AX), CX
-	MOVQ    CX, 32(SP)
-	MOVQ    lineCall_totals+0(AX), CX
-	MOVQ    CX, 40(SP)
-	MOVQ    lineCall_output+0(AX), CX
-	MOVQ    CX, 48(SP)
-	MOVQ    lineCall_residual+0(AX), CX
-	MOVQ    CX, 56(SP)
-	MOVQ    lineCall_lines+0(AX), R15
-	MOVQ    lineCall_columnStep+0(AX), SI
-	MOVQ    lineCall_pixelStep+0(AX), R11
-
-next_line_1:
-	MOVQ  line_row+0(R15), CX
-	IMULQ lineCall_inputRow+0(AX), CX
-	ADDQ  lineCall_input+0(AX), CX
-	MOVQ  CX, 16(SP)
-	MOVQ  line_weights+0(R15), CX
-	ADDQ  lineCall_filter+0(AX), CX
-	MOVQ  CX, 24(SP)
-	MOVQ  lineCall_strips+0(AX), R10
-	MOVQ  lineCall_stripCount+0(AX), CX
-	MOVQ  CX, 8(SP)
-
-next_strip_2:
-	MOVQ  (R10), CX
-	IMULQ lineCall_inputPixel+0(AX), CX
-	ADDQ  16(SP), CX
-	MOVQ  CX, 64(SP)
-	MOVQ  8(R10), R12
-	MOVQ  16(R10), R8
-	XORQ  BX, BX
-
-next_vector_4:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   line_rows+0(R15), CX
-	TESTQ  CX, CX
-	JZ     skip_5
-	MOVQ   64(SP), R9
-	ADDQ   BX, R9
-	MOVQ   24(SP), DX
-	ADDQ   BX, DX
-
-next_row_6:
-	VMOVUPS     (DX), Y9
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y10
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y11
-	ADDQ        R11, DX
-	MOVQ        R9, DI
-	TESTQ       $0x00000001, R8
-	JZ          absent_7
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y9, Y8, Y0
-
-absent_7:
-	TESTQ       $0x00000002, R8
-	JZ          absent_8
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y0
-
-absent_8:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000004, R8
-	JZ          absent_9
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y0
-	VFMADD231PS Y9, Y8, Y1
-
-absent_9:
-	TESTQ       $0x00000008, R8
-	JZ          absent_10
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y1
-
-absent_10:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000010, R8
-	JZ          absent_11
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y1
-	VFMADD231PS Y9, Y8, Y2
-
-absent_11:
-	TESTQ       $0x00000020, R8
-	JZ          absent_12
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y2
-
-absent_12:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000040, R8
-	JZ          absent_13
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y2
-	VFMADD231PS Y9, Y8, Y3
-
-absent_13:
-	TESTQ       $0x00000080, R8
-	JZ          absent_14
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y3
-
-absent_14:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
-	JZ          absent_15
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y3
-	VFMADD231PS Y9, Y8, Y4
-
-absent_15:
-	TESTQ       $0x00000200, R8
-	JZ          absent_16
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y4
-
 absent_16:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000400, R8
+	TESTQ       $0x00000100, R8
 	JZ          absent_17
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y4
-	VFMADD231PS Y9, Y8, Y5
+	VFMADD231PS Y11, Y8, Y6
+	VFMADD231PS Y10, Y8, Y7
 
 absent_17:
-	TESTQ       $0x00000800, R8
-	JZ          absent_18
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y5
-
-absent_18:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00001000, R8
-	JZ          absent_19
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y5
-	VFMADD231PS Y9, Y8, Y6
-
-absent_19:
-	TESTQ       $0x00002000, R8
-	JZ          absent_20
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y6
-
-absent_20:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00004000, R8
-	JZ          absent_21
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y6
-	VFMADD231PS Y9, Y8, Y7
-
-absent_21:
-	TESTQ       $0x00008000, R8
-	JZ          absent_22
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y7
-
-absent_22:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00010000, R8
-	JZ          absent_23
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y7
-
-absent_23:
-	ADDQ    lineCall_rowStep+0(AX), R9
-	MOVQ    R9, DI
-	SUBQ    lineCall_ring+0(AX), DI
-	CMPQ    CX, line_wrap+0(R15)
-	CMOVQEQ DI, R9
-	DECQ    CX
-	JNZ     next_row_6
-
-skip_5:
-	MOVQ    lineCall_scale+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_24
-	VMOVUPS (DI)(BX*1), Y8
-	VMULPS  Y8, Y0, Y0
-	VMULPS  Y8, Y1, Y1
-	VMULPS  Y8, Y2, Y2
-	VMULPS  Y8, Y3, Y3
-	VMULPS  Y8, Y4, Y4
-	VMULPS  Y8, Y5, Y5
-	VMULPS  Y8, Y6, Y6
-	VMULPS  Y8, Y7, Y7
-
-skip_24:
-	MOVQ    lineCall_shift+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_25
-	VMOVUPS (DI)(BX*1), Y8
-	VADDPS  Y8, Y0, Y0
-	VADDPS  Y8, Y1, Y1
-	VADDPS  Y8, Y2, Y2
-	VADDPS  Y8, Y3, Y3
-	VADDPS  Y8, Y4, Y4
-	VADDPS  Y8, Y5, Y5
-	VADDPS  Y8, Y6, Y6
-	VADDPS  Y8, Y7, Y7
-
-skip_25:
-	MOVQ   56(SP), DI
-	TESTQ  DI, DI
-	JZ     skip_26
-	VADDPS (DI)(BX*1), Y0, Y0
-	CMPQ   R12, $0x01
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y1, Y1
-	CMPQ   R12, $0x02
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y2, Y2
-	CMPQ   R12, $0x03
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y3, Y3
-	CMPQ   R12, $0x04
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y4, Y4
-	CMPQ   R12, $0x05
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y5, Y5
-	CMPQ   R12, $0x06
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y6, Y6
-	CMPQ   R12, $0x07
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Y7, Y7
-
-pixels_done_27:
-skip_26:
-	MOVQ         lineCall_clamp+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_28
-	VBROADCASTSS lineCall_low+0(AX), Y8
-	VBROADCASTSS lineCall_high+0(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-skip_28:
-	MOVQ         lineCall_swish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_29
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y0, Y8
-	VMULPS       Y15, Y1, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y0, Y0
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y1, Y1
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y2, Y8
-	VMULPS       Y15, Y3, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y2, Y2
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y3, Y3
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y4, Y8
-	VMULPS       Y15, Y5, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y4, Y4
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y5, Y5
-	VBROADCASTSS (DI), Y15
-	VMULPS       Y15, Y6, Y8
-	VMULPS       Y15, Y7, Y11
-	VBROADCASTSS 8(DI), Y15
-	VMAXPS       Y8, Y15, Y8
-	VMAXPS       Y11, Y15, Y11
-	VBROADCASTSS 12(DI), Y15
-	VMINPS       Y8, Y15, Y9
-	VMINPS       Y11, Y15, Y12
-	VBROADCASTSS 16(DI), Y15
-	VROUNDPS     $0x09, Y9, Y8
-	VSUBPS       Y8, Y9, Y9
-	VADDPS       Y15, Y8, Y8
-	VPSLLD       $0x17, Y8, Y8
-	VROUNDPS     $0x09, Y12, Y11
-	VSUBPS       Y11, Y12, Y12
-	VADDPS       Y15, Y11, Y11
-	VPSLLD       $0x17, Y11, Y11
-	VBROADCASTSS 40(DI), Y15
-	VMOVAPS      Y15, Y10
-	VMOVAPS      Y15, Y13
-	VBROADCASTSS 36(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 32(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 28(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 24(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 20(DI), Y15
-	VFMADD213PS  Y15, Y9, Y10
-	VFMADD213PS  Y15, Y12, Y13
-	VBROADCASTSS 4(DI), Y15
-	VFMADD213PS  Y15, Y8, Y10
-	VDIVPS       Y10, Y6, Y6
-	VFMADD213PS  Y15, Y11, Y13
-	VDIVPS       Y13, Y7, Y7
-
-skip_29:
-	MOVQ         lineCall_hardSwish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_30
-	VBROADCASTSS (DI), Y8
-	VBROADCASTSS 4(DI), Y9
-	VBROADCASTSS 8(DI), Y10
-	VBROADCASTSS 12(DI), Y11
-	VADDPS       Y8, Y0, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y0, Y0
-	VADDPS       Y8, Y1, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y1, Y1
-	VADDPS       Y8, Y2, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y2, Y2
-	VADDPS       Y8, Y3, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y3, Y3
-	VADDPS       Y8, Y4, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y4, Y4
-	VADDPS       Y8, Y5, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y5, Y5
-	VADDPS       Y8, Y6, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y6, Y6
-	VADDPS       Y8, Y7, Y12
-	VMAXPS       Y12, Y9, Y12
-	VMINPS       Y12, Y10, Y12
-	VMULPS       Y11, Y12, Y12
-	VMULPS       Y12, Y7, Y7
-
-skip_30:
-	MOVQ    48(SP), DI
-	VMOVUPS Y0, (DI)(BX*1)
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y1, (DI)(BX*1)
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y2, (DI)(BX*1)
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y3, (DI)(BX*1)
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y4, (DI)(BX*1)
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y5, (DI)(BX*1)
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y6, (DI)(BX*1)
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Y7, (DI)(BX*1)
-
-pixels_done_31:
-	MOVQ    40(SP), R9
-	TESTQ   R9, R9
-	JZ      skip_32
-	VMOVUPS (R9)(BX*1), Y8
-	VADDPS  Y0, Y8, Y8
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y1, Y8, Y8
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y2, Y8, Y8
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y3, Y8, Y8
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y4, Y8, Y8
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y5, Y8, Y8
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y6, Y8, Y8
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Y7, Y8, Y8
-
-pixels_done_33:
-	VMOVUPS Y8, (R9)(BX*1)
-
-skip_32:
-	MOVQ    lineCall_lastVector+0(AX), CX
-	CMPQ    BX, CX
-	JEQ     vectors_done_3
-	ADDQ    $0x20, BX
-	CMPQ    BX, CX
-	CMOVQGT CX, BX
-	JMP     next_vector_4
-
-vectors_done_3:
-	IMULQ R11, R12
-	ADDQ  R12, 48(SP)
-	MOVQ  56(SP), CX
-	TESTQ CX, CX
-	JZ    skip_34
-	ADDQ  R12, 56(SP)
-
-skip_34:
-	MOVQ  lineCall_segments+0(AX), CX
-	LEAQ  16(R10)(CX*8), R10
-	DECQ  8(SP)
-	JNZ   next_strip_2
-	MOVQ  40(SP), CX
-	TESTQ CX, CX
-	JZ    skip_35
-	ADDQ  R11, 40(SP)
-
-skip_35:
-	ADDQ    $0x20, R15
-	DECQ    32(SP)
-	JNZ     next_line_1
-	LDMXCSR (SP)
-	VZEROUPPER
-	RET
-
-// func depthwise5By1AVX2(c uintptr)
-// Requires: AVX, AVX2, CMOV, FMA3, SSE
-TEXT ·depthwise5By1AVX2(SB), NOSPLIT, $72-8
-	STMXCSR (SP)
-	MOVL    (SP), AX
-	ORL     $0x00008040, AX
-	MOVL    AX, 4(SP)
-	LDMXCSR 4(SP)
-	MOVQ    c+0(FP), AX
-	MOVQ    lineCall_lineCount+0(AX), CX
-	MOVQ    CX, 32(SP)
-	MOVQ    lineCall_totals+0(AX), CX
-	MOVQ    CX, 40(SP)
-	MOVQ    lineCall_output+0(AX), CX
-	MOVQ    CX, 48(SP)
-	MOVQ    lineCall_residual+0(AX), CX
-	MOVQ    CX, 56(SP)
-	MOVQ    lineCall_lines+0(AX), R15
-	MOVQ    lineCall_columnStep+0(AX), SI
-	MOVQ    lineCall_pixelStep+0(AX), R11
-
-next_line_1:
-	MOVQ  line_row+0(R15), CX
-	IMULQ lineCall_inputRow+0(AX), CX
-	ADDQ  lineCall_input+0(AX), CX
-	MOVQ  CX, 16(SP)
-	MOVQ  line_weights+0(R15), CX
-	ADDQ  lineCall_filter+0(AX), CX
-	MOVQ  CX, 24(SP)
-	MOVQ  lineCall_strips+0(AX), R10
-	MOVQ  lineCall_stripCount+0(AX), CX
-	MOVQ  CX, 8(SP)
-
-next_strip_2:
-	MOVQ  (R10), CX
-	IMULQ lineCall_inputPixel+0(AX), CX
-	ADDQ  16(SP), CX
-	MOVQ  CX, 64(SP)
-	MOVQ  8(R10), R12
-	MOVQ  16(R10), R8
-	XORQ  BX, BX
-
-next_vector_4:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   line_rows+0(R15), CX
-	TESTQ  CX, CX
-	JZ     skip_5
-	MOVQ   64(SP), R9
-	ADDQ   BX, R9
-	MOVQ   24(SP), DX
-	ADDQ   BX, DX
-
-next_row_6:
-	VMOVUPS     (DX), Y9
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y10
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y11
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y12
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y13
-	ADDQ        R11, DX
-	MOVQ        R9, DI
-	TESTQ       $0x00000001, R8
-	JZ          absent_7
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y9, Y8, Y0
-
-absent_7:
-	TESTQ       $0x00000002, R8
-	JZ          absent_8
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y10, Y8, Y0
-	VFMADD231PS Y9, Y8, Y1
-
-absent_8:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000004, R8
-	JZ          absent_9
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y11, Y8, Y0
-	VFMADD231PS Y10, Y8, Y1
-	VFMADD231PS Y9, Y8, Y2
-
-absent_9:
-	TESTQ       $0x00000008, R8
-	JZ          absent_10
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y0
-	VFMADD231PS Y11, Y8, Y1
-	VFMADD231PS Y10, Y8, Y2
-	VFMADD231PS Y9, Y8, Y3
-
-absent_10:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000010, R8
-	JZ          absent_11
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y0
-	VFMADD231PS Y12, Y8, Y1
-	VFMADD231PS Y11, Y8, Y2
-	VFMADD231PS Y10, Y8, Y3
-	VFMADD231PS Y9, Y8, Y4
-
-absent_11:
-	TESTQ       $0x00000020, R8
-	JZ          absent_12
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y13, Y8, Y1
-	VFMADD231PS Y12, Y8, Y2
-	VFMADD231PS Y11, Y8, Y3
-	VFMADD231PS Y10, Y8, Y4
-	VFMADD231PS Y9, Y8, Y5
-
-absent_12:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000040, R8
-	JZ          absent_13
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y2
-	VFMADD231PS Y12, Y8, Y3
-	VFMADD231PS Y11, Y8, Y4
-	VFMADD231PS Y10, Y8, Y5
-	VFMADD231PS Y9, Y8, Y6
-
-absent_13:
-	TESTQ       $0x00000080, R8
-	JZ          absent_14
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y13, Y8, Y3
-	VFMADD231PS Y12, Y8, Y4
-	VFMADD231PS Y11, Y8, Y5
-	VFMADD231PS Y10, Y8, Y6
-	VFMADD231PS Y9, Y8, Y7
-
-absent_14:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
-	JZ          absent_15
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y4
-	VFMADD231PS Y12, Y8, Y5
-	VFMADD231PS Y11, Y8, Y6
-	VFMADD231PS Y10, Y8, Y7
-
-absent_15:
 	TESTQ       $0x00000200, R8
-	JZ          absent_16
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y13, Y8, Y5
-	VFMADD231PS Y12, Y8, Y6
-	VFMADD231PS Y11, Y8, Y7
-
-absent_16:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000400, R8
-	JZ          absent_17
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y6
-	VFMADD231PS Y12, Y8, Y7
-
-absent_17:
-	TESTQ       $0x00000800, R8
 	JZ          absent_18
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y13, Y8, Y7
+	VFMADD231PS Y11, Y8, Y7
 
 absent_18:
 	ADDQ    lineCall_rowStep+0(AX), R9
@@ -1890,9 +780,9 @@ absent_18:
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
 	JZ      skip_19
@@ -2301,9 +1191,9 @@ skip_30:
 	VZEROUPPER
 	RET
 
-// func depthwise5By2AVX2(c uintptr)
+// func depthwise3By2AVX2(c uintptr)
 // Requires: AVX, AVX2, CMOV, FMA3, SSE
-TEXT ·depthwise5By2AVX2(SB), NOSPLIT, $72-8
+TEXT ·depthwise3By2AVX2(SB), NOSPLIT, $72-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
 	ORL     $0x00008040, AX
@@ -2344,6 +1234,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2354,166 +1286,135 @@ next_vector_4:
 	VXORPS Y7, Y7, Y7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	VMOVUPS     (DX), Y9
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Y10
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Y11
 	ADDQ        R11, DX
-	VMOVUPS     (DX), Y12
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y13
-	ADDQ        R11, DX
 	MOVQ        R9, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_7
+	JZ          absent_9
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y0
 
-absent_7:
+absent_9:
 	TESTQ       $0x00000002, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y10, Y8, Y0
 
-absent_8:
+absent_10:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y11, Y8, Y0
 	VFMADD231PS Y9, Y8, Y1
 
-absent_9:
-	TESTQ       $0x00000008, R8
-	JZ          absent_10
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y0
-	VFMADD231PS Y10, Y8, Y1
-
-absent_10:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000010, R8
-	JZ          absent_11
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y0
-	VFMADD231PS Y11, Y8, Y1
-	VFMADD231PS Y9, Y8, Y2
-
 absent_11:
-	TESTQ       $0x00000020, R8
+	TESTQ       $0x00000008, R8
 	JZ          absent_12
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y1
-	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y10, Y8, Y1
 
 absent_12:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000040, R8
+	TESTQ       $0x00000010, R8
 	JZ          absent_13
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y1
-	VFMADD231PS Y11, Y8, Y2
-	VFMADD231PS Y9, Y8, Y3
+	VFMADD231PS Y11, Y8, Y1
+	VFMADD231PS Y9, Y8, Y2
 
 absent_13:
-	TESTQ       $0x00000080, R8
+	TESTQ       $0x00000020, R8
 	JZ          absent_14
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y2
-	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y10, Y8, Y2
 
 absent_14:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
+	TESTQ       $0x00000040, R8
 	JZ          absent_15
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y2
-	VFMADD231PS Y11, Y8, Y3
-	VFMADD231PS Y9, Y8, Y4
+	VFMADD231PS Y11, Y8, Y2
+	VFMADD231PS Y9, Y8, Y3
 
 absent_15:
-	TESTQ       $0x00000200, R8
+	TESTQ       $0x00000080, R8
 	JZ          absent_16
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y3
-	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y10, Y8, Y3
 
 absent_16:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000400, R8
+	TESTQ       $0x00000100, R8
 	JZ          absent_17
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y3
-	VFMADD231PS Y11, Y8, Y4
-	VFMADD231PS Y9, Y8, Y5
+	VFMADD231PS Y11, Y8, Y3
+	VFMADD231PS Y9, Y8, Y4
 
 absent_17:
-	TESTQ       $0x00000800, R8
+	TESTQ       $0x00000200, R8
 	JZ          absent_18
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y4
-	VFMADD231PS Y10, Y8, Y5
+	VFMADD231PS Y10, Y8, Y4
 
 absent_18:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00001000, R8
+	TESTQ       $0x00000400, R8
 	JZ          absent_19
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y4
-	VFMADD231PS Y11, Y8, Y5
-	VFMADD231PS Y9, Y8, Y6
+	VFMADD231PS Y11, Y8, Y4
+	VFMADD231PS Y9, Y8, Y5
 
 absent_19:
-	TESTQ       $0x00002000, R8
+	TESTQ       $0x00000800, R8
 	JZ          absent_20
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y5
-	VFMADD231PS Y10, Y8, Y6
+	VFMADD231PS Y10, Y8, Y5
 
 absent_20:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00004000, R8
+	TESTQ       $0x00001000, R8
 	JZ          absent_21
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y5
-	VFMADD231PS Y11, Y8, Y6
-	VFMADD231PS Y9, Y8, Y7
+	VFMADD231PS Y11, Y8, Y5
+	VFMADD231PS Y9, Y8, Y6
 
 absent_21:
-	TESTQ       $0x00008000, R8
+	TESTQ       $0x00002000, R8
 	JZ          absent_22
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y6
-	VFMADD231PS Y10, Y8, Y7
+	VFMADD231PS Y10, Y8, Y6
 
 absent_22:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00010000, R8
+	TESTQ       $0x00004000, R8
 	JZ          absent_23
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y6
-	VFMADD231PS Y11, Y8, Y7
+	VFMADD231PS Y11, Y8, Y6
+	VFMADD231PS Y9, Y8, Y7
 
 absent_23:
-	TESTQ       $0x00020000, R8
+	TESTQ       $0x00008000, R8
 	JZ          absent_24
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y12, Y8, Y7
+	VFMADD231PS Y10, Y8, Y7
 
 absent_24:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00040000, R8
+	TESTQ       $0x00010000, R8
 	JZ          absent_25
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y13, Y8, Y7
+	VFMADD231PS Y11, Y8, Y7
 
 absent_25:
 	ADDQ    lineCall_rowStep+0(AX), R9
@@ -2522,9 +1423,9 @@ absent_25:
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
 	JZ      skip_26
@@ -2933,9 +1834,9 @@ skip_37:
 	VZEROUPPER
 	RET
 
-// func depthwise7By1AVX2(c uintptr)
+// func depthwise5By1AVX2(c uintptr)
 // Requires: AVX, AVX2, CMOV, FMA3, SSE
-TEXT ·depthwise7By1AVX2(SB), NOSPLIT, $72-8
+TEXT ·depthwise5By1AVX2(SB), NOSPLIT, $72-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
 	ORL     $0x00008040, AX
@@ -2976,6 +1877,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2986,13 +1929,13 @@ next_vector_4:
 	VXORPS Y7, Y7, Y7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	VMOVUPS     (DX), Y9
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Y10
@@ -3003,45 +1946,41 @@ next_row_6:
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Y13
 	ADDQ        R11, DX
-	VMOVUPS     (DX), Y14
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Y15
-	ADDQ        R11, DX
 	MOVQ        R9, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_7
+	JZ          absent_9
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y9, Y8, Y0
 
-absent_7:
+absent_9:
 	TESTQ       $0x00000002, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y10, Y8, Y0
 	VFMADD231PS Y9, Y8, Y1
 
-absent_8:
+absent_10:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y11, Y8, Y0
 	VFMADD231PS Y10, Y8, Y1
 	VFMADD231PS Y9, Y8, Y2
 
-absent_9:
+absent_11:
 	TESTQ       $0x00000008, R8
-	JZ          absent_10
+	JZ          absent_12
 	VMOVUPS     (DI)(SI*1), Y8
 	VFMADD231PS Y12, Y8, Y0
 	VFMADD231PS Y11, Y8, Y1
 	VFMADD231PS Y10, Y8, Y2
 	VFMADD231PS Y9, Y8, Y3
 
-absent_10:
+absent_12:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000010, R8
-	JZ          absent_11
+	JZ          absent_13
 	VMOVUPS     (DI), Y8
 	VFMADD231PS Y13, Y8, Y0
 	VFMADD231PS Y12, Y8, Y1
@@ -3049,95 +1988,68 @@ absent_10:
 	VFMADD231PS Y10, Y8, Y3
 	VFMADD231PS Y9, Y8, Y4
 
-absent_11:
+absent_13:
 	TESTQ       $0x00000020, R8
-	JZ          absent_12
+	JZ          absent_14
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y14, Y8, Y0
 	VFMADD231PS Y13, Y8, Y1
 	VFMADD231PS Y12, Y8, Y2
 	VFMADD231PS Y11, Y8, Y3
 	VFMADD231PS Y10, Y8, Y4
 	VFMADD231PS Y9, Y8, Y5
 
-absent_12:
+absent_14:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000040, R8
-	JZ          absent_13
+	JZ          absent_15
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y15, Y8, Y0
-	VFMADD231PS Y14, Y8, Y1
 	VFMADD231PS Y13, Y8, Y2
 	VFMADD231PS Y12, Y8, Y3
 	VFMADD231PS Y11, Y8, Y4
 	VFMADD231PS Y10, Y8, Y5
 	VFMADD231PS Y9, Y8, Y6
 
-absent_13:
+absent_15:
 	TESTQ       $0x00000080, R8
-	JZ          absent_14
+	JZ          absent_16
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y15, Y8, Y1
-	VFMADD231PS Y14, Y8, Y2
 	VFMADD231PS Y13, Y8, Y3
 	VFMADD231PS Y12, Y8, Y4
 	VFMADD231PS Y11, Y8, Y5
 	VFMADD231PS Y10, Y8, Y6
 	VFMADD231PS Y9, Y8, Y7
 
-absent_14:
+absent_16:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000100, R8
-	JZ          absent_15
+	JZ          absent_17
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y15, Y8, Y2
-	VFMADD231PS Y14, Y8, Y3
 	VFMADD231PS Y13, Y8, Y4
 	VFMADD231PS Y12, Y8, Y5
 	VFMADD231PS Y11, Y8, Y6
 	VFMADD231PS Y10, Y8, Y7
 
-absent_15:
+absent_17:
 	TESTQ       $0x00000200, R8
-	JZ          absent_16
+	JZ          absent_18
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y15, Y8, Y3
-	VFMADD231PS Y14, Y8, Y4
 	VFMADD231PS Y13, Y8, Y5
 	VFMADD231PS Y12, Y8, Y6
 	VFMADD231PS Y11, Y8, Y7
 
-absent_16:
+absent_18:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000400, R8
-	JZ          absent_17
+	JZ          absent_19
 	VMOVUPS     (DI), Y8
-	VFMADD231PS Y15, Y8, Y4
-	VFMADD231PS Y14, Y8, Y5
 	VFMADD231PS Y13, Y8, Y6
 	VFMADD231PS Y12, Y8, Y7
 
-absent_17:
-	TESTQ       $0x00000800, R8
-	JZ          absent_18
-	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y15, Y8, Y5
-	VFMADD231PS Y14, Y8, Y6
-	VFMADD231PS Y13, Y8, Y7
-
-absent_18:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00001000, R8
-	JZ          absent_19
-	VMOVUPS     (DI), Y8
-	VFMADD231PS Y15, Y8, Y6
-	VFMADD231PS Y14, Y8, Y7
-
 absent_19:
-	TESTQ       $0x00002000, R8
+	TESTQ       $0x00000800, R8
 	JZ          absent_20
 	VMOVUPS     (DI)(SI*1), Y8
-	VFMADD231PS Y15, Y8, Y7
+	VFMADD231PS Y13, Y8, Y7
 
 absent_20:
 	ADDQ    lineCall_rowStep+0(AX), R9
@@ -3146,9 +2058,9 @@ absent_20:
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
 	JZ      skip_21
@@ -3550,6 +2462,1346 @@ skip_31:
 	ADDQ  R11, 40(SP)
 
 skip_32:
+	ADDQ    $0x20, R15
+	DECQ    32(SP)
+	JNZ     next_line_1
+	LDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func depthwise5By2AVX2(c uintptr)
+// Requires: AVX, AVX2, CMOV, FMA3, SSE
+TEXT ·depthwise5By2AVX2(SB), NOSPLIT, $72-8
+	STMXCSR (SP)
+	MOVL    (SP), AX
+	ORL     $0x00008040, AX
+	MOVL    AX, 4(SP)
+	LDMXCSR 4(SP)
+	MOVQ    c+0(FP), AX
+	MOVQ    lineCall_lineCount+0(AX), CX
+	MOVQ    CX, 32(SP)
+	MOVQ    lineCall_totals+0(AX), CX
+	MOVQ    CX, 40(SP)
+	MOVQ    lineCall_output+0(AX), CX
+	MOVQ    CX, 48(SP)
+	MOVQ    lineCall_residual+0(AX), CX
+	MOVQ    CX, 56(SP)
+	MOVQ    lineCall_lines+0(AX), R15
+	MOVQ    lineCall_columnStep+0(AX), SI
+	MOVQ    lineCall_pixelStep+0(AX), R11
+
+next_line_1:
+	MOVQ  line_row+0(R15), CX
+	IMULQ lineCall_inputRow+0(AX), CX
+	ADDQ  lineCall_input+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  line_weights+0(R15), CX
+	ADDQ  lineCall_filter+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  lineCall_strips+0(AX), R10
+	MOVQ  lineCall_stripCount+0(AX), CX
+	MOVQ  CX, 8(SP)
+
+next_strip_2:
+	MOVQ  (R10), CX
+	IMULQ lineCall_inputPixel+0(AX), CX
+	ADDQ  16(SP), CX
+	MOVQ  CX, 64(SP)
+	MOVQ  8(R10), R12
+	MOVQ  16(R10), R8
+	XORQ  BX, BX
+
+next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   line_rows+0(R15), CX
+	TESTQ  CX, CX
+	JZ     skip_7
+	MOVQ   64(SP), R9
+	ADDQ   BX, R9
+	MOVQ   24(SP), DX
+	ADDQ   BX, DX
+
+next_row_8:
+	VMOVUPS     (DX), Y9
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y10
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y11
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y12
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y13
+	ADDQ        R11, DX
+	MOVQ        R9, DI
+	TESTQ       $0x00000001, R8
+	JZ          absent_9
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y9, Y8, Y0
+
+absent_9:
+	TESTQ       $0x00000002, R8
+	JZ          absent_10
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y10, Y8, Y0
+
+absent_10:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000004, R8
+	JZ          absent_11
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y11, Y8, Y0
+	VFMADD231PS Y9, Y8, Y1
+
+absent_11:
+	TESTQ       $0x00000008, R8
+	JZ          absent_12
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y0
+	VFMADD231PS Y10, Y8, Y1
+
+absent_12:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000010, R8
+	JZ          absent_13
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y0
+	VFMADD231PS Y11, Y8, Y1
+	VFMADD231PS Y9, Y8, Y2
+
+absent_13:
+	TESTQ       $0x00000020, R8
+	JZ          absent_14
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y1
+	VFMADD231PS Y10, Y8, Y2
+
+absent_14:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000040, R8
+	JZ          absent_15
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y1
+	VFMADD231PS Y11, Y8, Y2
+	VFMADD231PS Y9, Y8, Y3
+
+absent_15:
+	TESTQ       $0x00000080, R8
+	JZ          absent_16
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y2
+	VFMADD231PS Y10, Y8, Y3
+
+absent_16:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000100, R8
+	JZ          absent_17
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y2
+	VFMADD231PS Y11, Y8, Y3
+	VFMADD231PS Y9, Y8, Y4
+
+absent_17:
+	TESTQ       $0x00000200, R8
+	JZ          absent_18
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y3
+	VFMADD231PS Y10, Y8, Y4
+
+absent_18:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000400, R8
+	JZ          absent_19
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y3
+	VFMADD231PS Y11, Y8, Y4
+	VFMADD231PS Y9, Y8, Y5
+
+absent_19:
+	TESTQ       $0x00000800, R8
+	JZ          absent_20
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y4
+	VFMADD231PS Y10, Y8, Y5
+
+absent_20:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00001000, R8
+	JZ          absent_21
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y4
+	VFMADD231PS Y11, Y8, Y5
+	VFMADD231PS Y9, Y8, Y6
+
+absent_21:
+	TESTQ       $0x00002000, R8
+	JZ          absent_22
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y5
+	VFMADD231PS Y10, Y8, Y6
+
+absent_22:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00004000, R8
+	JZ          absent_23
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y5
+	VFMADD231PS Y11, Y8, Y6
+	VFMADD231PS Y9, Y8, Y7
+
+absent_23:
+	TESTQ       $0x00008000, R8
+	JZ          absent_24
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y6
+	VFMADD231PS Y10, Y8, Y7
+
+absent_24:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00010000, R8
+	JZ          absent_25
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y6
+	VFMADD231PS Y11, Y8, Y7
+
+absent_25:
+	TESTQ       $0x00020000, R8
+	JZ          absent_26
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y7
+
+absent_26:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00040000, R8
+	JZ          absent_27
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y7
+
+absent_27:
+	ADDQ    lineCall_rowStep+0(AX), R9
+	MOVQ    R9, DI
+	SUBQ    lineCall_ring+0(AX), DI
+	CMPQ    CX, line_wrap+0(R15)
+	CMOVQEQ DI, R9
+	DECQ    CX
+	JNZ     next_row_8
+
+skip_7:
+	MOVQ    lineCall_scale+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_28
+	VMOVUPS (DI)(BX*1), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+skip_28:
+	MOVQ    lineCall_shift+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_29
+	VMOVUPS (DI)(BX*1), Y8
+	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y1, Y1
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y8, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y5, Y5
+	VADDPS  Y8, Y6, Y6
+	VADDPS  Y8, Y7, Y7
+
+skip_29:
+	MOVQ   56(SP), DI
+	TESTQ  DI, DI
+	JZ     skip_30
+	VADDPS (DI)(BX*1), Y0, Y0
+	CMPQ   R12, $0x01
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y1, Y1
+	CMPQ   R12, $0x02
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y2, Y2
+	CMPQ   R12, $0x03
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y3, Y3
+	CMPQ   R12, $0x04
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y4, Y4
+	CMPQ   R12, $0x05
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y5, Y5
+	CMPQ   R12, $0x06
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y6, Y6
+	CMPQ   R12, $0x07
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y7, Y7
+
+pixels_done_31:
+skip_30:
+	MOVQ         lineCall_clamp+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_32
+	VBROADCASTSS lineCall_low+0(AX), Y8
+	VBROADCASTSS lineCall_high+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip_32:
+	MOVQ         lineCall_swish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_33
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y0, Y8
+	VMULPS       Y15, Y1, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y0, Y0
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y1, Y1
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y2, Y8
+	VMULPS       Y15, Y3, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y2, Y2
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y3, Y3
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y4, Y8
+	VMULPS       Y15, Y5, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y4, Y4
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y5, Y5
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y6, Y8
+	VMULPS       Y15, Y7, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y6, Y6
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y7, Y7
+
+skip_33:
+	MOVQ         lineCall_hardSwish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_34
+	VBROADCASTSS (DI), Y8
+	VBROADCASTSS 4(DI), Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 12(DI), Y11
+	VADDPS       Y8, Y0, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y0, Y0
+	VADDPS       Y8, Y1, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y1, Y1
+	VADDPS       Y8, Y2, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y2, Y2
+	VADDPS       Y8, Y3, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y3, Y3
+	VADDPS       Y8, Y4, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y4, Y4
+	VADDPS       Y8, Y5, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y5, Y5
+	VADDPS       Y8, Y6, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y6, Y6
+	VADDPS       Y8, Y7, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y7, Y7
+
+skip_34:
+	MOVQ    48(SP), DI
+	VMOVUPS Y0, (DI)(BX*1)
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y1, (DI)(BX*1)
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y2, (DI)(BX*1)
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y3, (DI)(BX*1)
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y4, (DI)(BX*1)
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y5, (DI)(BX*1)
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y6, (DI)(BX*1)
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Y7, (DI)(BX*1)
+
+pixels_done_35:
+	MOVQ    40(SP), R9
+	TESTQ   R9, R9
+	JZ      skip_36
+	VMOVUPS (R9)(BX*1), Y8
+	VADDPS  Y0, Y8, Y8
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y1, Y8, Y8
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y2, Y8, Y8
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y3, Y8, Y8
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y4, Y8, Y8
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y5, Y8, Y8
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y6, Y8, Y8
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Y7, Y8, Y8
+
+pixels_done_37:
+	VMOVUPS Y8, (R9)(BX*1)
+
+skip_36:
+	MOVQ    lineCall_lastVector+0(AX), CX
+	CMPQ    BX, CX
+	JEQ     vectors_done_3
+	ADDQ    $0x20, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	JMP     next_vector_4
+
+vectors_done_3:
+	IMULQ R11, R12
+	ADDQ  R12, 48(SP)
+	MOVQ  56(SP), CX
+	TESTQ CX, CX
+	JZ    skip_38
+	ADDQ  R12, 56(SP)
+
+skip_38:
+	MOVQ  lineCall_segments+0(AX), CX
+	LEAQ  16(R10)(CX*8), R10
+	DECQ  8(SP)
+	JNZ   next_strip_2
+	MOVQ  40(SP), CX
+	TESTQ CX, CX
+	JZ    skip_39
+	ADDQ  R11, 40(SP)
+
+skip_39:
+	ADDQ    $0x20, R15
+	DECQ    32(SP)
+	JNZ     next_line_1
+	LDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func depthwise7By1AVX2(c uintptr)
+// Requires: AVX, AVX2, CMOV, FMA3, SSE
+TEXT ·depthwise7By1AVX2(SB), NOSPLIT, $72-8
+	STMXCSR (SP)
+	MOVL    (SP), AX
+	ORL     $0x00008040, AX
+	MOVL    AX, 4(SP)
+	LDMXCSR 4(SP)
+	MOVQ    c+0(FP), AX
+	MOVQ    lineCall_lineCount+0(AX), CX
+	MOVQ    CX, 32(SP)
+	MOVQ    lineCall_totals+0(AX), CX
+	MOVQ    CX, 40(SP)
+	MOVQ    lineCall_output+0(AX), CX
+	MOVQ    CX, 48(SP)
+	MOVQ    lineCall_residual+0(AX), CX
+	MOVQ    CX, 56(SP)
+	MOVQ    lineCall_lines+0(AX), R15
+	MOVQ    lineCall_columnStep+0(AX), SI
+	MOVQ    lineCall_pixelStep+0(AX), R11
+
+next_line_1:
+	MOVQ  line_row+0(R15), CX
+	IMULQ lineCall_inputRow+0(AX), CX
+	ADDQ  lineCall_input+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  line_weights+0(R15), CX
+	ADDQ  lineCall_filter+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  lineCall_strips+0(AX), R10
+	MOVQ  lineCall_stripCount+0(AX), CX
+	MOVQ  CX, 8(SP)
+
+next_strip_2:
+	MOVQ  (R10), CX
+	IMULQ lineCall_inputPixel+0(AX), CX
+	ADDQ  16(SP), CX
+	MOVQ  CX, 64(SP)
+	MOVQ  8(R10), R12
+	MOVQ  16(R10), R8
+	XORQ  BX, BX
+
+next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   line_rows+0(R15), CX
+	TESTQ  CX, CX
+	JZ     skip_7
+	MOVQ   64(SP), R9
+	ADDQ   BX, R9
+	MOVQ   24(SP), DX
+	ADDQ   BX, DX
+
+next_row_8:
+	VMOVUPS     (DX), Y9
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y10
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y11
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y12
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y13
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y14
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Y15
+	ADDQ        R11, DX
+	MOVQ        R9, DI
+	TESTQ       $0x00000001, R8
+	JZ          absent_9
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y9, Y8, Y0
+
+absent_9:
+	TESTQ       $0x00000002, R8
+	JZ          absent_10
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y10, Y8, Y0
+	VFMADD231PS Y9, Y8, Y1
+
+absent_10:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000004, R8
+	JZ          absent_11
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y11, Y8, Y0
+	VFMADD231PS Y10, Y8, Y1
+	VFMADD231PS Y9, Y8, Y2
+
+absent_11:
+	TESTQ       $0x00000008, R8
+	JZ          absent_12
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y12, Y8, Y0
+	VFMADD231PS Y11, Y8, Y1
+	VFMADD231PS Y10, Y8, Y2
+	VFMADD231PS Y9, Y8, Y3
+
+absent_12:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000010, R8
+	JZ          absent_13
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y13, Y8, Y0
+	VFMADD231PS Y12, Y8, Y1
+	VFMADD231PS Y11, Y8, Y2
+	VFMADD231PS Y10, Y8, Y3
+	VFMADD231PS Y9, Y8, Y4
+
+absent_13:
+	TESTQ       $0x00000020, R8
+	JZ          absent_14
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y14, Y8, Y0
+	VFMADD231PS Y13, Y8, Y1
+	VFMADD231PS Y12, Y8, Y2
+	VFMADD231PS Y11, Y8, Y3
+	VFMADD231PS Y10, Y8, Y4
+	VFMADD231PS Y9, Y8, Y5
+
+absent_14:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000040, R8
+	JZ          absent_15
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y15, Y8, Y0
+	VFMADD231PS Y14, Y8, Y1
+	VFMADD231PS Y13, Y8, Y2
+	VFMADD231PS Y12, Y8, Y3
+	VFMADD231PS Y11, Y8, Y4
+	VFMADD231PS Y10, Y8, Y5
+	VFMADD231PS Y9, Y8, Y6
+
+absent_15:
+	TESTQ       $0x00000080, R8
+	JZ          absent_16
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y15, Y8, Y1
+	VFMADD231PS Y14, Y8, Y2
+	VFMADD231PS Y13, Y8, Y3
+	VFMADD231PS Y12, Y8, Y4
+	VFMADD231PS Y11, Y8, Y5
+	VFMADD231PS Y10, Y8, Y6
+	VFMADD231PS Y9, Y8, Y7
+
+absent_16:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000100, R8
+	JZ          absent_17
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y15, Y8, Y2
+	VFMADD231PS Y14, Y8, Y3
+	VFMADD231PS Y13, Y8, Y4
+	VFMADD231PS Y12, Y8, Y5
+	VFMADD231PS Y11, Y8, Y6
+	VFMADD231PS Y10, Y8, Y7
+
+absent_17:
+	TESTQ       $0x00000200, R8
+	JZ          absent_18
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y15, Y8, Y3
+	VFMADD231PS Y14, Y8, Y4
+	VFMADD231PS Y13, Y8, Y5
+	VFMADD231PS Y12, Y8, Y6
+	VFMADD231PS Y11, Y8, Y7
+
+absent_18:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000400, R8
+	JZ          absent_19
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y15, Y8, Y4
+	VFMADD231PS Y14, Y8, Y5
+	VFMADD231PS Y13, Y8, Y6
+	VFMADD231PS Y12, Y8, Y7
+
+absent_19:
+	TESTQ       $0x00000800, R8
+	JZ          absent_20
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y15, Y8, Y5
+	VFMADD231PS Y14, Y8, Y6
+	VFMADD231PS Y13, Y8, Y7
+
+absent_20:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00001000, R8
+	JZ          absent_21
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y15, Y8, Y6
+	VFMADD231PS Y14, Y8, Y7
+
+absent_21:
+	TESTQ       $0x00002000, R8
+	JZ          absent_22
+	VMOVUPS     (DI)(SI*1), Y8
+	VFMADD231PS Y15, Y8, Y7
+
+absent_22:
+	ADDQ    lineCall_rowStep+0(AX), R9
+	MOVQ    R9, DI
+	SUBQ    lineCall_ring+0(AX), DI
+	CMPQ    CX, line_wrap+0(R15)
+	CMOVQEQ DI, R9
+	DECQ    CX
+	JNZ     next_row_8
+
+skip_7:
+	MOVQ    lineCall_scale+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_23
+	VMOVUPS (DI)(BX*1), Y8
+	VMULPS  Y8, Y0, Y0
+	VMULPS  Y8, Y1, Y1
+	VMULPS  Y8, Y2, Y2
+	VMULPS  Y8, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y8, Y5, Y5
+	VMULPS  Y8, Y6, Y6
+	VMULPS  Y8, Y7, Y7
+
+skip_23:
+	MOVQ    lineCall_shift+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_24
+	VMOVUPS (DI)(BX*1), Y8
+	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y1, Y1
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y8, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y5, Y5
+	VADDPS  Y8, Y6, Y6
+	VADDPS  Y8, Y7, Y7
+
+skip_24:
+	MOVQ   56(SP), DI
+	TESTQ  DI, DI
+	JZ     skip_25
+	VADDPS (DI)(BX*1), Y0, Y0
+	CMPQ   R12, $0x01
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y1, Y1
+	CMPQ   R12, $0x02
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y2, Y2
+	CMPQ   R12, $0x03
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y3, Y3
+	CMPQ   R12, $0x04
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y4, Y4
+	CMPQ   R12, $0x05
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y5, Y5
+	CMPQ   R12, $0x06
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y6, Y6
+	CMPQ   R12, $0x07
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Y7, Y7
+
+pixels_done_26:
+skip_25:
+	MOVQ         lineCall_clamp+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_27
+	VBROADCASTSS lineCall_low+0(AX), Y8
+	VBROADCASTSS lineCall_high+0(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip_27:
+	MOVQ         lineCall_swish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_28
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y0, Y8
+	VMULPS       Y15, Y1, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y0, Y0
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y1, Y1
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y2, Y8
+	VMULPS       Y15, Y3, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y2, Y2
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y3, Y3
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y4, Y8
+	VMULPS       Y15, Y5, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y4, Y4
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y5, Y5
+	VBROADCASTSS (DI), Y15
+	VMULPS       Y15, Y6, Y8
+	VMULPS       Y15, Y7, Y11
+	VBROADCASTSS 8(DI), Y15
+	VMAXPS       Y8, Y15, Y8
+	VMAXPS       Y11, Y15, Y11
+	VBROADCASTSS 12(DI), Y15
+	VMINPS       Y8, Y15, Y9
+	VMINPS       Y11, Y15, Y12
+	VBROADCASTSS 16(DI), Y15
+	VROUNDPS     $0x09, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y15, Y8, Y8
+	VPSLLD       $0x17, Y8, Y8
+	VROUNDPS     $0x09, Y12, Y11
+	VSUBPS       Y11, Y12, Y12
+	VADDPS       Y15, Y11, Y11
+	VPSLLD       $0x17, Y11, Y11
+	VBROADCASTSS 40(DI), Y15
+	VMOVAPS      Y15, Y10
+	VMOVAPS      Y15, Y13
+	VBROADCASTSS 36(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 32(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 28(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 24(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 20(DI), Y15
+	VFMADD213PS  Y15, Y9, Y10
+	VFMADD213PS  Y15, Y12, Y13
+	VBROADCASTSS 4(DI), Y15
+	VFMADD213PS  Y15, Y8, Y10
+	VDIVPS       Y10, Y6, Y6
+	VFMADD213PS  Y15, Y11, Y13
+	VDIVPS       Y13, Y7, Y7
+
+skip_28:
+	MOVQ         lineCall_hardSwish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_29
+	VBROADCASTSS (DI), Y8
+	VBROADCASTSS 4(DI), Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 12(DI), Y11
+	VADDPS       Y8, Y0, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y0, Y0
+	VADDPS       Y8, Y1, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y1, Y1
+	VADDPS       Y8, Y2, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y2, Y2
+	VADDPS       Y8, Y3, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y3, Y3
+	VADDPS       Y8, Y4, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y4, Y4
+	VADDPS       Y8, Y5, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y5, Y5
+	VADDPS       Y8, Y6, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y6, Y6
+	VADDPS       Y8, Y7, Y12
+	VMAXPS       Y12, Y9, Y12
+	VMINPS       Y12, Y10, Y12
+	VMULPS       Y11, Y12, Y12
+	VMULPS       Y12, Y7, Y7
+
+skip_29:
+	MOVQ    48(SP), DI
+	VMOVUPS Y0, (DI)(BX*1)
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y1, (DI)(BX*1)
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y2, (DI)(BX*1)
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y3, (DI)(BX*1)
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y4, (DI)(BX*1)
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y5, (DI)(BX*1)
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y6, (DI)(BX*1)
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Y7, (DI)(BX*1)
+
+pixels_done_30:
+	MOVQ    40(SP), R9
+	TESTQ   R9, R9
+	JZ      skip_31
+	VMOVUPS (R9)(BX*1), Y8
+	VADDPS  Y0, Y8, Y8
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y1, Y8, Y8
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y2, Y8, Y8
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y3, Y8, Y8
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y4, Y8, Y8
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y5, Y8, Y8
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y6, Y8, Y8
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Y7, Y8, Y8
+
+pixels_done_32:
+	VMOVUPS Y8, (R9)(BX*1)
+
+skip_31:
+	MOVQ    lineCall_lastVector+0(AX), CX
+	CMPQ    BX, CX
+	JEQ     vectors_done_3
+	ADDQ    $0x20, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	JMP     next_vector_4
+
+vectors_done_3:
+	IMULQ R11, R12
+	ADDQ  R12, 48(SP)
+	MOVQ  56(SP), CX
+	TESTQ CX, CX
+	JZ    skip_33
+	ADDQ  R12, 56(SP)
+
+skip_33:
+	MOVQ  lineCall_segments+0(AX), CX
+	LEAQ  16(R10)(CX*8), R10
+	DECQ  8(SP)
+	JNZ   next_strip_2
+	MOVQ  40(SP), CX
+	TESTQ CX, CX
+	JZ    skip_34
+	ADDQ  R11, 40(SP)
+
+skip_34:
 	ADDQ    $0x20, R15
 	DECQ    32(SP)
 	JNZ     next_line_1

@@ -38,6 +38,7 @@ type lineCall struct {
 	stripCount int
 
 	output                 *float32
+	ahead                  int      // If not zero, how far beyond a strip to prefetch the output.
 	scale, shift, residual *float32 // Each may be nil.
 	clamp                  int
 	low, high              float32
@@ -119,6 +120,7 @@ type lineJob struct {
 	inChannels int
 	filter     []float32
 	epilogue   *gemm.Epilogue // An activation that is not InRegisters needs all the channels.
+	shared     bool           // The output may be in another core's cache.
 }
 
 // compute writes some rows to the start of out, where the residual begins too. totals is nil, or has a pixel for each
@@ -139,6 +141,9 @@ func (t *lineTables) compute(j *lineJob, out, totals []float32, rows gemm.Range)
 	c.rowStep, c.ring, c.columnStep = t.H.Dilation*c.inputRow, t.ringRows*c.inputRow, c.inputPixel
 	if !slides(w) {
 		c.segmentStep, c.columnStep = w.Dilation*c.inputPixel, w.Stride*c.inputPixel
+	}
+	if j.shared {
+		c.ahead = stripPixels * c.pixelStep
 	}
 	activation := c.setEpilogue(e, first)
 	for y := 0; totals != nil && y < rows.Len(); y++ {

@@ -93,6 +93,7 @@ func (d *depthwise) strips() {
 	d.MOVQ(at(d.strip, stripCount), d.count)
 	d.MOVQ(at(d.strip, stripMasks), d.valid)
 	d.eachVector(d.channel, d.temporary, func() {
+		d.fetchOutputs()
 		d.accumulate(start)
 		d.finish()
 	})
@@ -103,6 +104,25 @@ func (d *depthwise) strips() {
 	d.LEAQ(indexed(d.strip, d.temporary, 8, stripMasks), d.strip)
 	d.DECQ(d.stripsLeft)
 	d.JNZ(nextStrip)
+}
+
+// fetchOutputs asks, once for each line of the cache, for what a later strip will write.
+func (d *depthwise) fetchOutputs() {
+	if d.isa != avx2 {
+		return
+	}
+	d.ifSet(d.field("ahead"), d.cursor, func() {
+		asked := d.newLabel("asked")
+		d.TESTQ(U32(line-1), d.channel)
+		d.JNZ(asked)
+		d.ADDQ(d.output, d.cursor)
+		d.ADDQ(d.channel, d.cursor)
+		for range stripPixels {
+			d.fetchToWrite(d.cursor, 0)
+			d.ADDQ(d.pixelStep, d.cursor)
+		}
+		d.mark(asked)
+	})
 }
 
 func (d *depthwise) sums() []reg.Register {
