@@ -70,7 +70,7 @@ func (f *Callable) cut(ctx context.Context, p *place, named []*place, inputs []*
 	if sp := f.spreads[key]; sp != nil {
 		return sp, nil
 	}
-	options, library := partition.Options{Default: p.text}, withDevices(f.library, full)
+	options, library := partition.Options{Default: p.text, Limits: c.config.Env.Limits}, withDevices(f.library, full)
 	for _, cpu := range c.cpus {
 		options.Devices = append(options.Devices, partition.Device{Name: cpu.text, Incarnation: 1})
 	}

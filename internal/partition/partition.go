@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/flat"
 	"github.com/tenon-ml/tenon/internal/ir"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/rendezvous"
@@ -33,6 +34,8 @@ type Options struct {
 	Default string
 	// Soft lets a node that asks for a type or an index that its task lacks go to another device of that task.
 	Soft bool
+	// Limits bound what inlining and lowering make of the graph.
+	Limits limits.Limits
 }
 
 // Input says where an input of a function is.
@@ -227,6 +230,7 @@ func (c *cutter) callerAttrs(n *flat.Node, role string, index int) ops.Attrs {
 
 // split places a graph, and leaves it without an edge between devices.
 func split(g *flat.Graph, inputs []Input, o Options) (*cutter, error) {
+	g.Limits = o.Limits
 	p, err := newPlacer(g, inputs, o)
 	if err == nil {
 		err = p.placeAll()

@@ -84,6 +84,18 @@ func TestOnlyLoopsThatSpanDevicesAreLowered(t *testing.T) {
 	}
 }
 
+func TestLoweringKeepsToTheLimits(t *testing.T) {
+	b := function(nil, func(f *builder, _ []ref) []ref {
+		return f.Repeat(f.Const(3), []ref{f.Const(2)}, func(f *builder, _ ref, state []ref) []ref {
+			return []ref{on(f, w1, f.Op("Square", state))}
+		})
+	})
+	tight := cluster
+	tight.Limits.Nodes = 2
+	_, err := cut(b, nil, tight)
+	statustest.Want(t, err, status.ResourceExhausted, "Nodes")
+}
+
 func TestEachOpSeesThePartOnItsOwnDevice(t *testing.T) {
 	b := function([]dense.DType{dense.Resource}, func(f *builder, args []ref) []ref {
 		each := on(f, "/device:COMPOSITE:0", f.Op("AssignAddVariableOp", args, 100))

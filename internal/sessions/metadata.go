@@ -20,7 +20,7 @@ type placement struct {
 }
 
 func (l *local) place(item passes.Item) (*placement, error) {
-	options := partition.Options{Soft: true}
+	options := partition.Options{Soft: true, Limits: l.envs[0].Limits}
 	for _, d := range l.devices {
 		options.Devices = append(options.Devices, partition.Device{Name: d.GetName(), Incarnation: d.GetIncarnation()})
 	}

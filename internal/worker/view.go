@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-ml/tenon/device"
 	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/limits"
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/partition"
 	"github.com/tenon-ml/tenon/internal/pb"
@@ -21,6 +22,7 @@ type view struct {
 	device  string
 	server  *pb.ServerDef
 	peers   rpc.Tasks
+	limits  limits.Limits
 	devices []*pb.DeviceAttributes // Those that functions may use. The first is this task's.
 }
 
@@ -34,7 +36,7 @@ func (w *Worker) newView(server *pb.ServerDef, devices []*pb.DeviceAttributes) *
 	}
 	v := &view{
 		serial: rpc.NewID(), task: rpc.TaskName(named.GetJobName(), int(named.GetTaskIndex())), server: server,
-		peers: w.config.Dialer.Tasks(listed.GetCluster()),
+		peers: w.config.Dialer.Tasks(listed.GetCluster()), limits: w.config.Limits,
 	}
 	v.device = v.task + "/device:CPU:0"
 	own := &pb.DeviceAttributes{Name: v.device, DeviceType: "CPU", Incarnation: w.incarnation, XlaGlobalId: -1}
@@ -63,7 +65,8 @@ func (v *view) admit(requested string) error {
 // placement says where the nodes of a call with a config may go.
 func (v *view) placement(config *pb.ConfigProto) partition.Options {
 	o := partition.Options{
-		Soft: config.GetAllowSoftPlacement() || v.server.GetDefaultSessionConfig().GetAllowSoftPlacement(),
+		Soft:   config.GetAllowSoftPlacement() || v.server.GetDefaultSessionConfig().GetAllowSoftPlacement(),
+		Limits: v.limits,
 	}
 	for _, d := range v.devices {
 		o.Devices = append(o.Devices, partition.Device{Name: d.GetName(), Incarnation: d.GetIncarnation()})
