@@ -43,9 +43,11 @@ func alone(t *testing.T, r *rand.Rand, s conv.Shape, in []float32, last bool) ([
 
 func TestBottleneck(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
-		for _, channels := range []int{128, 144, 128, 144} { // Large enough for several tasks on each thread.
-			first := square(isa, 1, 36, 1, 1, 48, channels, 1)
-			checkBottleneck(t, r, &first, square(isa, 1, 36, 3, 1, channels, channels, channels))
+		// These are large enough for several tasks on each thread, by rows, by groups and by both.
+		for _, s := range slices.Repeat([][3]int{{1, 36, 128}, {1, 36, 144}, {2, 30, 144}, {1, 9, 2048}}, 4) {
+			batch, side, channels := s[0], s[1], s[2]
+			first := square(isa, batch, side, 1, 1, 64, channels, 1)
+			checkBottleneck(t, r, &first, square(isa, batch, side, 3, 1, channels, channels, channels))
 		}
 		for trial := range 30 {
 			first := square(isa, 1+r.IntN(3), 1, 1, 1, 1+r.IntN(5), 8*(1+r.IntN(19)), 1)

@@ -1,18 +1,21 @@
 package gemm_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/pool"
 	"github.com/tenon-ml/tenon/internal/simd"
 	"github.com/tenon-ml/tenon/internal/simd/gemm"
 	"github.com/tenon-ml/tenon/internal/simd/gemm/gemmtest"
 )
 
 // withZeros returns random numbers of which a share is zero, of either sign.
-func withZeros(t *testing.T, r *rand.Rand, n int, share float64) []float32 {
+func withZeros(t testing.TB, r *rand.Rand, n int, share float64) []float32 {
 	values := gemmtest.Random(t, r, n)
 	for i := range values {
 		if r.Float64() < share {
@@ -82,4 +85,19 @@ func TestZerosAreMultipliedWhenTheyMustBe(t *testing.T) {
 		b.Data[r.IntN(len(b.Data))] = float32(math.Inf(1))
 		skipped(t, isa, r, gemm.Left{Data: withZeros(t, r, rows*depth, 0.9), Stride: depth}, b, rows, false)
 	})
+}
+
+func BenchmarkZeros(b *testing.B) {
+	for _, s := range [][3]int{{1, 256, 128}, {784, 128, 512}, {196, 1024, 256}, {49, 512, 2048}} {
+		for _, percent := range []int{0, 35, 50, 75} {
+			b.Run(fmt.Sprintf("%dx%dx%d/zeros=%d%%", s[0], s[1], s[2], percent), func(b *testing.B) {
+				p := gemm.Dense(s[0], s[1], s[2])
+				p.Packed, p.Finite = true, func() bool { return true }
+				plan, team := gemm.NewPlan(p), pool.NewTeam(1)
+				left := withZeros(b, rand.New(rand.NewPCG(1, 2)), s[0]*s[1], float64(percent)/100)
+				right, out := gemmtest.Ones(s[1]*s[2]), dense.AlignedFloats(s[0]*s[2])
+				gemmtest.Measure(b, s[0]*s[1]*s[2], func() { plan.Run(team, out, left, right, &gemm.Epilogue{}) })
+			})
+		}
+	}
 }

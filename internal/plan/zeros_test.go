@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/tenon-ml/tenon/internal/dense"
+	"github.com/tenon-ml/tenon/internal/ops"
+)
+
+func TestPassingOverZerosKeepsEveryResult(t *testing.T) {
+	const channels = 64
+	same := ops.Attrs{"strides": []int{1, 2, 2, 1}, "padding": "SAME"}
+	for name, layer := range map[string]struct {
+		input, weights []int
+		apply          func(n network, x, w ref) ref
+	}{
+		"dense": {[]int{9, channels}, []int{channels, 96}, func(n network, x, w ref) ref { return n.Op("MatMul", x, w) }},
+		"dense layers": {[]int{9, channels}, []int{channels, 96}, func(n network, x, w ref) ref {
+			return n.Op("MatMul", n.Op("MatMul", x, w), n.weights(1, 96, 5))
+		}},
+		"convolution": {[]int{1, 7, 7, channels}, []int{3, 3, channels, 80}, func(n network, x, w ref) ref {
+			return n.Op("Conv2D", x, w, same)
+		}},
+	} {
+		for _, odd := range []float64{1, math.Inf(1), math.NaN()} {
+			b, rng := newBench(t), rand.New(rand.NewPCG(1, 2))
+			n, x := network{builder: b.builder, rng: rng}, b.Input("x", dense.Float32)
+			input, weights := normal(rng, layer.input...), normal(rng, layer.weights...)
+			dense.Data[float32](weights)[3] = float32(odd)
+			y := layer.apply(n, n.Op("Relu", x), n.Const(weights))
+			got := dense.Data[float32](b.run(b.compile([]ref{x}, y), input)[0])
+			b.config.Off = []string{"zeros"}
+			for i, want := range dense.Data[float32](b.run(b.compile([]ref{x}, y), input)[0]) {
+				if got[i] != want && !(math.IsNaN(float64(got[i])) && math.IsNaN(float64(want))) {
+					t.Fatalf("%s with a weight of %v: element %d is %v, want %v", name, odd, i, got[i], want)
+				}
+			}
+		}
+	}
+}
