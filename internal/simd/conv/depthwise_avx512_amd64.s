@@ -48,6 +48,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -58,88 +100,88 @@ next_vector_4:
 	VXORPS Z7, Z7, Z7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	XORQ R13, R13
 	MOVQ R9, R14
 
-next_segment_7:
+next_segment_9:
 	MOVQ        16(R10)(R13*8), R8
 	VMOVUPS     (DX), Z9
 	ADDQ        R11, DX
 	MOVQ        R14, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z0
 
-absent_8:
+absent_10:
 	TESTQ       $0x00000002, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z9, Z8, Z1
 
-absent_9:
+absent_11:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_10
+	JZ          absent_12
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z2
 
-absent_10:
+absent_12:
 	TESTQ       $0x00000008, R8
-	JZ          absent_11
+	JZ          absent_13
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z9, Z8, Z3
 
-absent_11:
+absent_13:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000010, R8
-	JZ          absent_12
+	JZ          absent_14
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z4
 
-absent_12:
+absent_14:
 	TESTQ       $0x00000020, R8
-	JZ          absent_13
+	JZ          absent_15
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z9, Z8, Z5
 
-absent_13:
+absent_15:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000040, R8
-	JZ          absent_14
+	JZ          absent_16
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z6
 
-absent_14:
+absent_16:
 	TESTQ       $0x00000080, R8
-	JZ          absent_15
+	JZ          absent_17
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z9, Z8, Z7
 
-absent_15:
+absent_17:
 	ADDQ    lineCall_segmentStep+0(AX), R14
 	INCQ    R13
 	CMPQ    R13, lineCall_segments+0(AX)
-	JLT     next_segment_7
+	JLT     next_segment_9
 	ADDQ    lineCall_rowStep+0(AX), R9
 	MOVQ    R9, DI
 	SUBQ    lineCall_ring+0(AX), DI
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
-	JZ      skip_16
+	JZ      skip_18
 	VMOVUPS (DI)(BX*1), Z8
 	VMULPS  Z8, Z0, Z0
 	VMULPS  Z8, Z1, Z1
@@ -150,10 +192,10 @@ skip_5:
 	VMULPS  Z8, Z6, Z6
 	VMULPS  Z8, Z7, Z7
 
-skip_16:
+skip_18:
 	MOVQ    lineCall_shift+0(AX), DI
 	TESTQ   DI, DI
-	JZ      skip_17
+	JZ      skip_19
 	VMOVUPS (DI)(BX*1), Z8
 	VADDPS  Z8, Z0, Z0
 	VADDPS  Z8, Z1, Z1
@@ -164,45 +206,45 @@ skip_16:
 	VADDPS  Z8, Z6, Z6
 	VADDPS  Z8, Z7, Z7
 
-skip_17:
+skip_19:
 	MOVQ   56(SP), DI
 	TESTQ  DI, DI
-	JZ     skip_18
+	JZ     skip_20
 	VADDPS (DI)(BX*1), Z0, Z0
 	CMPQ   R12, $0x01
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z1, Z1
 	CMPQ   R12, $0x02
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z2, Z2
 	CMPQ   R12, $0x03
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z3, Z3
 	CMPQ   R12, $0x04
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z4, Z4
 	CMPQ   R12, $0x05
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z5, Z5
 	CMPQ   R12, $0x06
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z6, Z6
 	CMPQ   R12, $0x07
-	JEQ    pixels_done_19
+	JEQ    pixels_done_21
 	ADDQ   R11, DI
 	VADDPS (DI)(BX*1), Z7, Z7
 
-pixels_done_19:
-skip_18:
+pixels_done_21:
+skip_20:
 	MOVQ         lineCall_clamp+0(AX), DI
 	TESTQ        DI, DI
-	JZ           skip_20
+	JZ           skip_22
 	VBROADCASTSS lineCall_low+0(AX), Z8
 	VBROADCASTSS lineCall_high+0(AX), Z9
 	VMAXPS       Z0, Z8, Z0
@@ -222,10 +264,10 @@ skip_18:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z9, Z7
 
-skip_20:
+skip_22:
 	MOVQ         lineCall_swish+0(AX), DI
 	TESTQ        DI, DI
-	JZ           skip_21
+	JZ           skip_23
 	VBROADCASTSS (DI), Z31
 	VMULPS       Z31, Z0, Z8
 	VMULPS       Z31, Z1, Z11
@@ -331,10 +373,10 @@ skip_20:
 	VADDPS       Z31, Z10, Z10
 	VDIVPS       Z10, Z7, Z7
 
-skip_21:
+skip_23:
 	MOVQ         lineCall_hardSwish+0(AX), DI
 	TESTQ        DI, DI
-	JZ           skip_22
+	JZ           skip_24
 	VBROADCASTSS (DI), Z8
 	VBROADCASTSS 4(DI), Z9
 	VBROADCASTSS 8(DI), Z10
@@ -380,77 +422,77 @@ skip_21:
 	VMULPS       Z11, Z12, Z12
 	VMULPS       Z12, Z7, Z7
 
-skip_22:
+skip_24:
 	MOVQ    48(SP), DI
 	VMOVUPS Z0, (DI)(BX*1)
 	CMPQ    R12, $0x01
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z1, (DI)(BX*1)
 	CMPQ    R12, $0x02
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z2, (DI)(BX*1)
 	CMPQ    R12, $0x03
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z3, (DI)(BX*1)
 	CMPQ    R12, $0x04
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z4, (DI)(BX*1)
 	CMPQ    R12, $0x05
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z5, (DI)(BX*1)
 	CMPQ    R12, $0x06
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z6, (DI)(BX*1)
 	CMPQ    R12, $0x07
-	JEQ     pixels_done_23
+	JEQ     pixels_done_25
 	ADDQ    R11, DI
 	VMOVUPS Z7, (DI)(BX*1)
 
-pixels_done_23:
+pixels_done_25:
 	MOVQ    40(SP), R9
 	TESTQ   R9, R9
-	JZ      skip_24
+	JZ      skip_26
 	VMOVUPS (R9)(BX*1), Z8
 	VADDPS  Z0, Z8, Z8
 	CMPQ    R12, $0x01
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z1, Z8, Z8
 	CMPQ    R12, $0x02
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z2, Z8, Z8
 	CMPQ    R12, $0x03
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z3, Z8, Z8
 	CMPQ    R12, $0x04
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z4, Z8, Z8
 	CMPQ    R12, $0x05
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z5, Z8, Z8
 	CMPQ    R12, $0x06
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z6, Z8, Z8
 	CMPQ    R12, $0x07
-	JEQ     pixels_done_25
+	JEQ     pixels_done_27
 	ADDQ    R11, DI
 	VADDPS  Z7, Z8, Z8
 
-pixels_done_25:
+pixels_done_27:
 	VMOVUPS Z8, (R9)(BX*1)
 
-skip_24:
+skip_26:
 	MOVQ    lineCall_lastVector+0(AX), CX
 	CMPQ    BX, CX
 	JEQ     vectors_done_3
@@ -464,20 +506,20 @@ vectors_done_3:
 	ADDQ  R12, 48(SP)
 	MOVQ  56(SP), CX
 	TESTQ CX, CX
-	JZ    skip_26
+	JZ    skip_28
 	ADDQ  R12, 56(SP)
 
-skip_26:
+skip_28:
 	MOVQ  lineCall_segments+0(AX), CX
 	LEAQ  16(R10)(CX*8), R10
 	DECQ  8(SP)
 	JNZ   next_strip_2
 	MOVQ  40(SP), CX
 	TESTQ CX, CX
-	JZ    skip_27
+	JZ    skip_29
 	ADDQ  R11, 40(SP)
 
-skip_27:
+skip_29:
 	ADDQ    $0x20, R15
 	DECQ    32(SP)
 	JNZ     next_line_1
@@ -528,6 +570,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -538,13 +622,13 @@ next_vector_4:
 	VXORPS Z7, Z7, Z7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	VMOVUPS     (DX), Z9
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Z10
@@ -553,1155 +637,81 @@ next_row_6:
 	ADDQ        R11, DX
 	MOVQ        R9, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_7
+	JZ          absent_9
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z0
 
-absent_7:
+absent_9:
 	TESTQ       $0x00000002, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z10, Z8, Z0
 	VFMADD231PS Z9, Z8, Z1
 
-absent_8:
+absent_10:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z11, Z8, Z0
 	VFMADD231PS Z10, Z8, Z1
 	VFMADD231PS Z9, Z8, Z2
 
-absent_9:
+absent_11:
 	TESTQ       $0x00000008, R8
-	JZ          absent_10
+	JZ          absent_12
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z11, Z8, Z1
 	VFMADD231PS Z10, Z8, Z2
 	VFMADD231PS Z9, Z8, Z3
 
-absent_10:
+absent_12:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000010, R8
-	JZ          absent_11
+	JZ          absent_13
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z11, Z8, Z2
 	VFMADD231PS Z10, Z8, Z3
 	VFMADD231PS Z9, Z8, Z4
 
-absent_11:
+absent_13:
 	TESTQ       $0x00000020, R8
-	JZ          absent_12
+	JZ          absent_14
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z11, Z8, Z3
 	VFMADD231PS Z10, Z8, Z4
 	VFMADD231PS Z9, Z8, Z5
 
-absent_12:
+absent_14:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000040, R8
-	JZ          absent_13
+	JZ          absent_15
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z11, Z8, Z4
 	VFMADD231PS Z10, Z8, Z5
 	VFMADD231PS Z9, Z8, Z6
 
-absent_13:
+absent_15:
 	TESTQ       $0x00000080, R8
-	JZ          absent_14
+	JZ          absent_16
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z11, Z8, Z5
 	VFMADD231PS Z10, Z8, Z6
 	VFMADD231PS Z9, Z8, Z7
 
-absent_14:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
-	JZ          absent_15
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z6
-	VFMADD231PS Z10, Z8, Z7
-
-absent_15:
-	TESTQ       $0x00000200, R8
-	JZ          absent_16
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z11, Z8, Z7
-
-absent_16:
-	ADDQ    lineCall_rowStep+0(AX), R9
-	MOVQ    R9, DI
-	SUBQ    lineCall_ring+0(AX), DI
-	CMPQ    CX, line_wrap+0(R15)
-	CMOVQEQ DI, R9
-	DECQ    CX
-	JNZ     next_row_6
-
-skip_5:
-	MOVQ    lineCall_scale+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_17
-	VMOVUPS (DI)(BX*1), Z8
-	VMULPS  Z8, Z0, Z0
-	VMULPS  Z8, Z1, Z1
-	VMULPS  Z8, Z2, Z2
-	VMULPS  Z8, Z3, Z3
-	VMULPS  Z8, Z4, Z4
-	VMULPS  Z8, Z5, Z5
-	VMULPS  Z8, Z6, Z6
-	VMULPS  Z8, Z7, Z7
-
-skip_17:
-	MOVQ    lineCall_shift+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_18
-	VMOVUPS (DI)(BX*1), Z8
-	VADDPS  Z8, Z0, Z0
-	VADDPS  Z8, Z1, Z1
-	VADDPS  Z8, Z2, Z2
-	VADDPS  Z8, Z3, Z3
-	VADDPS  Z8, Z4, Z4
-	VADDPS  Z8, Z5, Z5
-	VADDPS  Z8, Z6, Z6
-	VADDPS  Z8, Z7, Z7
-
-skip_18:
-	MOVQ   56(SP), DI
-	TESTQ  DI, DI
-	JZ     skip_19
-	VADDPS (DI)(BX*1), Z0, Z0
-	CMPQ   R12, $0x01
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z1, Z1
-	CMPQ   R12, $0x02
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z2, Z2
-	CMPQ   R12, $0x03
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z3, Z3
-	CMPQ   R12, $0x04
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z4, Z4
-	CMPQ   R12, $0x05
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z5, Z5
-	CMPQ   R12, $0x06
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z6, Z6
-	CMPQ   R12, $0x07
-	JEQ    pixels_done_20
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z7, Z7
-
-pixels_done_20:
-skip_19:
-	MOVQ         lineCall_clamp+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_21
-	VBROADCASTSS lineCall_low+0(AX), Z8
-	VBROADCASTSS lineCall_high+0(AX), Z9
-	VMAXPS       Z0, Z8, Z0
-	VMINPS       Z0, Z9, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMINPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMINPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMINPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-
-skip_21:
-	MOVQ         lineCall_swish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_22
-	VBROADCASTSS (DI), Z31
-	VMULPS       Z31, Z0, Z8
-	VMULPS       Z31, Z1, Z11
-	VMULPS       Z31, Z2, Z14
-	VMULPS       Z31, Z3, Z17
-	VMULPS       Z31, Z4, Z20
-	VMULPS       Z31, Z5, Z23
-	VMULPS       Z31, Z6, Z26
-	VREDUCEPS    $0x09, Z8, Z9
-	VREDUCEPS    $0x09, Z11, Z12
-	VREDUCEPS    $0x09, Z14, Z15
-	VREDUCEPS    $0x09, Z17, Z18
-	VREDUCEPS    $0x09, Z20, Z21
-	VREDUCEPS    $0x09, Z23, Z24
-	VREDUCEPS    $0x09, Z26, Z27
-	VBROADCASTSS 40(DI), Z31
-	VMOVAPS      Z31, Z10
-	VMOVAPS      Z31, Z13
-	VMOVAPS      Z31, Z16
-	VMOVAPS      Z31, Z19
-	VMOVAPS      Z31, Z22
-	VMOVAPS      Z31, Z25
-	VMOVAPS      Z31, Z28
-	VBROADCASTSS 36(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 32(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 28(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 24(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 20(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 4(DI), Z31
-	VSCALEFPS    Z8, Z10, Z10
-	VADDPS       Z31, Z10, Z10
-	VDIVPS       Z10, Z0, Z0
-	VSCALEFPS    Z11, Z13, Z13
-	VADDPS       Z31, Z13, Z13
-	VDIVPS       Z13, Z1, Z1
-	VSCALEFPS    Z14, Z16, Z16
-	VADDPS       Z31, Z16, Z16
-	VDIVPS       Z16, Z2, Z2
-	VSCALEFPS    Z17, Z19, Z19
-	VADDPS       Z31, Z19, Z19
-	VDIVPS       Z19, Z3, Z3
-	VSCALEFPS    Z20, Z22, Z22
-	VADDPS       Z31, Z22, Z22
-	VDIVPS       Z22, Z4, Z4
-	VSCALEFPS    Z23, Z25, Z25
-	VADDPS       Z31, Z25, Z25
-	VDIVPS       Z25, Z5, Z5
-	VSCALEFPS    Z26, Z28, Z28
-	VADDPS       Z31, Z28, Z28
-	VDIVPS       Z28, Z6, Z6
-	VBROADCASTSS (DI), Z31
-	VMULPS       Z31, Z7, Z8
-	VREDUCEPS    $0x09, Z8, Z9
-	VBROADCASTSS 40(DI), Z31
-	VMOVAPS      Z31, Z10
-	VBROADCASTSS 36(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 32(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 28(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 24(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 20(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 4(DI), Z31
-	VSCALEFPS    Z8, Z10, Z10
-	VADDPS       Z31, Z10, Z10
-	VDIVPS       Z10, Z7, Z7
-
-skip_22:
-	MOVQ         lineCall_hardSwish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_23
-	VBROADCASTSS (DI), Z8
-	VBROADCASTSS 4(DI), Z9
-	VBROADCASTSS 8(DI), Z10
-	VBROADCASTSS 12(DI), Z11
-	VADDPS       Z8, Z0, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z0, Z0
-	VADDPS       Z8, Z1, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z1, Z1
-	VADDPS       Z8, Z2, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z2, Z2
-	VADDPS       Z8, Z3, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z3, Z3
-	VADDPS       Z8, Z4, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z4, Z4
-	VADDPS       Z8, Z5, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z5, Z5
-	VADDPS       Z8, Z6, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z6, Z6
-	VADDPS       Z8, Z7, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z7, Z7
-
-skip_23:
-	MOVQ    48(SP), DI
-	VMOVUPS Z0, (DI)(BX*1)
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z1, (DI)(BX*1)
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z2, (DI)(BX*1)
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z3, (DI)(BX*1)
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z4, (DI)(BX*1)
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z5, (DI)(BX*1)
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z6, (DI)(BX*1)
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_24
-	ADDQ    R11, DI
-	VMOVUPS Z7, (DI)(BX*1)
-
-pixels_done_24:
-	MOVQ    40(SP), R9
-	TESTQ   R9, R9
-	JZ      skip_25
-	VMOVUPS (R9)(BX*1), Z8
-	VADDPS  Z0, Z8, Z8
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z1, Z8, Z8
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z2, Z8, Z8
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z3, Z8, Z8
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z4, Z8, Z8
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z5, Z8, Z8
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z6, Z8, Z8
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_26
-	ADDQ    R11, DI
-	VADDPS  Z7, Z8, Z8
-
-pixels_done_26:
-	VMOVUPS Z8, (R9)(BX*1)
-
-skip_25:
-	MOVQ    lineCall_lastVector+0(AX), CX
-	CMPQ    BX, CX
-	JEQ     vectors_done_3
-	ADDQ    $0x40, BX
-	CMPQ    BX, CX
-	CMOVQGT CX, BX
-	JMP     next_vector_4
-
-vectors_done_3:
-	IMULQ R11, R12
-	ADDQ  R12, 48(SP)
-	MOVQ  56(SP), CX
-	TESTQ CX, CX
-	JZ    skip_27
-	ADDQ  R12, 56(SP)
-
-skip_27:
-	MOVQ  lineCall_segments+0(AX), CX
-	LEAQ  16(R10)(CX*8), R10
-	DECQ  8(SP)
-	JNZ   next_strip_2
-	MOVQ  40(SP), CX
-	TESTQ CX, CX
-	JZ    skip_28
-	ADDQ  R11, 40(SP)
-
-skip_28:
-	ADDQ    $0x20, R15
-	DECQ    32(SP)
-	JNZ     next_line_1
-	LDMXCSR (SP)
-	VZEROUPPER
-	RET
-
-// func depthwise3By2AVX512(c uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
-TEXT ·depthwise3By2AVX512(SB), NOSPLIT, $72-8
-	STMXCSR (SP)
-	MOVL    (SP), AX
-	ORL     $0x00008040, AX
-	MOVL    AX, 4(SP)
-	LDMXCSR 4(SP)
-	MOVQ    c+0(FP), AX
-	MOVQ    lineCall_lineCount+0(AX), CX
-	MOVQ    CX, 32(SP)
-	MOVQ    lineCall_totals+0(AX), CX
-	MOVQ    CX, 40(SP)
-	MOVQ    lineCall_output+0(AX), CX
-	MOVQ    CX, 48(SP)
-	MOVQ    lineCall_residual+0(AX), CX
-	MOVQ    CX, 56(SP)
-	MOVQ    lineCall_lines+0(AX), R15
-	MOVQ    lineCall_columnStep+0(AX), SI
-	MOVQ    lineCall_pixelStep+0(AX), R11
-
-next_line_1:
-	MOVQ  line_row+0(R15), CX
-	IMULQ lineCall_inputRow+0(AX), CX
-	ADDQ  lineCall_input+0(AX), CX
-	MOVQ  CX, 16(SP)
-	MOVQ  line_weights+0(R15), CX
-	ADDQ  lineCall_filter+0(AX), CX
-	MOVQ  CX, 24(SP)
-	MOVQ  lineCall_strips+0(AX), R10
-	MOVQ  lineCall_stripCount+0(AX), CX
-	MOVQ  CX, 8(SP)
-
-next_strip_2:
-	MOVQ  (R10), CX
-	IMULQ lineCall_inputPixel+0(AX), CX
-	ADDQ  16(SP), CX
-	MOVQ  CX, 64(SP)
-	MOVQ  8(R10), R12
-	MOVQ  16(R10), R8
-	XORQ  BX, BX
-
-next_vector_4:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	MOVQ   line_rows+0(R15), CX
-	TESTQ  CX, CX
-	JZ     skip_5
-	MOVQ   64(SP), R9
-	ADDQ   BX, R9
-	MOVQ   24(SP), DX
-	ADDQ   BX, DX
-
-next_row_6:
-	VMOVUPS     (DX), Z9
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z10
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z11
-	ADDQ        R11, DX
-	MOVQ        R9, DI
-	TESTQ       $0x00000001, R8
-	JZ          absent_7
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z9, Z8, Z0
-
-absent_7:
-	TESTQ       $0x00000002, R8
-	JZ          absent_8
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z0
-
-absent_8:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000004, R8
-	JZ          absent_9
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z0
-	VFMADD231PS Z9, Z8, Z1
-
-absent_9:
-	TESTQ       $0x00000008, R8
-	JZ          absent_10
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z1
-
-absent_10:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000010, R8
-	JZ          absent_11
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z1
-	VFMADD231PS Z9, Z8, Z2
-
-absent_11:
-	TESTQ       $0x00000020, R8
-	JZ          absent_12
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z2
-
-absent_12:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000040, R8
-	JZ          absent_13
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z2
-	VFMADD231PS Z9, Z8, Z3
-
-absent_13:
-	TESTQ       $0x00000080, R8
-	JZ          absent_14
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z3
-
-absent_14:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
-	JZ          absent_15
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z3
-	VFMADD231PS Z9, Z8, Z4
-
-absent_15:
-	TESTQ       $0x00000200, R8
-	JZ          absent_16
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z4
-
 absent_16:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000400, R8
+	TESTQ       $0x00000100, R8
 	JZ          absent_17
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z4
-	VFMADD231PS Z9, Z8, Z5
+	VFMADD231PS Z11, Z8, Z6
+	VFMADD231PS Z10, Z8, Z7
 
 absent_17:
-	TESTQ       $0x00000800, R8
-	JZ          absent_18
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z5
-
-absent_18:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00001000, R8
-	JZ          absent_19
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z5
-	VFMADD231PS Z9, Z8, Z6
-
-absent_19:
-	TESTQ       $0x00002000, R8
-	JZ          absent_20
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z6
-
-absent_20:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00004000, R8
-	JZ          absent_21
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z6
-	VFMADD231PS Z9, Z8, Z7
-
-absent_21:
-	TESTQ       $0x00008000, R8
-	JZ          absent_22
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z7
-
-absent_22:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00010000, R8
-	JZ          absent_23
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z7
-
-absent_23:
-	ADDQ    lineCall_rowStep+0(AX), R9
-	MOVQ    R9, DI
-	SUBQ    lineCall_ring+0(AX), DI
-	CMPQ    CX, line_wrap+0(R15)
-	CMOVQEQ DI, R9
-	DECQ    CX
-	JNZ     next_row_6
-
-skip_5:
-	MOVQ    lineCall_scale+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_24
-	VMOVUPS (DI)(BX*1), Z8
-	VMULPS  Z8, Z0, Z0
-	VMULPS  Z8, Z1, Z1
-	VMULPS  Z8, Z2, Z2
-	VMULPS  Z8, Z3, Z3
-	VMULPS  Z8, Z4, Z4
-	VMULPS  Z8, Z5, Z5
-	VMULPS  Z8, Z6, Z6
-	VMULPS  Z8, Z7, Z7
-
-skip_24:
-	MOVQ    lineCall_shift+0(AX), DI
-	TESTQ   DI, DI
-	JZ      skip_25
-	VMOVUPS (DI)(BX*1), Z8
-	VADDPS  Z8, Z0, Z0
-	VADDPS  Z8, Z1, Z1
-	VADDPS  Z8, Z2, Z2
-	VADDPS  Z8, Z3, Z3
-	VADDPS  Z8, Z4, Z4
-	VADDPS  Z8, Z5, Z5
-	VADDPS  Z8, Z6, Z6
-	VADDPS  Z8, Z7, Z7
-
-skip_25:
-	MOVQ   56(SP), DI
-	TESTQ  DI, DI
-	JZ     skip_26
-	VADDPS (DI)(BX*1), Z0, Z0
-	CMPQ   R12, $0x01
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z1, Z1
-	CMPQ   R12, $0x02
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z2, Z2
-	CMPQ   R12, $0x03
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z3, Z3
-	CMPQ   R12, $0x04
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z4, Z4
-	CMPQ   R12, $0x05
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z5, Z5
-	CMPQ   R12, $0x06
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z6, Z6
-	CMPQ   R12, $0x07
-	JEQ    pixels_done_27
-	ADDQ   R11, DI
-	VADDPS (DI)(BX*1), Z7, Z7
-
-pixels_done_27:
-skip_26:
-	MOVQ         lineCall_clamp+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_28
-	VBROADCASTSS lineCall_low+0(AX), Z8
-	VBROADCASTSS lineCall_high+0(AX), Z9
-	VMAXPS       Z0, Z8, Z0
-	VMINPS       Z0, Z9, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMINPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMINPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMINPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-
-skip_28:
-	MOVQ         lineCall_swish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_29
-	VBROADCASTSS (DI), Z31
-	VMULPS       Z31, Z0, Z8
-	VMULPS       Z31, Z1, Z11
-	VMULPS       Z31, Z2, Z14
-	VMULPS       Z31, Z3, Z17
-	VMULPS       Z31, Z4, Z20
-	VMULPS       Z31, Z5, Z23
-	VMULPS       Z31, Z6, Z26
-	VREDUCEPS    $0x09, Z8, Z9
-	VREDUCEPS    $0x09, Z11, Z12
-	VREDUCEPS    $0x09, Z14, Z15
-	VREDUCEPS    $0x09, Z17, Z18
-	VREDUCEPS    $0x09, Z20, Z21
-	VREDUCEPS    $0x09, Z23, Z24
-	VREDUCEPS    $0x09, Z26, Z27
-	VBROADCASTSS 40(DI), Z31
-	VMOVAPS      Z31, Z10
-	VMOVAPS      Z31, Z13
-	VMOVAPS      Z31, Z16
-	VMOVAPS      Z31, Z19
-	VMOVAPS      Z31, Z22
-	VMOVAPS      Z31, Z25
-	VMOVAPS      Z31, Z28
-	VBROADCASTSS 36(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 32(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 28(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 24(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 20(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VFMADD213PS  Z31, Z12, Z13
-	VFMADD213PS  Z31, Z15, Z16
-	VFMADD213PS  Z31, Z18, Z19
-	VFMADD213PS  Z31, Z21, Z22
-	VFMADD213PS  Z31, Z24, Z25
-	VFMADD213PS  Z31, Z27, Z28
-	VBROADCASTSS 4(DI), Z31
-	VSCALEFPS    Z8, Z10, Z10
-	VADDPS       Z31, Z10, Z10
-	VDIVPS       Z10, Z0, Z0
-	VSCALEFPS    Z11, Z13, Z13
-	VADDPS       Z31, Z13, Z13
-	VDIVPS       Z13, Z1, Z1
-	VSCALEFPS    Z14, Z16, Z16
-	VADDPS       Z31, Z16, Z16
-	VDIVPS       Z16, Z2, Z2
-	VSCALEFPS    Z17, Z19, Z19
-	VADDPS       Z31, Z19, Z19
-	VDIVPS       Z19, Z3, Z3
-	VSCALEFPS    Z20, Z22, Z22
-	VADDPS       Z31, Z22, Z22
-	VDIVPS       Z22, Z4, Z4
-	VSCALEFPS    Z23, Z25, Z25
-	VADDPS       Z31, Z25, Z25
-	VDIVPS       Z25, Z5, Z5
-	VSCALEFPS    Z26, Z28, Z28
-	VADDPS       Z31, Z28, Z28
-	VDIVPS       Z28, Z6, Z6
-	VBROADCASTSS (DI), Z31
-	VMULPS       Z31, Z7, Z8
-	VREDUCEPS    $0x09, Z8, Z9
-	VBROADCASTSS 40(DI), Z31
-	VMOVAPS      Z31, Z10
-	VBROADCASTSS 36(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 32(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 28(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 24(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 20(DI), Z31
-	VFMADD213PS  Z31, Z9, Z10
-	VBROADCASTSS 4(DI), Z31
-	VSCALEFPS    Z8, Z10, Z10
-	VADDPS       Z31, Z10, Z10
-	VDIVPS       Z10, Z7, Z7
-
-skip_29:
-	MOVQ         lineCall_hardSwish+0(AX), DI
-	TESTQ        DI, DI
-	JZ           skip_30
-	VBROADCASTSS (DI), Z8
-	VBROADCASTSS 4(DI), Z9
-	VBROADCASTSS 8(DI), Z10
-	VBROADCASTSS 12(DI), Z11
-	VADDPS       Z8, Z0, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z0, Z0
-	VADDPS       Z8, Z1, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z1, Z1
-	VADDPS       Z8, Z2, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z2, Z2
-	VADDPS       Z8, Z3, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z3, Z3
-	VADDPS       Z8, Z4, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z4, Z4
-	VADDPS       Z8, Z5, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z5, Z5
-	VADDPS       Z8, Z6, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z6, Z6
-	VADDPS       Z8, Z7, Z12
-	VMAXPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMULPS       Z11, Z12, Z12
-	VMULPS       Z12, Z7, Z7
-
-skip_30:
-	MOVQ    48(SP), DI
-	VMOVUPS Z0, (DI)(BX*1)
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z1, (DI)(BX*1)
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z2, (DI)(BX*1)
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z3, (DI)(BX*1)
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z4, (DI)(BX*1)
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z5, (DI)(BX*1)
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z6, (DI)(BX*1)
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_31
-	ADDQ    R11, DI
-	VMOVUPS Z7, (DI)(BX*1)
-
-pixels_done_31:
-	MOVQ    40(SP), R9
-	TESTQ   R9, R9
-	JZ      skip_32
-	VMOVUPS (R9)(BX*1), Z8
-	VADDPS  Z0, Z8, Z8
-	CMPQ    R12, $0x01
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z1, Z8, Z8
-	CMPQ    R12, $0x02
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z2, Z8, Z8
-	CMPQ    R12, $0x03
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z3, Z8, Z8
-	CMPQ    R12, $0x04
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z4, Z8, Z8
-	CMPQ    R12, $0x05
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z5, Z8, Z8
-	CMPQ    R12, $0x06
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z6, Z8, Z8
-	CMPQ    R12, $0x07
-	JEQ     pixels_done_33
-	ADDQ    R11, DI
-	VADDPS  Z7, Z8, Z8
-
-pixels_done_33:
-	VMOVUPS Z8, (R9)(BX*1)
-
-skip_32:
-	MOVQ    lineCall_lastVector+0(AX), CX
-	CMPQ    BX, CX
-	JEQ     vectors_done_3
-	ADDQ    $0x40, BX
-	CMPQ    BX, CX
-	CMOVQGT CX, BX
-	JMP     next_vector_4
-
-vectors_done_3:
-	IMULQ R11, R12
-	ADDQ  R12, 48(SP)
-	MOVQ  56(SP), CX
-	TESTQ CX, CX
-	JZ    skip_34
-	ADDQ  R12, 56(SP)
-
-skip_34:
-	MOVQ  lineCall_segments+0(AX), CX
-	LEAQ  16(R10)(CX*8), R10
-	DECQ  8(SP)
-	JNZ   next_strip_2
-	MOVQ  40(SP), CX
-	TESTQ CX, CX
-	JZ    skip_35
-	ADDQ  R11, 40(SP)
-
-skip_35:
-	ADDQ    $0x20, R15
-	DECQ    32(SP)
-	JNZ     next_line_1
-	LDMXCSR (SP)
-	VZEROUPPER
-	RET
-
-// func depthwise5By1AVX512(c uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
-TEXT ·depthwise5By1AVX512(SB), NOSPLIT, $72-8
-	STMXCSR (SP)
-	MOVL    (SP), AX
-	ORL     $0x00008040, AX
-	MOVL    AX, 4(SP)
-	LDMXCSR 4(SP)
-	MOVQ    c+0(FP), AX
-	MOVQ    lineCall_lineCount+0(AX), CX
-	MOVQ    CX, 32(SP)
-	MOVQ    lineCall_totals+0(AX), CX
-	MOVQ    CX, 40(SP)
-	MOVQ    lineCall_output+0(AX), CX
-	MOVQ    CX, 48(SP)
-	MOVQ    lineCall_residual+0(AX), CX
-	MOVQ    CX, 56(SP)
-	MOVQ    lineCall_lines+0(AX), R15
-	MOVQ    lineCall_columnStep+0(AX), SI
-	MOVQ    lineCall_pixelStep+0(AX), R11
-
-next_line_1:
-	MOVQ  line_row+0(R15), CX
-	IMULQ lineCall_inputRow+0(AX), CX
-	ADDQ  lineCall_input+0(AX), CX
-	MOVQ  CX, 16(SP)
-	MOVQ  line_weights+0(R15), CX
-	ADDQ  lineCall_filter+0(AX), CX
-	MOVQ  CX, 24(SP)
-	MOVQ  lineCall_strips+0(AX), R10
-	MOVQ  lineCall_stripCount+0(AX), CX
-	MOVQ  CX, 8(SP)
-
-next_strip_2:
-	MOVQ  (R10), CX
-	IMULQ lineCall_inputPixel+0(AX), CX
-	ADDQ  16(SP), CX
-	MOVQ  CX, 64(SP)
-	MOVQ  8(R10), R12
-	MOVQ  16(R10), R8
-	XORQ  BX, BX
-
-next_vector_4:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	MOVQ   line_rows+0(R15), CX
-	TESTQ  CX, CX
-	JZ     skip_5
-	MOVQ   64(SP), R9
-	ADDQ   BX, R9
-	MOVQ   24(SP), DX
-	ADDQ   BX, DX
-
-next_row_6:
-	VMOVUPS     (DX), Z9
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z10
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z11
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z12
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z13
-	ADDQ        R11, DX
-	MOVQ        R9, DI
-	TESTQ       $0x00000001, R8
-	JZ          absent_7
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z9, Z8, Z0
-
-absent_7:
-	TESTQ       $0x00000002, R8
-	JZ          absent_8
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z10, Z8, Z0
-	VFMADD231PS Z9, Z8, Z1
-
-absent_8:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000004, R8
-	JZ          absent_9
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z11, Z8, Z0
-	VFMADD231PS Z10, Z8, Z1
-	VFMADD231PS Z9, Z8, Z2
-
-absent_9:
-	TESTQ       $0x00000008, R8
-	JZ          absent_10
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z0
-	VFMADD231PS Z11, Z8, Z1
-	VFMADD231PS Z10, Z8, Z2
-	VFMADD231PS Z9, Z8, Z3
-
-absent_10:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000010, R8
-	JZ          absent_11
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z0
-	VFMADD231PS Z12, Z8, Z1
-	VFMADD231PS Z11, Z8, Z2
-	VFMADD231PS Z10, Z8, Z3
-	VFMADD231PS Z9, Z8, Z4
-
-absent_11:
-	TESTQ       $0x00000020, R8
-	JZ          absent_12
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z13, Z8, Z1
-	VFMADD231PS Z12, Z8, Z2
-	VFMADD231PS Z11, Z8, Z3
-	VFMADD231PS Z10, Z8, Z4
-	VFMADD231PS Z9, Z8, Z5
-
-absent_12:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000040, R8
-	JZ          absent_13
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z2
-	VFMADD231PS Z12, Z8, Z3
-	VFMADD231PS Z11, Z8, Z4
-	VFMADD231PS Z10, Z8, Z5
-	VFMADD231PS Z9, Z8, Z6
-
-absent_13:
-	TESTQ       $0x00000080, R8
-	JZ          absent_14
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z13, Z8, Z3
-	VFMADD231PS Z12, Z8, Z4
-	VFMADD231PS Z11, Z8, Z5
-	VFMADD231PS Z10, Z8, Z6
-	VFMADD231PS Z9, Z8, Z7
-
-absent_14:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
-	JZ          absent_15
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z4
-	VFMADD231PS Z12, Z8, Z5
-	VFMADD231PS Z11, Z8, Z6
-	VFMADD231PS Z10, Z8, Z7
-
-absent_15:
 	TESTQ       $0x00000200, R8
-	JZ          absent_16
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z13, Z8, Z5
-	VFMADD231PS Z12, Z8, Z6
-	VFMADD231PS Z11, Z8, Z7
-
-absent_16:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000400, R8
-	JZ          absent_17
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z6
-	VFMADD231PS Z12, Z8, Z7
-
-absent_17:
-	TESTQ       $0x00000800, R8
 	JZ          absent_18
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z13, Z8, Z7
+	VFMADD231PS Z11, Z8, Z7
 
 absent_18:
 	ADDQ    lineCall_rowStep+0(AX), R9
@@ -1710,9 +720,9 @@ absent_18:
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
 	JZ      skip_19
@@ -2061,9 +1071,9 @@ skip_30:
 	VZEROUPPER
 	RET
 
-// func depthwise5By2AVX512(c uintptr)
+// func depthwise3By2AVX512(c uintptr)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
-TEXT ·depthwise5By2AVX512(SB), NOSPLIT, $72-8
+TEXT ·depthwise3By2AVX512(SB), NOSPLIT, $72-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
 	ORL     $0x00008040, AX
@@ -2104,6 +1114,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2114,166 +1166,135 @@ next_vector_4:
 	VXORPS Z7, Z7, Z7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	VMOVUPS     (DX), Z9
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Z10
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Z11
 	ADDQ        R11, DX
-	VMOVUPS     (DX), Z12
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z13
-	ADDQ        R11, DX
 	MOVQ        R9, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_7
+	JZ          absent_9
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z0
 
-absent_7:
+absent_9:
 	TESTQ       $0x00000002, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z10, Z8, Z0
 
-absent_8:
+absent_10:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z11, Z8, Z0
 	VFMADD231PS Z9, Z8, Z1
 
-absent_9:
-	TESTQ       $0x00000008, R8
-	JZ          absent_10
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z0
-	VFMADD231PS Z10, Z8, Z1
-
-absent_10:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000010, R8
-	JZ          absent_11
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z0
-	VFMADD231PS Z11, Z8, Z1
-	VFMADD231PS Z9, Z8, Z2
-
 absent_11:
-	TESTQ       $0x00000020, R8
+	TESTQ       $0x00000008, R8
 	JZ          absent_12
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z1
-	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z10, Z8, Z1
 
 absent_12:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000040, R8
+	TESTQ       $0x00000010, R8
 	JZ          absent_13
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z1
-	VFMADD231PS Z11, Z8, Z2
-	VFMADD231PS Z9, Z8, Z3
+	VFMADD231PS Z11, Z8, Z1
+	VFMADD231PS Z9, Z8, Z2
 
 absent_13:
-	TESTQ       $0x00000080, R8
+	TESTQ       $0x00000020, R8
 	JZ          absent_14
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z2
-	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z10, Z8, Z2
 
 absent_14:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000100, R8
+	TESTQ       $0x00000040, R8
 	JZ          absent_15
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z2
-	VFMADD231PS Z11, Z8, Z3
-	VFMADD231PS Z9, Z8, Z4
+	VFMADD231PS Z11, Z8, Z2
+	VFMADD231PS Z9, Z8, Z3
 
 absent_15:
-	TESTQ       $0x00000200, R8
+	TESTQ       $0x00000080, R8
 	JZ          absent_16
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z3
-	VFMADD231PS Z10, Z8, Z4
+	VFMADD231PS Z10, Z8, Z3
 
 absent_16:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00000400, R8
+	TESTQ       $0x00000100, R8
 	JZ          absent_17
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z3
-	VFMADD231PS Z11, Z8, Z4
-	VFMADD231PS Z9, Z8, Z5
+	VFMADD231PS Z11, Z8, Z3
+	VFMADD231PS Z9, Z8, Z4
 
 absent_17:
-	TESTQ       $0x00000800, R8
+	TESTQ       $0x00000200, R8
 	JZ          absent_18
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z4
-	VFMADD231PS Z10, Z8, Z5
+	VFMADD231PS Z10, Z8, Z4
 
 absent_18:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00001000, R8
+	TESTQ       $0x00000400, R8
 	JZ          absent_19
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z4
-	VFMADD231PS Z11, Z8, Z5
-	VFMADD231PS Z9, Z8, Z6
+	VFMADD231PS Z11, Z8, Z4
+	VFMADD231PS Z9, Z8, Z5
 
 absent_19:
-	TESTQ       $0x00002000, R8
+	TESTQ       $0x00000800, R8
 	JZ          absent_20
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z5
-	VFMADD231PS Z10, Z8, Z6
+	VFMADD231PS Z10, Z8, Z5
 
 absent_20:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00004000, R8
+	TESTQ       $0x00001000, R8
 	JZ          absent_21
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z5
-	VFMADD231PS Z11, Z8, Z6
-	VFMADD231PS Z9, Z8, Z7
+	VFMADD231PS Z11, Z8, Z5
+	VFMADD231PS Z9, Z8, Z6
 
 absent_21:
-	TESTQ       $0x00008000, R8
+	TESTQ       $0x00002000, R8
 	JZ          absent_22
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z6
-	VFMADD231PS Z10, Z8, Z7
+	VFMADD231PS Z10, Z8, Z6
 
 absent_22:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00010000, R8
+	TESTQ       $0x00004000, R8
 	JZ          absent_23
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z6
-	VFMADD231PS Z11, Z8, Z7
+	VFMADD231PS Z11, Z8, Z6
+	VFMADD231PS Z9, Z8, Z7
 
 absent_23:
-	TESTQ       $0x00020000, R8
+	TESTQ       $0x00008000, R8
 	JZ          absent_24
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z12, Z8, Z7
+	VFMADD231PS Z10, Z8, Z7
 
 absent_24:
 	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00040000, R8
+	TESTQ       $0x00010000, R8
 	JZ          absent_25
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z13, Z8, Z7
+	VFMADD231PS Z11, Z8, Z7
 
 absent_25:
 	ADDQ    lineCall_rowStep+0(AX), R9
@@ -2282,9 +1303,9 @@ absent_25:
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
 	JZ      skip_26
@@ -2633,9 +1654,9 @@ skip_37:
 	VZEROUPPER
 	RET
 
-// func depthwise7By1AVX512(c uintptr)
+// func depthwise5By1AVX512(c uintptr)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
-TEXT ·depthwise7By1AVX512(SB), NOSPLIT, $72-8
+TEXT ·depthwise5By1AVX512(SB), NOSPLIT, $72-8
 	STMXCSR (SP)
 	MOVL    (SP), AX
 	ORL     $0x00008040, AX
@@ -2676,6 +1697,48 @@ next_strip_2:
 	XORQ  BX, BX
 
 next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2686,13 +1749,13 @@ next_vector_4:
 	VXORPS Z7, Z7, Z7
 	MOVQ   line_rows+0(R15), CX
 	TESTQ  CX, CX
-	JZ     skip_5
+	JZ     skip_7
 	MOVQ   64(SP), R9
 	ADDQ   BX, R9
 	MOVQ   24(SP), DX
 	ADDQ   BX, DX
 
-next_row_6:
+next_row_8:
 	VMOVUPS     (DX), Z9
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Z10
@@ -2703,45 +1766,41 @@ next_row_6:
 	ADDQ        R11, DX
 	VMOVUPS     (DX), Z13
 	ADDQ        R11, DX
-	VMOVUPS     (DX), Z14
-	ADDQ        R11, DX
-	VMOVUPS     (DX), Z15
-	ADDQ        R11, DX
 	MOVQ        R9, DI
 	TESTQ       $0x00000001, R8
-	JZ          absent_7
+	JZ          absent_9
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z9, Z8, Z0
 
-absent_7:
+absent_9:
 	TESTQ       $0x00000002, R8
-	JZ          absent_8
+	JZ          absent_10
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z10, Z8, Z0
 	VFMADD231PS Z9, Z8, Z1
 
-absent_8:
+absent_10:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000004, R8
-	JZ          absent_9
+	JZ          absent_11
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z11, Z8, Z0
 	VFMADD231PS Z10, Z8, Z1
 	VFMADD231PS Z9, Z8, Z2
 
-absent_9:
+absent_11:
 	TESTQ       $0x00000008, R8
-	JZ          absent_10
+	JZ          absent_12
 	VMOVUPS     (DI)(SI*1), Z8
 	VFMADD231PS Z12, Z8, Z0
 	VFMADD231PS Z11, Z8, Z1
 	VFMADD231PS Z10, Z8, Z2
 	VFMADD231PS Z9, Z8, Z3
 
-absent_10:
+absent_12:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000010, R8
-	JZ          absent_11
+	JZ          absent_13
 	VMOVUPS     (DI), Z8
 	VFMADD231PS Z13, Z8, Z0
 	VFMADD231PS Z12, Z8, Z1
@@ -2749,95 +1808,68 @@ absent_10:
 	VFMADD231PS Z10, Z8, Z3
 	VFMADD231PS Z9, Z8, Z4
 
-absent_11:
+absent_13:
 	TESTQ       $0x00000020, R8
-	JZ          absent_12
+	JZ          absent_14
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z14, Z8, Z0
 	VFMADD231PS Z13, Z8, Z1
 	VFMADD231PS Z12, Z8, Z2
 	VFMADD231PS Z11, Z8, Z3
 	VFMADD231PS Z10, Z8, Z4
 	VFMADD231PS Z9, Z8, Z5
 
-absent_12:
+absent_14:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000040, R8
-	JZ          absent_13
+	JZ          absent_15
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z15, Z8, Z0
-	VFMADD231PS Z14, Z8, Z1
 	VFMADD231PS Z13, Z8, Z2
 	VFMADD231PS Z12, Z8, Z3
 	VFMADD231PS Z11, Z8, Z4
 	VFMADD231PS Z10, Z8, Z5
 	VFMADD231PS Z9, Z8, Z6
 
-absent_13:
+absent_15:
 	TESTQ       $0x00000080, R8
-	JZ          absent_14
+	JZ          absent_16
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z15, Z8, Z1
-	VFMADD231PS Z14, Z8, Z2
 	VFMADD231PS Z13, Z8, Z3
 	VFMADD231PS Z12, Z8, Z4
 	VFMADD231PS Z11, Z8, Z5
 	VFMADD231PS Z10, Z8, Z6
 	VFMADD231PS Z9, Z8, Z7
 
-absent_14:
+absent_16:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000100, R8
-	JZ          absent_15
+	JZ          absent_17
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z15, Z8, Z2
-	VFMADD231PS Z14, Z8, Z3
 	VFMADD231PS Z13, Z8, Z4
 	VFMADD231PS Z12, Z8, Z5
 	VFMADD231PS Z11, Z8, Z6
 	VFMADD231PS Z10, Z8, Z7
 
-absent_15:
+absent_17:
 	TESTQ       $0x00000200, R8
-	JZ          absent_16
+	JZ          absent_18
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z15, Z8, Z3
-	VFMADD231PS Z14, Z8, Z4
 	VFMADD231PS Z13, Z8, Z5
 	VFMADD231PS Z12, Z8, Z6
 	VFMADD231PS Z11, Z8, Z7
 
-absent_16:
+absent_18:
 	LEAQ        (DI)(SI*2), DI
 	TESTQ       $0x00000400, R8
-	JZ          absent_17
+	JZ          absent_19
 	VMOVUPS     (DI), Z8
-	VFMADD231PS Z15, Z8, Z4
-	VFMADD231PS Z14, Z8, Z5
 	VFMADD231PS Z13, Z8, Z6
 	VFMADD231PS Z12, Z8, Z7
 
-absent_17:
-	TESTQ       $0x00000800, R8
-	JZ          absent_18
-	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z15, Z8, Z5
-	VFMADD231PS Z14, Z8, Z6
-	VFMADD231PS Z13, Z8, Z7
-
-absent_18:
-	LEAQ        (DI)(SI*2), DI
-	TESTQ       $0x00001000, R8
-	JZ          absent_19
-	VMOVUPS     (DI), Z8
-	VFMADD231PS Z15, Z8, Z6
-	VFMADD231PS Z14, Z8, Z7
-
 absent_19:
-	TESTQ       $0x00002000, R8
+	TESTQ       $0x00000800, R8
 	JZ          absent_20
 	VMOVUPS     (DI)(SI*1), Z8
-	VFMADD231PS Z15, Z8, Z7
+	VFMADD231PS Z13, Z8, Z7
 
 absent_20:
 	ADDQ    lineCall_rowStep+0(AX), R9
@@ -2846,9 +1878,9 @@ absent_20:
 	CMPQ    CX, line_wrap+0(R15)
 	CMOVQEQ DI, R9
 	DECQ    CX
-	JNZ     next_row_6
+	JNZ     next_row_8
 
-skip_5:
+skip_7:
 	MOVQ    lineCall_scale+0(AX), DI
 	TESTQ   DI, DI
 	JZ      skip_21
@@ -3190,6 +2222,1226 @@ skip_31:
 	ADDQ  R11, 40(SP)
 
 skip_32:
+	ADDQ    $0x20, R15
+	DECQ    32(SP)
+	JNZ     next_line_1
+	LDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func depthwise5By2AVX512(c uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
+TEXT ·depthwise5By2AVX512(SB), NOSPLIT, $72-8
+	STMXCSR (SP)
+	MOVL    (SP), AX
+	ORL     $0x00008040, AX
+	MOVL    AX, 4(SP)
+	LDMXCSR 4(SP)
+	MOVQ    c+0(FP), AX
+	MOVQ    lineCall_lineCount+0(AX), CX
+	MOVQ    CX, 32(SP)
+	MOVQ    lineCall_totals+0(AX), CX
+	MOVQ    CX, 40(SP)
+	MOVQ    lineCall_output+0(AX), CX
+	MOVQ    CX, 48(SP)
+	MOVQ    lineCall_residual+0(AX), CX
+	MOVQ    CX, 56(SP)
+	MOVQ    lineCall_lines+0(AX), R15
+	MOVQ    lineCall_columnStep+0(AX), SI
+	MOVQ    lineCall_pixelStep+0(AX), R11
+
+next_line_1:
+	MOVQ  line_row+0(R15), CX
+	IMULQ lineCall_inputRow+0(AX), CX
+	ADDQ  lineCall_input+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  line_weights+0(R15), CX
+	ADDQ  lineCall_filter+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  lineCall_strips+0(AX), R10
+	MOVQ  lineCall_stripCount+0(AX), CX
+	MOVQ  CX, 8(SP)
+
+next_strip_2:
+	MOVQ  (R10), CX
+	IMULQ lineCall_inputPixel+0(AX), CX
+	ADDQ  16(SP), CX
+	MOVQ  CX, 64(SP)
+	MOVQ  8(R10), R12
+	MOVQ  16(R10), R8
+	XORQ  BX, BX
+
+next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   line_rows+0(R15), CX
+	TESTQ  CX, CX
+	JZ     skip_7
+	MOVQ   64(SP), R9
+	ADDQ   BX, R9
+	MOVQ   24(SP), DX
+	ADDQ   BX, DX
+
+next_row_8:
+	VMOVUPS     (DX), Z9
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z10
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z11
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z12
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z13
+	ADDQ        R11, DX
+	MOVQ        R9, DI
+	TESTQ       $0x00000001, R8
+	JZ          absent_9
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z9, Z8, Z0
+
+absent_9:
+	TESTQ       $0x00000002, R8
+	JZ          absent_10
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z10, Z8, Z0
+
+absent_10:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000004, R8
+	JZ          absent_11
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z11, Z8, Z0
+	VFMADD231PS Z9, Z8, Z1
+
+absent_11:
+	TESTQ       $0x00000008, R8
+	JZ          absent_12
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z0
+	VFMADD231PS Z10, Z8, Z1
+
+absent_12:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000010, R8
+	JZ          absent_13
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z0
+	VFMADD231PS Z11, Z8, Z1
+	VFMADD231PS Z9, Z8, Z2
+
+absent_13:
+	TESTQ       $0x00000020, R8
+	JZ          absent_14
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z1
+	VFMADD231PS Z10, Z8, Z2
+
+absent_14:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000040, R8
+	JZ          absent_15
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z1
+	VFMADD231PS Z11, Z8, Z2
+	VFMADD231PS Z9, Z8, Z3
+
+absent_15:
+	TESTQ       $0x00000080, R8
+	JZ          absent_16
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z2
+	VFMADD231PS Z10, Z8, Z3
+
+absent_16:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000100, R8
+	JZ          absent_17
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z2
+	VFMADD231PS Z11, Z8, Z3
+	VFMADD231PS Z9, Z8, Z4
+
+absent_17:
+	TESTQ       $0x00000200, R8
+	JZ          absent_18
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z3
+	VFMADD231PS Z10, Z8, Z4
+
+absent_18:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000400, R8
+	JZ          absent_19
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z3
+	VFMADD231PS Z11, Z8, Z4
+	VFMADD231PS Z9, Z8, Z5
+
+absent_19:
+	TESTQ       $0x00000800, R8
+	JZ          absent_20
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z4
+	VFMADD231PS Z10, Z8, Z5
+
+absent_20:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00001000, R8
+	JZ          absent_21
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z4
+	VFMADD231PS Z11, Z8, Z5
+	VFMADD231PS Z9, Z8, Z6
+
+absent_21:
+	TESTQ       $0x00002000, R8
+	JZ          absent_22
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z5
+	VFMADD231PS Z10, Z8, Z6
+
+absent_22:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00004000, R8
+	JZ          absent_23
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z5
+	VFMADD231PS Z11, Z8, Z6
+	VFMADD231PS Z9, Z8, Z7
+
+absent_23:
+	TESTQ       $0x00008000, R8
+	JZ          absent_24
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z6
+	VFMADD231PS Z10, Z8, Z7
+
+absent_24:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00010000, R8
+	JZ          absent_25
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z6
+	VFMADD231PS Z11, Z8, Z7
+
+absent_25:
+	TESTQ       $0x00020000, R8
+	JZ          absent_26
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z7
+
+absent_26:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00040000, R8
+	JZ          absent_27
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z7
+
+absent_27:
+	ADDQ    lineCall_rowStep+0(AX), R9
+	MOVQ    R9, DI
+	SUBQ    lineCall_ring+0(AX), DI
+	CMPQ    CX, line_wrap+0(R15)
+	CMOVQEQ DI, R9
+	DECQ    CX
+	JNZ     next_row_8
+
+skip_7:
+	MOVQ    lineCall_scale+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_28
+	VMOVUPS (DI)(BX*1), Z8
+	VMULPS  Z8, Z0, Z0
+	VMULPS  Z8, Z1, Z1
+	VMULPS  Z8, Z2, Z2
+	VMULPS  Z8, Z3, Z3
+	VMULPS  Z8, Z4, Z4
+	VMULPS  Z8, Z5, Z5
+	VMULPS  Z8, Z6, Z6
+	VMULPS  Z8, Z7, Z7
+
+skip_28:
+	MOVQ    lineCall_shift+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_29
+	VMOVUPS (DI)(BX*1), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z5, Z5
+	VADDPS  Z8, Z6, Z6
+	VADDPS  Z8, Z7, Z7
+
+skip_29:
+	MOVQ   56(SP), DI
+	TESTQ  DI, DI
+	JZ     skip_30
+	VADDPS (DI)(BX*1), Z0, Z0
+	CMPQ   R12, $0x01
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z1, Z1
+	CMPQ   R12, $0x02
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z2, Z2
+	CMPQ   R12, $0x03
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z3, Z3
+	CMPQ   R12, $0x04
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z4, Z4
+	CMPQ   R12, $0x05
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z5, Z5
+	CMPQ   R12, $0x06
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z6, Z6
+	CMPQ   R12, $0x07
+	JEQ    pixels_done_31
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z7, Z7
+
+pixels_done_31:
+skip_30:
+	MOVQ         lineCall_clamp+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_32
+	VBROADCASTSS lineCall_low+0(AX), Z8
+	VBROADCASTSS lineCall_high+0(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip_32:
+	MOVQ         lineCall_swish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_33
+	VBROADCASTSS (DI), Z31
+	VMULPS       Z31, Z0, Z8
+	VMULPS       Z31, Z1, Z11
+	VMULPS       Z31, Z2, Z14
+	VMULPS       Z31, Z3, Z17
+	VMULPS       Z31, Z4, Z20
+	VMULPS       Z31, Z5, Z23
+	VMULPS       Z31, Z6, Z26
+	VREDUCEPS    $0x09, Z8, Z9
+	VREDUCEPS    $0x09, Z11, Z12
+	VREDUCEPS    $0x09, Z14, Z15
+	VREDUCEPS    $0x09, Z17, Z18
+	VREDUCEPS    $0x09, Z20, Z21
+	VREDUCEPS    $0x09, Z23, Z24
+	VREDUCEPS    $0x09, Z26, Z27
+	VBROADCASTSS 40(DI), Z31
+	VMOVAPS      Z31, Z10
+	VMOVAPS      Z31, Z13
+	VMOVAPS      Z31, Z16
+	VMOVAPS      Z31, Z19
+	VMOVAPS      Z31, Z22
+	VMOVAPS      Z31, Z25
+	VMOVAPS      Z31, Z28
+	VBROADCASTSS 36(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 32(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 28(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 24(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 20(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 4(DI), Z31
+	VSCALEFPS    Z8, Z10, Z10
+	VADDPS       Z31, Z10, Z10
+	VDIVPS       Z10, Z0, Z0
+	VSCALEFPS    Z11, Z13, Z13
+	VADDPS       Z31, Z13, Z13
+	VDIVPS       Z13, Z1, Z1
+	VSCALEFPS    Z14, Z16, Z16
+	VADDPS       Z31, Z16, Z16
+	VDIVPS       Z16, Z2, Z2
+	VSCALEFPS    Z17, Z19, Z19
+	VADDPS       Z31, Z19, Z19
+	VDIVPS       Z19, Z3, Z3
+	VSCALEFPS    Z20, Z22, Z22
+	VADDPS       Z31, Z22, Z22
+	VDIVPS       Z22, Z4, Z4
+	VSCALEFPS    Z23, Z25, Z25
+	VADDPS       Z31, Z25, Z25
+	VDIVPS       Z25, Z5, Z5
+	VSCALEFPS    Z26, Z28, Z28
+	VADDPS       Z31, Z28, Z28
+	VDIVPS       Z28, Z6, Z6
+	VBROADCASTSS (DI), Z31
+	VMULPS       Z31, Z7, Z8
+	VREDUCEPS    $0x09, Z8, Z9
+	VBROADCASTSS 40(DI), Z31
+	VMOVAPS      Z31, Z10
+	VBROADCASTSS 36(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 32(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 28(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 24(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 20(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 4(DI), Z31
+	VSCALEFPS    Z8, Z10, Z10
+	VADDPS       Z31, Z10, Z10
+	VDIVPS       Z10, Z7, Z7
+
+skip_33:
+	MOVQ         lineCall_hardSwish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_34
+	VBROADCASTSS (DI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VBROADCASTSS 8(DI), Z10
+	VBROADCASTSS 12(DI), Z11
+	VADDPS       Z8, Z0, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z0, Z0
+	VADDPS       Z8, Z1, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z1, Z1
+	VADDPS       Z8, Z2, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z2, Z2
+	VADDPS       Z8, Z3, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z3, Z3
+	VADDPS       Z8, Z4, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z4, Z4
+	VADDPS       Z8, Z5, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z5, Z5
+	VADDPS       Z8, Z6, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z6, Z6
+	VADDPS       Z8, Z7, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z7, Z7
+
+skip_34:
+	MOVQ    48(SP), DI
+	VMOVUPS Z0, (DI)(BX*1)
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z1, (DI)(BX*1)
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z2, (DI)(BX*1)
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z3, (DI)(BX*1)
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z4, (DI)(BX*1)
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z5, (DI)(BX*1)
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z6, (DI)(BX*1)
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_35
+	ADDQ    R11, DI
+	VMOVUPS Z7, (DI)(BX*1)
+
+pixels_done_35:
+	MOVQ    40(SP), R9
+	TESTQ   R9, R9
+	JZ      skip_36
+	VMOVUPS (R9)(BX*1), Z8
+	VADDPS  Z0, Z8, Z8
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z1, Z8, Z8
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z2, Z8, Z8
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z3, Z8, Z8
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z4, Z8, Z8
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z5, Z8, Z8
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z6, Z8, Z8
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_37
+	ADDQ    R11, DI
+	VADDPS  Z7, Z8, Z8
+
+pixels_done_37:
+	VMOVUPS Z8, (R9)(BX*1)
+
+skip_36:
+	MOVQ    lineCall_lastVector+0(AX), CX
+	CMPQ    BX, CX
+	JEQ     vectors_done_3
+	ADDQ    $0x40, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	JMP     next_vector_4
+
+vectors_done_3:
+	IMULQ R11, R12
+	ADDQ  R12, 48(SP)
+	MOVQ  56(SP), CX
+	TESTQ CX, CX
+	JZ    skip_38
+	ADDQ  R12, 56(SP)
+
+skip_38:
+	MOVQ  lineCall_segments+0(AX), CX
+	LEAQ  16(R10)(CX*8), R10
+	DECQ  8(SP)
+	JNZ   next_strip_2
+	MOVQ  40(SP), CX
+	TESTQ CX, CX
+	JZ    skip_39
+	ADDQ  R11, 40(SP)
+
+skip_39:
+	ADDQ    $0x20, R15
+	DECQ    32(SP)
+	JNZ     next_line_1
+	LDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func depthwise7By1AVX512(c uintptr)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, SSE
+TEXT ·depthwise7By1AVX512(SB), NOSPLIT, $72-8
+	STMXCSR (SP)
+	MOVL    (SP), AX
+	ORL     $0x00008040, AX
+	MOVL    AX, 4(SP)
+	LDMXCSR 4(SP)
+	MOVQ    c+0(FP), AX
+	MOVQ    lineCall_lineCount+0(AX), CX
+	MOVQ    CX, 32(SP)
+	MOVQ    lineCall_totals+0(AX), CX
+	MOVQ    CX, 40(SP)
+	MOVQ    lineCall_output+0(AX), CX
+	MOVQ    CX, 48(SP)
+	MOVQ    lineCall_residual+0(AX), CX
+	MOVQ    CX, 56(SP)
+	MOVQ    lineCall_lines+0(AX), R15
+	MOVQ    lineCall_columnStep+0(AX), SI
+	MOVQ    lineCall_pixelStep+0(AX), R11
+
+next_line_1:
+	MOVQ  line_row+0(R15), CX
+	IMULQ lineCall_inputRow+0(AX), CX
+	ADDQ  lineCall_input+0(AX), CX
+	MOVQ  CX, 16(SP)
+	MOVQ  line_weights+0(R15), CX
+	ADDQ  lineCall_filter+0(AX), CX
+	MOVQ  CX, 24(SP)
+	MOVQ  lineCall_strips+0(AX), R10
+	MOVQ  lineCall_stripCount+0(AX), CX
+	MOVQ  CX, 8(SP)
+
+next_strip_2:
+	MOVQ  (R10), CX
+	IMULQ lineCall_inputPixel+0(AX), CX
+	ADDQ  16(SP), CX
+	MOVQ  CX, 64(SP)
+	MOVQ  8(R10), R12
+	MOVQ  16(R10), R8
+	XORQ  BX, BX
+
+next_vector_4:
+	MOVQ  lineCall_ahead+0(AX), DI
+	TESTQ DI, DI
+	JZ    skip_5
+	TESTQ $0x0000003f, BX
+	JNZ   asked_6
+	ADDQ  48(SP), DI
+	ADDQ  BX, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+	// PREFETCHW (DI)
+	LONG $0x004f0d0f
+	ADDQ R11, DI
+
+asked_6:
+skip_5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   line_rows+0(R15), CX
+	TESTQ  CX, CX
+	JZ     skip_7
+	MOVQ   64(SP), R9
+	ADDQ   BX, R9
+	MOVQ   24(SP), DX
+	ADDQ   BX, DX
+
+next_row_8:
+	VMOVUPS     (DX), Z9
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z10
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z11
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z12
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z13
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z14
+	ADDQ        R11, DX
+	VMOVUPS     (DX), Z15
+	ADDQ        R11, DX
+	MOVQ        R9, DI
+	TESTQ       $0x00000001, R8
+	JZ          absent_9
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z9, Z8, Z0
+
+absent_9:
+	TESTQ       $0x00000002, R8
+	JZ          absent_10
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z10, Z8, Z0
+	VFMADD231PS Z9, Z8, Z1
+
+absent_10:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000004, R8
+	JZ          absent_11
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z11, Z8, Z0
+	VFMADD231PS Z10, Z8, Z1
+	VFMADD231PS Z9, Z8, Z2
+
+absent_11:
+	TESTQ       $0x00000008, R8
+	JZ          absent_12
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z12, Z8, Z0
+	VFMADD231PS Z11, Z8, Z1
+	VFMADD231PS Z10, Z8, Z2
+	VFMADD231PS Z9, Z8, Z3
+
+absent_12:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000010, R8
+	JZ          absent_13
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z13, Z8, Z0
+	VFMADD231PS Z12, Z8, Z1
+	VFMADD231PS Z11, Z8, Z2
+	VFMADD231PS Z10, Z8, Z3
+	VFMADD231PS Z9, Z8, Z4
+
+absent_13:
+	TESTQ       $0x00000020, R8
+	JZ          absent_14
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z14, Z8, Z0
+	VFMADD231PS Z13, Z8, Z1
+	VFMADD231PS Z12, Z8, Z2
+	VFMADD231PS Z11, Z8, Z3
+	VFMADD231PS Z10, Z8, Z4
+	VFMADD231PS Z9, Z8, Z5
+
+absent_14:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000040, R8
+	JZ          absent_15
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z15, Z8, Z0
+	VFMADD231PS Z14, Z8, Z1
+	VFMADD231PS Z13, Z8, Z2
+	VFMADD231PS Z12, Z8, Z3
+	VFMADD231PS Z11, Z8, Z4
+	VFMADD231PS Z10, Z8, Z5
+	VFMADD231PS Z9, Z8, Z6
+
+absent_15:
+	TESTQ       $0x00000080, R8
+	JZ          absent_16
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z15, Z8, Z1
+	VFMADD231PS Z14, Z8, Z2
+	VFMADD231PS Z13, Z8, Z3
+	VFMADD231PS Z12, Z8, Z4
+	VFMADD231PS Z11, Z8, Z5
+	VFMADD231PS Z10, Z8, Z6
+	VFMADD231PS Z9, Z8, Z7
+
+absent_16:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000100, R8
+	JZ          absent_17
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z15, Z8, Z2
+	VFMADD231PS Z14, Z8, Z3
+	VFMADD231PS Z13, Z8, Z4
+	VFMADD231PS Z12, Z8, Z5
+	VFMADD231PS Z11, Z8, Z6
+	VFMADD231PS Z10, Z8, Z7
+
+absent_17:
+	TESTQ       $0x00000200, R8
+	JZ          absent_18
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z15, Z8, Z3
+	VFMADD231PS Z14, Z8, Z4
+	VFMADD231PS Z13, Z8, Z5
+	VFMADD231PS Z12, Z8, Z6
+	VFMADD231PS Z11, Z8, Z7
+
+absent_18:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00000400, R8
+	JZ          absent_19
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z15, Z8, Z4
+	VFMADD231PS Z14, Z8, Z5
+	VFMADD231PS Z13, Z8, Z6
+	VFMADD231PS Z12, Z8, Z7
+
+absent_19:
+	TESTQ       $0x00000800, R8
+	JZ          absent_20
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z15, Z8, Z5
+	VFMADD231PS Z14, Z8, Z6
+	VFMADD231PS Z13, Z8, Z7
+
+absent_20:
+	LEAQ        (DI)(SI*2), DI
+	TESTQ       $0x00001000, R8
+	JZ          absent_21
+	VMOVUPS     (DI), Z8
+	VFMADD231PS Z15, Z8, Z6
+	VFMADD231PS Z14, Z8, Z7
+
+absent_21:
+	TESTQ       $0x00002000, R8
+	JZ          absent_22
+	VMOVUPS     (DI)(SI*1), Z8
+	VFMADD231PS Z15, Z8, Z7
+
+absent_22:
+	ADDQ    lineCall_rowStep+0(AX), R9
+	MOVQ    R9, DI
+	SUBQ    lineCall_ring+0(AX), DI
+	CMPQ    CX, line_wrap+0(R15)
+	CMOVQEQ DI, R9
+	DECQ    CX
+	JNZ     next_row_8
+
+skip_7:
+	MOVQ    lineCall_scale+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_23
+	VMOVUPS (DI)(BX*1), Z8
+	VMULPS  Z8, Z0, Z0
+	VMULPS  Z8, Z1, Z1
+	VMULPS  Z8, Z2, Z2
+	VMULPS  Z8, Z3, Z3
+	VMULPS  Z8, Z4, Z4
+	VMULPS  Z8, Z5, Z5
+	VMULPS  Z8, Z6, Z6
+	VMULPS  Z8, Z7, Z7
+
+skip_23:
+	MOVQ    lineCall_shift+0(AX), DI
+	TESTQ   DI, DI
+	JZ      skip_24
+	VMOVUPS (DI)(BX*1), Z8
+	VADDPS  Z8, Z0, Z0
+	VADDPS  Z8, Z1, Z1
+	VADDPS  Z8, Z2, Z2
+	VADDPS  Z8, Z3, Z3
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z8, Z5, Z5
+	VADDPS  Z8, Z6, Z6
+	VADDPS  Z8, Z7, Z7
+
+skip_24:
+	MOVQ   56(SP), DI
+	TESTQ  DI, DI
+	JZ     skip_25
+	VADDPS (DI)(BX*1), Z0, Z0
+	CMPQ   R12, $0x01
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z1, Z1
+	CMPQ   R12, $0x02
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z2, Z2
+	CMPQ   R12, $0x03
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z3, Z3
+	CMPQ   R12, $0x04
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z4, Z4
+	CMPQ   R12, $0x05
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z5, Z5
+	CMPQ   R12, $0x06
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z6, Z6
+	CMPQ   R12, $0x07
+	JEQ    pixels_done_26
+	ADDQ   R11, DI
+	VADDPS (DI)(BX*1), Z7, Z7
+
+pixels_done_26:
+skip_25:
+	MOVQ         lineCall_clamp+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_27
+	VBROADCASTSS lineCall_low+0(AX), Z8
+	VBROADCASTSS lineCall_high+0(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+skip_27:
+	MOVQ         lineCall_swish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_28
+	VBROADCASTSS (DI), Z31
+	VMULPS       Z31, Z0, Z8
+	VMULPS       Z31, Z1, Z11
+	VMULPS       Z31, Z2, Z14
+	VMULPS       Z31, Z3, Z17
+	VMULPS       Z31, Z4, Z20
+	VMULPS       Z31, Z5, Z23
+	VMULPS       Z31, Z6, Z26
+	VREDUCEPS    $0x09, Z8, Z9
+	VREDUCEPS    $0x09, Z11, Z12
+	VREDUCEPS    $0x09, Z14, Z15
+	VREDUCEPS    $0x09, Z17, Z18
+	VREDUCEPS    $0x09, Z20, Z21
+	VREDUCEPS    $0x09, Z23, Z24
+	VREDUCEPS    $0x09, Z26, Z27
+	VBROADCASTSS 40(DI), Z31
+	VMOVAPS      Z31, Z10
+	VMOVAPS      Z31, Z13
+	VMOVAPS      Z31, Z16
+	VMOVAPS      Z31, Z19
+	VMOVAPS      Z31, Z22
+	VMOVAPS      Z31, Z25
+	VMOVAPS      Z31, Z28
+	VBROADCASTSS 36(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 32(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 28(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 24(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 20(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VFMADD213PS  Z31, Z12, Z13
+	VFMADD213PS  Z31, Z15, Z16
+	VFMADD213PS  Z31, Z18, Z19
+	VFMADD213PS  Z31, Z21, Z22
+	VFMADD213PS  Z31, Z24, Z25
+	VFMADD213PS  Z31, Z27, Z28
+	VBROADCASTSS 4(DI), Z31
+	VSCALEFPS    Z8, Z10, Z10
+	VADDPS       Z31, Z10, Z10
+	VDIVPS       Z10, Z0, Z0
+	VSCALEFPS    Z11, Z13, Z13
+	VADDPS       Z31, Z13, Z13
+	VDIVPS       Z13, Z1, Z1
+	VSCALEFPS    Z14, Z16, Z16
+	VADDPS       Z31, Z16, Z16
+	VDIVPS       Z16, Z2, Z2
+	VSCALEFPS    Z17, Z19, Z19
+	VADDPS       Z31, Z19, Z19
+	VDIVPS       Z19, Z3, Z3
+	VSCALEFPS    Z20, Z22, Z22
+	VADDPS       Z31, Z22, Z22
+	VDIVPS       Z22, Z4, Z4
+	VSCALEFPS    Z23, Z25, Z25
+	VADDPS       Z31, Z25, Z25
+	VDIVPS       Z25, Z5, Z5
+	VSCALEFPS    Z26, Z28, Z28
+	VADDPS       Z31, Z28, Z28
+	VDIVPS       Z28, Z6, Z6
+	VBROADCASTSS (DI), Z31
+	VMULPS       Z31, Z7, Z8
+	VREDUCEPS    $0x09, Z8, Z9
+	VBROADCASTSS 40(DI), Z31
+	VMOVAPS      Z31, Z10
+	VBROADCASTSS 36(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 32(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 28(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 24(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 20(DI), Z31
+	VFMADD213PS  Z31, Z9, Z10
+	VBROADCASTSS 4(DI), Z31
+	VSCALEFPS    Z8, Z10, Z10
+	VADDPS       Z31, Z10, Z10
+	VDIVPS       Z10, Z7, Z7
+
+skip_28:
+	MOVQ         lineCall_hardSwish+0(AX), DI
+	TESTQ        DI, DI
+	JZ           skip_29
+	VBROADCASTSS (DI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VBROADCASTSS 8(DI), Z10
+	VBROADCASTSS 12(DI), Z11
+	VADDPS       Z8, Z0, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z0, Z0
+	VADDPS       Z8, Z1, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z1, Z1
+	VADDPS       Z8, Z2, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z2, Z2
+	VADDPS       Z8, Z3, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z3, Z3
+	VADDPS       Z8, Z4, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z4, Z4
+	VADDPS       Z8, Z5, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z5, Z5
+	VADDPS       Z8, Z6, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z6, Z6
+	VADDPS       Z8, Z7, Z12
+	VMAXPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMULPS       Z11, Z12, Z12
+	VMULPS       Z12, Z7, Z7
+
+skip_29:
+	MOVQ    48(SP), DI
+	VMOVUPS Z0, (DI)(BX*1)
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z1, (DI)(BX*1)
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z2, (DI)(BX*1)
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z3, (DI)(BX*1)
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z4, (DI)(BX*1)
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z5, (DI)(BX*1)
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z6, (DI)(BX*1)
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_30
+	ADDQ    R11, DI
+	VMOVUPS Z7, (DI)(BX*1)
+
+pixels_done_30:
+	MOVQ    40(SP), R9
+	TESTQ   R9, R9
+	JZ      skip_31
+	VMOVUPS (R9)(BX*1), Z8
+	VADDPS  Z0, Z8, Z8
+	CMPQ    R12, $0x01
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z1, Z8, Z8
+	CMPQ    R12, $0x02
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z2, Z8, Z8
+	CMPQ    R12, $0x03
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z3, Z8, Z8
+	CMPQ    R12, $0x04
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z4, Z8, Z8
+	CMPQ    R12, $0x05
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z5, Z8, Z8
+	CMPQ    R12, $0x06
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z6, Z8, Z8
+	CMPQ    R12, $0x07
+	JEQ     pixels_done_32
+	ADDQ    R11, DI
+	VADDPS  Z7, Z8, Z8
+
+pixels_done_32:
+	VMOVUPS Z8, (R9)(BX*1)
+
+skip_31:
+	MOVQ    lineCall_lastVector+0(AX), CX
+	CMPQ    BX, CX
+	JEQ     vectors_done_3
+	ADDQ    $0x40, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	JMP     next_vector_4
+
+vectors_done_3:
+	IMULQ R11, R12
+	ADDQ  R12, 48(SP)
+	MOVQ  56(SP), CX
+	TESTQ CX, CX
+	JZ    skip_33
+	ADDQ  R12, 56(SP)
+
+skip_33:
+	MOVQ  lineCall_segments+0(AX), CX
+	LEAQ  16(R10)(CX*8), R10
+	DECQ  8(SP)
+	JNZ   next_strip_2
+	MOVQ  40(SP), CX
+	TESTQ CX, CX
+	JZ    skip_34
+	ADDQ  R11, 40(SP)
+
+skip_34:
 	ADDQ    $0x20, R15
 	DECQ    32(SP)
 	JNZ     next_line_1

@@ -108,7 +108,7 @@ func (d *depthwise) strips() {
 
 // fetchOutputs asks, once for each line of the cache, for what a later strip will write.
 func (d *depthwise) fetchOutputs() {
-	if d.isa != avx2 {
+	if d.arm {
 		return
 	}
 	d.ifSet(d.field("ahead"), d.cursor, func() {
