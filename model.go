@@ -8,7 +8,6 @@ import (
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/ir"
-	"github.com/tenon-ml/tenon/internal/kernels"
 	"github.com/tenon-ml/tenon/internal/plan"
 	"github.com/tenon-ml/tenon/internal/resource"
 	"github.com/tenon-ml/tenon/internal/savedmodel"
@@ -130,10 +129,7 @@ func (m *Model) compile(ctx context.Context, request ir.Request) (*plan.Function
 	if err != nil {
 		return nil, err
 	}
-	if missing := g.Missing(); len(missing) > 0 {
-		return nil, kernels.MissingError(missing)
-	}
-	if err := g.Fault(); err != nil {
+	if err := plan.Check(g); err != nil {
 		return nil, err
 	}
 	return plan.NewFunction(ctx, g, m.config)

@@ -158,10 +158,7 @@ func (s *Source) whole(ctx context.Context, g *ir.Graph, env *ops.Env) (e *Execu
 }
 
 func (s *Source) newPlan(ctx context.Context, g *ir.Graph, env *ops.Env, blocks bool) (*plan.Function, error) {
-	if missing := g.Missing(); len(missing) > 0 {
-		return nil, kernels.MissingError(missing)
-	}
-	if err := g.Fault(); err != nil {
+	if err := plan.Check(g); err != nil {
 		return nil, err
 	}
 	config := s.config.Config

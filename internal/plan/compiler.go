@@ -43,10 +43,7 @@ func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []str
 	if err != nil {
 		return nil, err
 	}
-	if missing := g.Missing(); len(missing) > 0 {
-		return nil, kernels.MissingError(missing)
-	}
-	if err := g.Fault(); err != nil {
+	if err := Check(g); err != nil {
 		return nil, err
 	}
 	config := Config{Env: *env, Threads: c.threads, Off: c.off}
@@ -56,4 +53,12 @@ func (c compiler) Compile(env *ops.Env, graph *pb.GraphDef, feeds, fetches []str
 		return nil, err
 	}
 	return f, nil
+}
+
+// Check returns the error of an imported graph that can't run. That names all its missing ops, if it has any.
+func Check(g *ir.Graph) error {
+	if missing := g.Missing(); len(missing) > 0 {
+		return kernels.MissingError(missing)
+	}
+	return g.Fault()
 }
