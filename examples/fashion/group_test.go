@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/tenon-ml/tenon/internal/nettest"
-	"github.com/tenon-ml/tenon/internal/objects/objectstest"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -17,6 +15,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tenon-ml/tenon/internal/nettest"
+	"github.com/tenon-ml/tenon/internal/objects/objectstest"
 )
 
 // member is what the test's own program does when it is started as a process of a group.

@@ -14,17 +14,28 @@ import (
 )
 
 // Listen listens on a port that the test may close, and then expect to refuse connections or to be free. It lies below
-// those that the system hands to outgoing connections, and to other tests that listen on port 0.
+// those that the system hands to outgoing connections, and to other tests that listen on port 0. Until the test ends,
+// no other call of Listen gives it out, in any process.
 func Listen(t testing.TB) (listener net.Listener) {
 	t.Helper()
 	var err error
 	for range 100 {
-		if listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 10000+rand.IntN(20000))); err == nil {
+		if listener, err = claim(t, fmt.Sprintf("127.0.0.1:%d", 10000+rand.IntN(20000))); err == nil {
 			return listener
 		}
 	}
 	t.Fatal(err)
 	return nil
+}
+
+// claim holds the UDP port of the same number, as a lock that all processes see and that none leaves behind.
+func claim(t testing.TB, address string) (net.Listener, error) {
+	lock, err := net.ListenPacket("udp", address)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(func() { _ = lock.Close() }) // Nothing was sent.
+	return net.Listen("tcp", address)
 }
 
 // WantAtTimeout is statustest.Want for a call that waits until its timeout, and then says what it waited for. If the
