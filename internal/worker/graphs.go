@@ -140,7 +140,7 @@ func (w *Worker) deregisterGraph(_ context.Context, r *cpb.DeregisterGraphReques
 
 func (w *Worker) runGraph(ctx context.Context, r *cpb.RunGraphRequest) (*cpb.RunGraphResponse, error) {
 	response := new(cpb.RunGraphResponse)
-	run, err := w.startGraph(r)
+	run, err := w.startGraph(ctx, r)
 	if err == nil {
 		err = run.session.host(ctx, func(ctx context.Context) (err error) {
 			if response.Recv, err = run.exchange(ctx, r); err != nil {
@@ -156,7 +156,7 @@ func (w *Worker) runGraph(ctx context.Context, r *cpb.RunGraphRequest) (*cpb.Run
 }
 
 // startGraph returns the run of a step, which it starts unless an earlier call of a partial run has.
-func (w *Worker) startGraph(r *cpb.RunGraphRequest) (*graphRun, error) {
+func (w *Worker) startGraph(ctx context.Context, r *cpb.RunGraphRequest) (*graphRun, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s, id := w.workerSessions[r.GetSessionHandle()], r.GetStepId()
@@ -168,6 +168,10 @@ func (w *Worker) startGraph(r *cpb.RunGraphRequest) (*graphRun, error) {
 			return nil, ops.Invalidf("step %d has run on %s already", id, s.view.task)
 		}
 		return run, nil
+	}
+	// A master that has given up on the call may have cleaned the step up already, and won't do so again.
+	if err := ctx.Err(); err != nil {
+		return nil, status.Annotate(err, "the run was stopped")
 	}
 	found, _ := s.graphs.Load(r.GetGraphHandle())
 	e, ok := found.(*dataflow.Executable)

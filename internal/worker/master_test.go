@@ -204,3 +204,18 @@ func TestBadRunsOfAGraph(t *testing.T) {
 		&cpb.CreateWorkerSessionRequest{SessionHandle: "t", MasterTask: "m", MasterIncarnation: 2}))
 	statustest.Want(t, run(unsent), status.Aborted, "no session")
 }
+
+func TestARunThatComesAfterItsCleanupLeavesNothing(t *testing.T) {
+	k, ctx := start(t, 1)[0], t.Context()
+	must(k.createWorkerSession(ctx, &cpb.CreateWorkerSessionRequest{SessionHandle: "s", ServerDef: k.home.server}))
+	graph := must(k.registerGraph(ctx, parse(new(cpb.RegisterGraphRequest),
+		`session_handle: "s" graph_def { node { name: "a" op: "NoOp" } }`)))
+	abandoned, cancel := context.WithCancel(ctx)
+	cancel()
+	must(k.cleanupGraph(ctx, &cpb.CleanupGraphRequest{StepId: 7}))
+	_, err := k.runGraph(abandoned, &cpb.RunGraphRequest{SessionHandle: "s", GraphHandle: graph.GetGraphHandle(), StepId: 7})
+	statustest.Want(t, err, status.Cancelled)
+	if _, runs := k.holds(); runs > 0 || k.steps.Len() > 0 {
+		t.Errorf("%d runs and %d steps are left", runs, k.steps.Len())
+	}
+}
