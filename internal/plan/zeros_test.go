@@ -40,3 +40,26 @@ func TestPassingOverZerosKeepsEveryResult(t *testing.T) {
 		}
 	}
 }
+
+func TestAWeightThatTurnsInfiniteIsMultipliedByZeros(t *testing.T) {
+	const depth, columns = 64, 96
+	b, shape := newBench(t), dense.Shape{depth, columns}
+	v := b.Op("VarHandleOp", ops.Attrs{"dtype": dense.Float32, "shape": shape, "shared_name": "v"})
+	x, change := b.Input("x", dense.Float32), b.Input("change", dense.Float32)
+	product := b.compile([]ref{x}, b.Op("MatMul", x, b.Op("ReadVariableOp", v, ops.Attrs{"dtype": dense.Float32})))
+	for i, step := range []struct {
+		op     string
+		weight float64
+	}{
+		{"AssignVariableOp", 1}, {"AssignAddVariableOp", math.Inf(1)}, {"AssignVariableOp", 1},
+		{"AssignVariableOp", math.Inf(-1)},
+	} {
+		weights := dense.Of(make([]float32, shape.Len()), shape...)
+		dense.Data[float32](weights)[0] = float32(step.weight)
+		b.run(b.compile([]ref{change}, b.Op(step.op, v, change)), weights)
+		got := b.run(product, dense.Of(make([]float32, 2*depth), 2, depth))[0].Float(0)
+		if math.IsNaN(got) != math.IsInf(step.weight, 0) {
+			t.Errorf("after step %d, zero times %v is %v", i, step.weight, got)
+		}
+	}
+}

@@ -7,7 +7,8 @@ import (
 
 // The sparse kernel passes over the zeros of the left operand, of which a ReLU leaves about half. It takes one row at
 // a time, and a chunk of the depth whose weights stay in the first cache. Its terms come in the panel kernel's order,
-// so with finite weights the sums are the same, and each block may take whichever is faster.
+// so with finite weights the sums are the same, and each block may take whichever is faster. Only a sum that has
+// underflowed to -0 can differ: it keeps the sign that adding a zero would have cleared.
 const (
 	chunkDepth                          = 64 // Elements in a word of marks.
 	mostChunks                          = 8  // In a call.

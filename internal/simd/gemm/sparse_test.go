@@ -40,7 +40,8 @@ func skipped(t *testing.T, isa simd.ISA, r *rand.Rand, a gemm.Left, b gemm.Right
 	gemm.Block(isa, &want, &a, &b, e, down, across)
 	b.Finite = func() bool { asked = true; return finite }
 	gemm.Block(isa, &got, &a, &b, e, down, across)
-	if !slices.EqualFunc(got.Data, want.Data, func(x, y float32) bool { return x == y || x != x && y != y }) {
+	same := func(x, y float32) bool { return math.Float32bits(x) == math.Float32bits(y) || x != x && y != y }
+	if !slices.EqualFunc(got.Data, want.Data, same) {
 		t.Fatalf("%d×%d×%d with taps %v: passing over zeros changed the result", rows, b.Depth, b.Columns, a.Taps)
 	}
 	return asked
