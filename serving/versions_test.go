@@ -329,3 +329,15 @@ func TestWarmUp(t *testing.T) {
 	servetest.Write(t, f.folder(1)+name, good)
 	f.serve(serving.Model{})
 }
+
+func TestReadConfig(t *testing.T) {
+	f := newFixture(t)
+	f.save(1, 2, 3)
+	name := f.base + "/.models"
+	_, err := serving.ReadConfig(t.Context(), name)
+	statustest.Want(t, err, status.NotFound, ".models")
+	servetest.Write(t, name, fmt.Appendf(nil, `model_config_list { config { name: "m" base_path: %q
+		model_version_policy { specific { versions: [1, 2] } } } }`, f.base))
+	sure(0, f.Configure(t.Context(), sure(serving.ReadConfig(t.Context(), name))...))
+	f.await("2:AVAILABLE 1:AVAILABLE")
+}

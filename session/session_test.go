@@ -3,6 +3,7 @@ package session_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -219,4 +220,16 @@ func TestFilesMustBeGranted(t *testing.T) {
 	_, err := st.Open(t, g).Run(t.Context(), nil, outputs{length})
 	statustest.Want(t, err, status.PermissionDenied)
 	st.Want(t, st.Open(t, g, session.WithFileAccess(folder)), nil, length, "int32 [] {4}")
+}
+
+func TestTheLoggerTakesWhatIsPrinted(t *testing.T) {
+	g, said := graph.New(), new(strings.Builder)
+	printing := g.Add(graph.Op{Type: "PrintV2", Inputs: outputs{g.Const("hello")}})
+	logged := session.WithLogger(slog.New(slog.NewTextHandler(said, nil)))
+	for _, options := range [][]session.Option{{logged}, {logged, session.WithLogger(nil)}} {
+		st.Must(st.Open(t, g, options...).Run(t.Context(), nil, nil, printing))
+		if strings.Count(said.String(), "hello") != 1 {
+			t.Errorf("after a session with %d options, the log has %q", len(options), said)
+		}
+	}
 }
