@@ -2,7 +2,6 @@ package png
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 )
@@ -13,19 +12,18 @@ type converter struct {
 	channels int
 	full     int        // The greatest sample after those of few bits are stretched to 8.
 	lookUp   [][4]uint8 // The wanted channels of each value, if a pixel is a single sample of up to 8 bits.
-	// toLinear and fromLinear are set if colours are to be mixed to grey as light.
-	toLinear, fromLinear []uint16
+	light    *light     // Set if colours are to be mixed to grey as light.
 }
 
-func newConverter(f *file, channels int) *converter {
+func newConverter(f *file, channels int, dtype dense.DType) *converter {
 	c := &converter{file: f, channels: channels, full: 1<<max(f.depth, 8) - 1}
 	if channels == 0 {
 		if c.channels = f.samples(); f.colourType&usesPalette != 0 {
 			c.channels = 3 + min(len(f.transparency), 1)
 		}
 	}
-	if c.channels < 3 && f.colourType&hasColour != 0 && f.gamma > 0 && math.Abs(f.gamma-1) > 0.05 {
-		c.toLinear, c.fromLinear = powers(c.full, 1/f.gamma), powers(c.full, f.gamma)
+	if c.channels < 3 && f.colourType&hasColour != 0 {
+		c.light = newLight(f, dtype == dense.Uint8)
 	}
 	if f.samples() == 1 && f.depth <= 8 {
 		c.lookUp = make([][4]uint8, 1<<f.depth)
@@ -36,14 +34,6 @@ func newConverter(f *file, channels int) *converter {
 		}
 	}
 	return c
-}
-
-func powers(full int, exponent float64) []uint16 {
-	table := make([]uint16, full+1)
-	for i := range table {
-		table[i] = uint16(math.Round(float64(full) * math.Pow(float64(i)/float64(full), exponent)))
-	}
-	return table
 }
 
 // convert maps a stored pixel to the wanted channels.
@@ -94,11 +84,13 @@ func (c *converter) opacity(stored [4]int) int {
 func (c *converter) grey(r, g, b int) int {
 	const half = 1 << 14
 	weigh := func(r, g, b int) int { return 9797*r + 19234*g + 3737*b }
-	switch {
-	case r == g && r == b:
+	switch l, isGrey := c.light, r == g && r == b; {
+	case isGrey && l == nil:
 		return r
-	case c.toLinear != nil:
-		return int(c.fromLinear[(weigh(int(c.toLinear[r]), int(c.toLinear[g]), int(c.toLinear[b]))+half)>>15])
+	case isGrey:
+		return l.unchanged.of(r)
+	case l != nil:
+		return l.fromLinear.of((weigh(l.toLinear.of(r), l.toLinear.of(g), l.toLinear.of(b)) + half) >> 15)
 	case c.depth == 16:
 		return (weigh(r, g, b) + half) >> 15
 	}

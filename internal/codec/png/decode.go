@@ -32,7 +32,7 @@ func Decode(data []byte, channels int, dtype dense.DType, l limits.Limits) (*den
 	if dense.MulSizes(f.rowBytes(f.width), f.height) > dense.MulSizes(len(data), bestRatio) {
 		return nil, invalid("%d bytes can't hold a picture %d high and %d wide", len(data), f.height, f.width)
 	}
-	c := newConverter(f, channels)
+	c := newConverter(f, channels, dtype)
 	shape := dense.Shape{f.height, f.width, c.channels}
 	if err := l.CheckMemory("the picture", dense.SizeOf(dtype, shape)); err != nil {
 		return nil, err
@@ -72,8 +72,9 @@ func (c *converter) inflate(picture *dense.Tensor) error {
 			row, above = above, row
 		}
 	}
-	// Spare data and a missing end do no harm, but a wrong checksum shows that the pixels are damaged.
-	if _, err := stream.Read(make([]byte, 1)); errors.Is(err, zlib.ErrChecksum) {
+	// Spare data does no harm, but the pixels can't be trusted if the checksum is wrong or missing.
+	_, err = stream.Read(make([]byte, 1))
+	if errors.Is(err, zlib.ErrChecksum) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
 	return nil

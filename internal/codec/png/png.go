@@ -7,6 +7,8 @@ package png
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
+	"strings"
 
 	"github.com/tenon-ml/tenon/status"
 )
@@ -35,7 +37,8 @@ type file struct {
 	colourType            byte
 	interlaced            bool
 	palette, transparency []byte
-	gamma                 float64 // Or 0.
+	gamma                 int // In units of 1/gammaOfOne, or 0.
+	significant           int // How many bits of a colour's samples are, or 0.
 	compressed            [][]byte
 }
 
@@ -51,7 +54,7 @@ func parse(data []byte) (*file, error) {
 	if len(data) < len(Magic) || string(data[:len(Magic)]) != Magic {
 		return nil, invalid("the file doesn't begin as one does, but with %q", data[:min(len(data), 8)])
 	}
-	f := new(file)
+	f, previous := new(file), ""
 	for data = data[len(Magic):]; ; {
 		if len(data) < 12 || uint64(binary.BigEndian.Uint32(data)) > uint64(len(data)-12) {
 			return nil, invalid("the file ends early")
@@ -59,31 +62,55 @@ func parse(data []byte) (*file, error) {
 		end := 8 + int(binary.BigEndian.Uint32(data))
 		name, body := string(data[4:8]), data[8:end]
 		intact, optional := crc32.ChecksumIEEE(data[4:end]) == binary.BigEndian.Uint32(data[end:]), name[0] >= 'a'
+		var err error
 		switch data = data[end+4:]; {
-		case (name == "IHDR") != (f.depth == 0):
-			return nil, invalid("there must be one IHDR chunk, at the start, and %q is out of place", name)
-		case optional:
-			if intact && f.compressed == nil {
+		case !isChunkName(name):
+			err = invalid("a chunk can't have the name %q", name)
+		case !optional && (name == "IHDR") != (f.depth == 0):
+			err = invalid("there must be one IHDR chunk, at the start, and %q is out of place", name)
+		case optional || name == "PLTE" && f.colourType&usesPalette == 0:
+			if intact && f.depth > 0 && f.compressed == nil {
 				f.parseOptional(name, body)
 			}
-		case !intact:
-			return nil, invalid("the checksum of chunk %q is wrong", name)
-		case name == "IHDR":
-			if err := f.parseHeader(body); err != nil {
-				return nil, err
-			}
-		case name == "PLTE":
-			f.palette = body
-		case name == "IDAT":
-			f.compressed = append(f.compressed, body)
-		case name != "IEND":
-			return nil, invalid("chunk %q is not known, and can't be skipped", name)
-		case f.colourType&usesPalette != 0 && (len(f.palette) == 0 || len(f.palette)%3 != 0 || len(f.palette) > 3*256):
-			return nil, invalid("a palette can't have %d bytes", len(f.palette))
-		default:
+		case name == "IEND":
 			return f, nil
+		case !intact:
+			err = invalid("the checksum of chunk %q is wrong", name)
+		case name != "IDAT" || f.compressed == nil || previous == "IDAT":
+			err = f.parseCritical(name, body)
+		default:
+			continue // Only the first run of IDAT chunks holds pixels.
+		}
+		if previous = name; err != nil {
+			return nil, err
 		}
 	}
+}
+
+// isChunkName reports whether a name is of letters, of which the third is a capital.
+func isChunkName(name string) bool {
+	isOther := func(r rune) bool { return r|0x20 < 'a' || r|0x20 > 'z' }
+	return !strings.ContainsFunc(name, isOther) && name[2] < 'a'
+}
+
+func isPalette(body []byte) bool { return len(body) > 0 && len(body)%3 == 0 && len(body) <= 3*256 }
+
+func (f *file) parseCritical(name string, body []byte) error {
+	switch {
+	case name == "IHDR":
+		return f.parseHeader(body)
+	case name == "PLTE" && f.palette != nil, name == "IDAT" && f.colourType&usesPalette != 0 && f.palette == nil:
+		return invalid("there must be one PLTE chunk, before the pixels")
+	case name == "PLTE" && !isPalette(body):
+		return invalid("a palette can't have %d bytes", len(body))
+	case name == "PLTE":
+		f.palette = body[:min(len(body), 3<<f.depth)]
+	case name == "IDAT":
+		f.compressed = append(f.compressed, body)
+	default:
+		return invalid("chunk %q is not known, and can't be skipped", name)
+	}
+	return nil
 }
 
 func (f *file) parseHeader(body []byte) error {
@@ -104,9 +131,11 @@ func (f *file) parseHeader(body []byte) error {
 	return nil
 }
 
+// parseOptional passes over a chunk that is malformed, repeated or out of place.
 func (f *file) parseOptional(name string, body []byte) {
-	const gammaOfSRGB = 0.45455
+	const gammaOfSRGB, lastIntent = 45455, 3
 	switch {
+	case name == "tRNS" && f.transparency != nil:
 	case name == "tRNS" && f.colourType&usesPalette != 0:
 		if len(body) > 0 && len(body) <= len(f.palette)/3 {
 			f.transparency = body
@@ -114,9 +143,15 @@ func (f *file) parseOptional(name string, body []byte) {
 	case name == "tRNS" && f.colourType&hasAlpha == 0 && len(body) == 2*f.samples():
 		f.transparency = body
 	case f.palette != nil: // The others count only before it.
+	case name == "PLTE" && isPalette(body):
+		f.palette = body
 	case name == "gAMA" && len(body) == 4 && f.gamma == 0:
-		f.gamma = float64(binary.BigEndian.Uint32(body)) / 1e5
-	case name == "sRGB":
+		f.gamma = int(max(int32(binary.BigEndian.Uint32(body)), 0))
+	case name == "sRGB" && len(body) == 1 && body[0] <= lastIntent:
 		f.gamma = gammaOfSRGB
+	case name == "sBIT" && len(body) == f.samples() && len(body) >= 3 && f.significant == 0:
+		if slices.Min(body) > 0 && int(slices.Max(body)) <= f.depth {
+			f.significant = int(slices.Max(body[:3]))
+		}
 	}
 }
