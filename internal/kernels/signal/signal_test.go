@@ -54,11 +54,17 @@ func TestWav(t *testing.T) {
 	opstest.Equal(t, h.Run("EncodeWav", nil, dense.Of([]float32{0.5, -1, 2, 1e-4}, 2, 2), rate)[0],
 		dense.Scalar(stereo))
 	const top, low = 32767.0 / 32768, 3.0 / 32768
-	for _, file := range []string{stereo, strings.Replace(stereo, "data", "LIST\x01\x00\x00\x00a\x00data", 1)} {
+	const mono = "fmt \x10\x00\x00\x00\x01\x00\x01\x00\xa0\x0f\x00\x00@\x1f\x00\x00\x02\x00\x10\x00"
+	for _, file := range []string{
+		stereo, strings.Replace(stereo, "data", "LIST\x01\x00\x00\x00a\x00data", 1),
+		strings.Replace(stereo, "data", mono+"data", 1), strings.Replace(stereo, "data\x08", "data\x0a", 1),
+		stereo + "LIST\x09\x00\x00\x00cut",
+	} {
 		out := h.Run("DecodeWav", ops.Attrs{"desired_channels": 3, "desired_samples": 3}, dense.Scalar(file))
 		opstest.Equal(t, out[0], dense.Of([]float32{0.5, -1, -1, top, low, low, 0, 0, 0}, 3, 3))
 		opstest.Equal(t, out[1], rate)
 	}
+	h.Fails(status.InvalidArgument, "DecodeWav", nil, dense.Scalar(stereo+stereo[strings.Index(stereo, "data"):]))
 	for n := range len(stereo) {
 		h.Fails(status.InvalidArgument, "DecodeWav", nil, dense.Scalar(stereo[:n]))
 	}

@@ -31,28 +31,43 @@ func parseWav(file string) (format wavFormat, samples string, err error) {
 		return format, "", ops.Invalidf("a WAV file must begin with RIFF and WAVE, and this begins %q",
 			file[:min(len(file), 12)])
 	}
+	found := false
 	for rest := file[12:]; len(rest) >= 8; {
 		name, size := rest[:4], little32(rest[4:])
-		if rest = rest[8:]; uint64(size) > uint64(len(rest)) {
+		if rest = rest[8:]; name == "data" {
+			switch {
+			case found:
+				return format, "", ops.Invalidf("the WAV file has more than one data chunk")
+			case format.Channels == 0:
+				return format, "", ops.Invalidf("the WAV file has no format chunk before its data")
+			case uint64(size) > uint64(len(rest)): // Only whole frames are read, so only they must be there.
+				size -= size % uint32(format.BytesPerFrame)
+			}
+		}
+		if uint64(size) > uint64(len(rest)) {
+			if found {
+				break
+			}
 			return format, "", ops.Invalidf("the WAV chunk %q claims %d bytes, and only %d follow",
 				name, size, len(rest))
 		}
 		switch chunk := rest[:size]; {
-		case name == "fmt ":
+		case name == "fmt " && format.Channels == 0:
 			if format, err = parseFormat(chunk); err != nil {
 				return format, "", err
 			}
-		case name == "data" && format.Channels == 0:
-			return format, "", ops.Invalidf("the WAV file has no format chunk before its data")
 		case name == "data":
-			return format, chunk, nil
+			samples, found = chunk, true
 		}
 		// Chunks are padded to an even length, though not by every writer.
 		if rest = rest[size:]; size%2 == 1 && rest != "" && rest[0] == 0 {
 			rest = rest[1:]
 		}
 	}
-	return format, "", ops.Invalidf("the WAV file has no data chunk")
+	if !found {
+		return format, "", ops.Invalidf("the WAV file has no data chunk")
+	}
+	return format, samples, nil
 }
 
 func parseFormat(chunk string) (f wavFormat, err error) {
