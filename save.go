@@ -115,14 +115,14 @@ func save(ctx context.Context, dir string, endpoints []Endpoint) error {
 	return draft.Write(durable.Until(ctx), dir)
 }
 
-// trace orders the function's parameters and results by their keys, which is how Python passes them.
+// trace orders the function's parameters and results as Python passes them.
 func (e Endpoint) trace(s *engine.Scope, name string) (savedmodel.Export, error) {
 	var keys []string
 	for _, spec := range e.Inputs {
 		keys = append(keys, spec.Key)
 	}
 	export := savedmodel.Export{
-		Key: e.Key, Inputs: slices.Sorted(slices.Values(keys)), Outputs: slices.Sorted(slices.Values(e.Outputs)),
+		Key: e.Key, Inputs: savedmodel.InputOrder(keys), Outputs: slices.Sorted(slices.Values(e.Outputs)),
 	}
 	err := cmp.Or(checkKeys("input", export.Inputs), checkKeys("output", export.Outputs))
 	switch {

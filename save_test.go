@@ -9,9 +9,11 @@ import (
 
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/eager"
+	"github.com/tenon-ml/tenon/graph"
 	"github.com/tenon-ml/tenon/internal/durable"
 	"github.com/tenon-ml/tenon/internal/durable/durabletest"
 	"github.com/tenon-ml/tenon/op"
+	"github.com/tenon-ml/tenon/session"
 	"github.com/tenon-ml/tenon/status"
 	"github.com/tenon-ml/tenon/tensor"
 )
@@ -65,6 +67,36 @@ func TestTablesAreSavedWithoutTheirAssets(t *testing.T) {
 	out := must(must(tenon.Load(t.Context(), dir)).Run(t.Context(), inputs))
 	wantClose(t, out, tenon.Tensors{"seen": must(tensor.From([]int64{7, 0})),
 		"scale": must(tensor.From([]float32{1, 0}))})
+}
+
+func TestASessionSavesAllOfAModelsState(t *testing.T) {
+	ctx, dir, s := t.Context(), t.TempDir(), eager.NewScope(t.Context())
+	calls := eager.NewVariable(s, "calls", 0)
+	table := s.Execute(nil, "MutableHashTableV2", nil, eager.Attr{Name: "shared_name", Value: t.Name()},
+		eager.Attr{Name: "key_dtype", Value: tensor.String}, eager.Attr{Name: "value_dtype", Value: tensor.Int32})[0]
+	count := func(s *eager.Scope, _ []*eager.Handle) []*eager.Handle {
+		tens := op.Add(s, s.Execute(nil, "LookupTableFindV2", []eager.Operand{table, "tens", 0})[0], 10)
+		s.Execute(nil, "LookupTableInsertV2", []eager.Operand{table, "tens", tens})
+		calls.Assign(s, op.Add(s, calls, 1))
+		return []*eager.Handle{op.Add(s, tens, calls)}
+	}
+	count(s, nil)
+	mustSave(t, dir, tenon.Endpoint{Outputs: []string{"count"}, Body: count})
+	prefix := filepath.Join(dir, "variables", "variables")
+	objects := readGroup(t, prefix, "_CHECKPOINTABLE")
+
+	loaded := must(session.Load(ctx, dir, nil, session.WithFileAccess(dir)))
+	defer loaded.Close() //nolint:errcheck // Its runs are over.
+	g := loaded.Graph()
+	must(loaded.Run(ctx, nil, nil, g.Node("serving_default_call")))
+	must(loaded.Run(ctx, session.Feeds{g.Output("saver_filename:0"): must(tensor.From(prefix))},
+		[]graph.Output{g.Output("save/saved:0")}))
+
+	wantClose(t, must(must(tenon.Load(ctx, dir)).Run(ctx, nil)), tenon.Tensors{"count": must(tensor.From(int32(33)))})
+	encoded := func(group tenon.Tensors) []string { return must(tensor.Data[string](group["_OBJECT_GRAPH"])) }
+	if !slices.Equal(encoded(readGroup(t, prefix, "_CHECKPOINTABLE")), encoded(objects)) {
+		t.Error("the session changed the checkpoint's object graph")
+	}
 }
 
 func TestReleasedModelsLoad(t *testing.T) {

@@ -126,21 +126,37 @@ func TestARefusedSaveKeepsTheOldCheckpoint(t *testing.T) {
 	}
 }
 
-func TestTheReleasedCheckpointReads(t *testing.T) {
-	r, err := checkpoint.Open(t.Context(), "../testdata/released/1/checkpoint")
-	check(t, err)
-	const want = "[{complex complex128 []} {empty int32 [0]} {flags bool [2]} {half float16 [1]} " +
-		"{layer/kernel float32 [2,3]} {steps int64 []} {words string [2]}]"
-	if got := fmt.Sprint(r.Entries()); got != want {
-		t.Errorf("got %s", got)
+func TestReleasedCheckpointsRead(t *testing.T) {
+	releases, err := filepath.Glob("../testdata/released/*")
+	if err != nil || len(releases) == 0 {
+		t.Fatal(releases, err)
 	}
-	kernel, err := r.Read("layer/kernel")
-	check(t, err)
-	_, err = r.Read("bias")
-	wantFailure(t, err, status.NotFound, "bias")
-	check(t, r.Close())
-	if got, _ := tensor.Data[float32](kernel); !slices.Equal(got, []float32{1, 2, 3, 4, 5, 6}) {
-		t.Errorf("got %v", got)
+	want := map[string]*dense.Tensor{
+		"layer/kernel": dense.Of([]float32{1, 2, 3, 4, 5, 6}, 2, 3), "steps": dense.Scalar[int64](1 << 40),
+		"words": dense.Vector("", "tenon"), "flags": dense.Vector(true, false), "complex": dense.Scalar(1 - 2i),
+		"half": dense.Vector(dense.ToF16(0.5)), "empty": dense.Vector[int32](),
+	}
+	for _, release := range releases {
+		r, err := checkpoint.Open(t.Context(), filepath.Join(release, "checkpoint"))
+		check(t, err)
+		const entries = "[{complex complex128 []} {empty int32 [0]} {flags bool [2]} {half float16 [1]} " +
+			"{layer/kernel float32 [2,3]} {steps int64 []} {words string [2]}]"
+		if got := fmt.Sprint(r.Entries()); got != entries {
+			t.Errorf("%s: got %s", release, got)
+		}
+		got := map[string]*tensor.Tensor{}
+		for key := range want {
+			got[key], err = r.Read(key)
+			check(t, err)
+		}
+		_, err = r.Read("bias")
+		wantFailure(t, err, status.NotFound, "bias")
+		check(t, r.Close())
+		for key := range want {
+			if !dense.Identical((*dense.Tensor)(got[key]), want[key]) {
+				t.Errorf("%s, %s: got %v, want %v", release, key, got[key], want[key])
+			}
+		}
 	}
 }
 

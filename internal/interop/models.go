@@ -71,6 +71,7 @@ func trained(s *eager.Scope) []example {
 
 // stateless has no variables, keys that are no Python names, an open rank, and a signature without inputs.
 func stateless() []example {
+	digit := func(key string) tenon.Spec { return tenon.Spec{Key: key, DType: tensor.Int32, Shape: tensor.Shape{}} }
 	return []example{
 		{tenon.Endpoint{
 			Inputs: []tenon.Spec{
@@ -83,6 +84,17 @@ func stateless() []example {
 					func(*eager.Scope) handles { return in[:1] })), in[0])
 			},
 		}, []eager.Operand{[][]float64{{1, -2}}, true}},
+		{tenon.Endpoint{
+			Key: "keywords", Inputs: []tenon.Spec{digit("a.z"), digit("a_b"), digit("class"), digit("_x")},
+			Outputs: []string{"digits"},
+			Body: func(s *eager.Scope, in handles) handles {
+				number := in[0]
+				for _, next := range in[1:] {
+					number = op.Add(s, op.Mul(s, number, 10), next)
+				}
+				return handles{number}
+			},
+		}, []eager.Operand{1, 2, 3, 4}},
 		{tenon.Endpoint{
 			Key: "constant", Outputs: []string{"answer"},
 			Body: func(s *eager.Scope, _ handles) handles { return handles{op.Const(s, 42)} },

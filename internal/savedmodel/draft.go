@@ -3,10 +3,7 @@ package savedmodel
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/engine"
@@ -23,7 +20,8 @@ const (
 	writtenMinConsumer = 12
 )
 
-// Export is a signature to be saved. Its keys are sorted, and are those of the function's parameters and results.
+// Export is a signature to be saved. Its keys are those of the function's parameters and results, which are in the
+// order in which Python passes them: inputs as [InputOrder] gives them, and outputs sorted.
 type Export struct {
 	Key             string
 	Inputs, Outputs []string
@@ -40,7 +38,7 @@ type drafter struct {
 	taken    map[string]bool // The names of the main graph's nodes.
 	captured map[any]capturedResource
 	values   map[string]*dense.Constant
-	stored   []storedVariable
+	stored   []storedResource
 	inits    []string // Control edges to the nodes that fill tables.
 
 	signatures, variables, trainables, tables int32 // The root's children.
@@ -70,15 +68,15 @@ func NewDraft(exports []Export, env *ops.Env, trainable func(*resource.Variable)
 			return nil, err
 		}
 	}
-	d.addSaver()
+	objects, err := d.storedObjects()
+	if err != nil {
+		return nil, err
+	}
+	d.values[objectGraphKey] = dense.Share(dense.Scalar(objects))
+	d.addSaver(objects)
 	d.meta.SignatureDef[initOpSignature] = &pb.SignatureDef{Outputs: map[string]*pb.TensorInfo{
 		initOpSignature: {Encoding: &pb.TensorInfo_Name{Name: d.addNode("init", "NoOp", nil, d.inits...)}},
 	}}
-	objects, err := proto.MarshalOptions{Deterministic: true}.Marshal(d.storedObjects())
-	if err != nil {
-		return nil, ops.Invalidf("%v", err)
-	}
-	d.values[objectGraphKey] = dense.Share(dense.Scalar(string(objects)))
 	return &Draft{&pb.SavedModel{SavedModelSchemaVersion: 1, MetaGraphs: []*pb.MetaGraphDef{d.meta}}, d.values}, nil
 }
 
@@ -136,16 +134,18 @@ func (d *drafter) addSignature(e Export) error {
 	def := &pb.SignatureDef{
 		MethodName: "tensorflow/serving/predict", Inputs: map[string]*pb.TensorInfo{}, Outputs: map[string]*pb.TensorInfo{},
 	}
-	var inputs []string
+	names := pythonNames(e.Inputs)
+	var inputs, keywords []string
 	var bound []int32
 	f.Def.ArgAttr = map[uint32]*pb.FunctionDef_ArgAttrs{}
 	for i, key := range e.Inputs {
 		info := f.In[i]
+		keywords = append(keywords, names[key])
 		inputs = append(inputs, d.addNode(e.Key+"_"+key, "Placeholder",
 			ops.Attrs{"dtype": info.DType, "shape": info.Shape}))
 		def.Inputs[key] = tensorInfo(inputs[i]+":0", info)
 		f.Def.ArgAttr[uint32(i)] = &pb.FunctionDef_ArgAttrs{
-			Attr: ops.Attrs{"_output_shapes": []dense.Shape{info.Shape}, "_user_specified_name": key}.Encode(),
+			Attr: ops.Attrs{"_output_shapes": []dense.Shape{info.Shape}, "_user_specified_name": names[key]}.Encode(),
 		}
 	}
 	for _, handle := range f.Captures {
@@ -162,38 +162,7 @@ func (d *drafter) addSignature(e Export) error {
 	}
 	d.meta.SignatureDef[e.Key] = def
 	d.meta.GraphDef.Library.Function = append(d.meta.GraphDef.Library.Function, f.Library...)
-	d.addFunctionObject(d.signatures, e.Key, f.Def, bound, e.Inputs, specDict(e.Inputs, f.In),
-		specDict(e.Outputs, f.Out))
+	d.link(d.signatures, e.Key,
+		d.addFunctionObject(f.Def, bound, keywords, tuple(tuple(), specDict(keywords, f.In)), specDict(e.Outputs, f.Out)))
 	return nil
-}
-
-// addSaver adds the ops with which a session restores the variables, and saves them again.
-func (d *drafter) addSaver() {
-	prefix := d.addNode("saver_filename", "Placeholder", ops.Attrs{"dtype": dense.String, "shape": dense.Shape{}})
-	var assigns, saves []string
-	if len(d.stored) > 0 {
-		var keys, reads []string
-		var dtypes []dense.DType
-		for _, v := range d.stored {
-			keys, dtypes = append(keys, v.key), append(dtypes, v.dtype)
-			reads = append(reads, d.addNode("save/read", "ReadVariableOp", ops.Attrs{"dtype": v.dtype}, v.node))
-		}
-		head := []string{
-			prefix, d.addNode("save/keys", "Const", constantAttrs(dense.Vector(keys...))),
-			d.addNode("save/slices", "Const", constantAttrs(dense.Vector(make([]string, len(keys))...))),
-		}
-		saves = []string{"^" + d.addNode("save/write", "SaveV2", ops.Attrs{"dtypes": dtypes},
-			slices.Concat(head, reads)...)}
-		restore := d.addNode("save/restore", "RestoreV2", ops.Attrs{"dtypes": dtypes}, head...)
-		for i, v := range d.stored {
-			value := fmt.Sprintf("%s:%d", restore, i)
-			assigns = append(assigns,
-				"^"+d.addNode("save/assign", "AssignVariableOp", ops.Attrs{"dtype": v.dtype}, v.node, value))
-		}
-	}
-	saved := d.addNode("save/saved", "Identity", ops.Attrs{"T": dense.String}, append([]string{prefix}, saves...)...)
-	d.meta.SaverDef = &pb.SaverDef{
-		FilenameTensorName: prefix + ":0", SaveTensorName: saved + ":0", Version: pb.SaverDef_V2,
-		RestoreOpName: d.addNode("save/restore_all", "NoOp", nil, assigns...),
-	}
 }

@@ -3,6 +3,8 @@ package savedmodel
 import (
 	"strconv"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tenon-ml/tenon/internal/ops"
 	"github.com/tenon-ml/tenon/internal/pb"
 	"github.com/tenon-ml/tenon/internal/wire"
@@ -26,10 +28,14 @@ func (d *drafter) addRoot() {
 	d.signatures = d.addObject(root, "signatures", userObject("signature_map"))
 }
 
-func (d *drafter) addObject(parent int32, name string, object *pb.SavedObject) int32 {
+func (d *drafter) addUnlinked(object *pb.SavedObject) int32 {
 	g := d.meta.GetObjectGraphDef()
 	g.Nodes = append(g.Nodes, object)
-	id := int32(len(g.Nodes) - 1)
+	return int32(len(g.Nodes) - 1)
+}
+
+func (d *drafter) addObject(parent int32, name string, object *pb.SavedObject) int32 {
+	id := d.addUnlinked(object)
 	d.link(parent, name, id)
 	return id
 }
@@ -63,31 +69,38 @@ func specDict(keys []string, infos []ops.Info) *pb.StructuredValue {
 	return &pb.StructuredValue{Kind: &pb.StructuredValue_DictValue{DictValue: &pb.DictValue{Fields: fields}}}
 }
 
-// addFunctionObject lets Python call a function with keywords. bound are the objects that are its last arguments.
-func (d *drafter) addFunctionObject(parent int32, name string, f *pb.FunctionDef, bound []int32, keywords []string,
-	in, out *pb.StructuredValue,
-) {
+// addFunctionObject lets Python call a function. bound are the objects that are its last arguments, keywords name the
+// others, and in is a tuple of the positional arguments and the named ones.
+func (d *drafter) addFunctionObject(f *pb.FunctionDef, bound []int32, keywords []string, in, out *pb.StructuredValue,
+) int32 {
 	function := f.GetSignature().GetName()
 	d.meta.ObjectGraphDef.ConcreteFunctions[function] = &pb.SavedConcreteFunction{
-		BoundInputs: bound, CanonicalizedInputSignature: tuple(tuple(), in), OutputSignature: out,
+		BoundInputs: bound, CanonicalizedInputSignature: in, OutputSignature: out,
 	}
 	bare := &pb.SavedBareConcreteFunction{ConcreteFunctionName: function, ArgumentKeywords: keywords}
 	if len(keywords) == 1 { // As in TensorFlow's own signatures, a lone input needs no keyword.
 		bare.AllowedPositionalArguments = 1
 	}
-	d.addObject(parent, name, &pb.SavedObject{Kind: &pb.SavedObject_BareConcreteFunction{BareConcreteFunction: bare}})
+	return d.addUnlinked(&pb.SavedObject{Kind: &pb.SavedObject_BareConcreteFunction{BareConcreteFunction: bare}})
 }
 
-// storedObjects returns the checkpoint's twin of the object graph, which gives each variable its key.
-func (d *drafter) storedObjects() *pb.TrackableObjectGraph {
+// storedObjects returns the checkpoint's twin of the object graph, encoded. It gives each stored tensor its key.
+func (d *drafter) storedObjects() (string, error) {
 	g := new(pb.TrackableObjectGraph)
 	for _, node := range d.meta.GetObjectGraphDef().GetNodes() {
 		g.Nodes = append(g.Nodes, &pb.TrackableObjectGraph_TrackableObject{Children: node.GetChildren()})
 	}
-	for _, v := range d.stored {
-		g.Nodes[v.object].Attributes = []*pb.TrackableObjectGraph_TrackableObject_SerializedTensor{
-			{Name: "VARIABLE_VALUE", FullName: v.node, CheckpointKey: v.key},
+	for _, r := range d.stored {
+		for _, t := range r.tensors {
+			g.Nodes[r.object].Attributes = append(g.Nodes[r.object].Attributes,
+				&pb.TrackableObjectGraph_TrackableObject_SerializedTensor{
+					Name: t.attribute, FullName: r.node, CheckpointKey: t.key,
+				})
 		}
 	}
-	return g
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(g)
+	if err != nil {
+		return "", ops.Invalidf("%v", err)
+	}
+	return string(encoded), nil
 }

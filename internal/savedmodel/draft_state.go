@@ -1,8 +1,6 @@
 package savedmodel
 
 import (
-	"fmt"
-
 	"github.com/tenon-ml/tenon/internal/dense"
 	"github.com/tenon-ml/tenon/internal/kernels/table"
 	"github.com/tenon-ml/tenon/internal/ops"
@@ -19,10 +17,30 @@ type capturedResource struct {
 	content []*pb.ResourceHandleProto_DtypeAndShape
 }
 
-type storedVariable struct {
+// storedResource is one whose content is in the checkpoint.
+type storedResource struct {
 	capturedResource
-	key   string
-	dtype dense.DType
+	tensors []storedTensor
+	// read is the op that gives the tensors, and write the op that takes them.
+	read, write access
+}
+
+type storedTensor struct {
+	attribute, key string
+	dtype          dense.DType
+}
+
+// access is an op whose first operand is a resource.
+type access struct {
+	op    string
+	attrs ops.Attrs
+}
+
+// store puts in the checkpoint an attribute of the object at a path, whose names need no escaping.
+func (d *drafter) store(path, attribute string, dtype dense.DType, value *dense.Constant) storedTensor {
+	key := path + "/.ATTRIBUTES/" + attribute
+	d.values[key] = value
+	return storedTensor{attribute, key, dtype}
 }
 
 func (d *drafter) capture(handle *dense.Tensor) (c capturedResource, err error) {
@@ -50,8 +68,8 @@ func (d *drafter) capture(handle *dense.Tensor) (c capturedResource, err error) 
 
 func (d *drafter) addVariable(v *resource.Variable) (c capturedResource, err error) {
 	item := d.nextItem(d.variables)
-	key := "variables/" + item + "/.ATTRIBUTES/VARIABLE_VALUE"
-	if d.values[key], _, err = v.Snapshot(); err != nil {
+	value, _, err := v.Snapshot()
+	if err != nil {
 		return c, err
 	}
 	dtype, shape := pb.DataType(v.DType()), wire.EncodeShape(v.Shape())
@@ -63,53 +81,10 @@ func (d *drafter) addVariable(v *resource.Variable) (c capturedResource, err err
 	if d.trainable(v) {
 		d.link(d.trainables, d.nextItem(d.trainables), c.object)
 	}
-	d.stored = append(d.stored, storedVariable{c, key, v.DType()})
+	attrs := ops.Attrs{"dtype": v.DType()}
+	d.stored = append(d.stored, storedResource{
+		c, []storedTensor{d.store("variables/"+item, "VARIABLE_VALUE", v.DType(), value)},
+		access{"ReadVariableOp", attrs}, access{"AssignVariableOp", attrs},
+	})
 	return c, nil
-}
-
-// addTable puts a table's content in the function that initialises it, so that the model needs no asset.
-func (d *drafter) addTable(r *table.Recipe) (c capturedResource) {
-	item := d.nextItem(d.tables)
-	var operands []string
-	for _, t := range r.Operands {
-		operands = append(operands, d.addNode("table_"+item+"/marker", "Const", constantAttrs(t)))
-	}
-	r.Attrs["shared_name"] = ""
-	c.node = d.addNode("table_"+item, r.Op, r.Attrs, operands...)
-	c.object = d.addObject(d.tables, item,
-		&pb.SavedObject{Kind: &pb.SavedObject_Resource{Resource: new(pb.SavedResource)}})
-
-	handle := []*pb.OpDef_ArgDef{{Name: "handle", Type: pb.DataType_DT_RESOURCE}}
-	create := d.addFunction("create_table_"+item,
-		&pb.NodeDef{Name: "table", Op: r.Op, Attr: r.Attrs.Encode()}, r.Operands...)
-	create.Signature.OutputArg, create.Ret = handle, map[string]string{"handle": "table:table_handle:0"}
-	d.addFunctionObject(c.object, "_create_resource", create, nil, nil, specDict(nil, nil),
-		tensorSpec("", ops.Info{DType: dense.Resource}))
-
-	fill := d.addFunction("fill_table_"+item, &pb.NodeDef{
-		Name: "import", Op: "LookupTableImportV2", Input: []string{"handle"},
-		Attr: ops.Attrs{"Tin": r.Keys.DType(), "Tout": r.Values.DType()}.Encode(),
-	}, r.Keys, r.Values)
-	fill.Signature.InputArg, fill.Signature.ControlOutput = handle, []string{"import"}
-	fill.ControlRet = map[string]string{"import": "import"}
-	d.addFunctionObject(c.object, "_initialize", fill, []int32{c.object}, nil, specDict(nil, nil), tuple())
-	d.inits = append(d.inits, "^"+d.addCall(c.node+"/fill", fill, c.node))
-	return c
-}
-
-// addFunction adds a function of one stateful node, whose last inputs are constants. It hides their shapes, since
-// TensorFlow's shape rule for an import refuses the buckets that a dense table exports.
-func (d *drafter) addFunction(name string, node *pb.NodeDef, constants ...*dense.Tensor) *pb.FunctionDef {
-	f := &pb.FunctionDef{Signature: &pb.OpDef{Name: name, IsStateful: true}}
-	for i, t := range constants {
-		constant := &pb.NodeDef{Name: fmt.Sprintf("constant_%d", i), Op: "Const", Attr: constantAttrs(t).Encode()}
-		veiled := &pb.NodeDef{
-			Name: fmt.Sprintf("operand_%d", i), Op: "PlaceholderWithDefault", Input: []string{constant.GetName() + ":output:0"},
-			Attr: ops.Attrs{"dtype": t.DType(), "shape": dense.AnyShape()}.Encode(),
-		}
-		f.NodeDef, node.Input = append(f.NodeDef, constant, veiled), append(node.Input, veiled.GetName()+":output:0")
-	}
-	f.NodeDef = append(f.NodeDef, node)
-	d.meta.GraphDef.Library.Function = append(d.meta.GraphDef.Library.Function, f)
-	return f
 }

@@ -5,7 +5,9 @@ Run it with Go on the path, in a conda environment that has TensorFlow 2.19.1 an
     python tools/interop/check.py
 """
 
+import keyword
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -50,6 +52,14 @@ def run_in_c(runs: list[Any]) -> list[Any]:
     return pickle.loads(subprocess.run(command, input=pickle.dumps(runs), stdout=subprocess.PIPE, check=True).stdout)
 
 
+def call(function: Any, inputs: dict[str, Any]) -> Any:
+    return function(**{key + "_" * keyword.iskeyword(key): tf.constant(value) for key, value in inputs.items()})
+
+
+def arrays(tensors: dict[str, Any]) -> dict[str, Any]:
+    return {key: np.asarray(value) for key, value in tensors.items()}
+
+
 def check_models(folders: list[Path]) -> None:
     runs, wanted = [], []
     for folder in folders:
@@ -58,14 +68,34 @@ def check_models(folders: list[Path]) -> None:
         assert loaded.signatures, f"{folder} has no signatures"
         for name, function in loaded.signatures.items():
             inputs, want = (read_group(folder / "golden", f"{name}/{kind}/") for kind in ("input", "output"))
-            got = function(**{key: tf.constant(value) for key, value in inputs.items()})
-            compare(f"{folder.name} {name} in Python", {key: np.asarray(value) for key, value in got.items()}, want)
+            compare(f"{folder.name} {name} in Python", arrays(call(function, inputs)), want)
             signature = saved.meta_graphs[0].signature_def[name]
             feeds = {signature.inputs[key].name: value for key, value in inputs.items()}
             runs.append((str(folder / "model"), feeds, {key: info.name for key, info in signature.outputs.items()}))
             wanted.append((f"{folder.name} {name} in libtensorflow", want))
     for got, (what, want) in zip(run_in_c(runs), wanted, strict=True):
         compare(what, got, want)
+
+
+def check_other_uses(folder: Path) -> None:
+    """Python can load a model into a graph and save it again, and can load what a session's save op wrote."""
+    inputs, want = (read_group(folder / "golden", f"serving_default/{kind}/") for kind in ("input", "output"))
+    model, again, copy = (str(folder / name) for name in ("model", "again", "copy"))
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        loaded = tf.saved_model.load(model)
+        outputs = call(loaded.signatures["serving_default"], inputs)
+        session.run([v1.global_variables_initializer(), v1.tables_initializer()])
+        compare(f"{folder.name} in a graph", arrays(session.run(outputs)), want)
+    shutil.copytree(model, copy)
+    with tf.Graph().as_default(), v1.Session() as session:
+        saver = v1.saved_model.load(session, ["serve"], model).saver_def
+        session.run(saver.save_tensor_name, {saver.filename_tensor_name: f"{copy}/variables/variables"})
+    loaded = tf.saved_model.load(model)
+    tf.saved_model.save(loaded, again, signatures=loaded.signatures["serving_default"])
+    for what, path in ("saved by a session", copy), ("saved by Python", again):
+        loaded = tf.saved_model.load(path)
+        compare(f"{folder.name} {what}", arrays(call(loaded.signatures["serving_default"], inputs)), want)
 
 
 def gradients_of(loaded: Any, trainable: Any, inputs: dict[str, Any]) -> dict[str, Any]:
@@ -92,10 +122,12 @@ def check_training(folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         subprocess.run(["go", "run", "./internal/interop", temporary], cwd=ROOT, check=True)
-        places = [Path(temporary), ROOT / "testdata" / "released" / "1"]
+        places = [Path(temporary), *sorted((ROOT / "testdata" / "released").iterdir())]
         for place in places:
             compare("the checkpoint", read_group(place / "checkpoint"), CHECKPOINT)
         check_models([model.parent for place in places for model in sorted(place.glob("*/model"))])
+        for name in ("tables", "assets"):
+            check_other_uses(Path(temporary) / name)
         for name in ("separable", "recurrent"):
             check_training(Path(temporary) / name)
 
