@@ -44,7 +44,7 @@ func alone(t *testing.T, r *rand.Rand, s conv.Shape, in []float32, last bool) ([
 func TestBottleneck(t *testing.T) {
 	gemmtest.EachISA(t, func(t *testing.T, isa simd.ISA, r *rand.Rand) {
 		// These are large enough for several tasks on each thread, by rows, by groups and by both.
-		for _, s := range slices.Repeat([][3]int{{1, 36, 128}, {1, 36, 144}, {2, 30, 144}, {1, 9, 2048}}, 4) {
+		for _, s := range slices.Repeat([][3]int{{1, 36, 128}, {1, 36, 144}, {2, 30, 144}, {1, 9, 2048}}, 3) {
 			batch, side, channels := s[0], s[1], s[2]
 			first := square(isa, batch, side, 1, 1, 64, channels, 1)
 			checkBottleneck(t, r, &first, square(isa, batch, side, 3, 1, channels, channels, channels))

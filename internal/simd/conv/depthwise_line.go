@@ -128,7 +128,7 @@ type lineJob struct {
 func (t *lineTables) compute(j *lineJob, out, totals []float32, rows gemm.Range) {
 	e, w, first, channels := j.epilogue, &t.W, j.channels.From, j.channels.Len()
 	length := w.Out * t.OutChannels
-	_, _ = out[rows.Len()*length-1], j.filter[t.Taps()*t.OutChannels-1]
+	_, _ = &out[rows.Len()*length-1], j.filter[t.Taps()*t.OutChannels-1] // Another task may be writing that output.
 	_ = j.in[(t.ringRows*w.In-1)*j.inChannels+channels-1]
 	e.Check(rows.Len()*length, t.OutChannels)
 	isa := t.ISA
