@@ -138,7 +138,9 @@ func (e *emitter) fetchToWrite(base reg.Register, offset int) {
 		return
 	}
 	const opcode, byteOffset, longOffset, extension = 0x0d0f, 1 << 6, 2 << 6, 1 << 3
-	data := func(directive string, value Op) { e.Instruction(&ir.Instruction{Opcode: directive, Operands: []Op{value}}) }
+	data := func(directive string, value Op) {
+		e.Instruction(&ir.Instruction{Opcode: directive, Operands: []Op{value}})
+	}
 	operand := extension | int(base.(reg.Physical).PhysicalIndex())
 	e.Commentf("PREFETCHW %s", at(base, offset).Asm())
 	if offset < 128 {
