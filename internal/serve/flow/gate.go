@@ -21,15 +21,12 @@ type Gate struct {
 	mostBytes       int64
 
 	mu      sync.Mutex
-	uploads map[*Upload]struct{} // Those that are still arriving.
+	uploads *Upload // The first of those that are still arriving. A map would pass more lines between cores.
 }
 
 // NewGate returns a gate that lets so many run at once and so many more wait, with so many bytes between them.
 func NewGate(running, waiting int, bytes int64) *Gate {
-	return &Gate{
-		turns: make(chan struct{}, running), mostRequests: int64(running) + int64(waiting), mostBytes: bytes,
-		uploads: map[*Upload]struct{}{},
-	}
+	return &Gate{turns: make(chan struct{}, running), mostRequests: int64(running) + int64(waiting), mostBytes: bytes}
 }
 
 // Enter admits a request, which must Leave, or refuses it at once.

@@ -20,6 +20,9 @@ type Upload struct {
 	bytes     int
 	due       time.Time // When it lags, unless more arrives.
 	dropped   bool
+
+	next *Upload
+	link **Upload // What points to it in the gate's list, or nil if it has left that.
 }
 
 // Begin starts an upload, which must End. interrupt makes it stop waiting for its client, or reports that it can't.
@@ -27,7 +30,19 @@ func (u *Upload) Begin(g *Gate, interrupt func() bool) {
 	u.gate, u.interrupt, u.due = g, interrupt, time.Now().Add(grace)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.uploads[u] = struct{}{}
+	if u.next, u.link, g.uploads = g.uploads, &g.uploads, u; u.next != nil {
+		u.next.link = &u.next
+	}
+}
+
+func (u *Upload) unlist() {
+	if u.link == nil {
+		return
+	}
+	if *u.link = u.next; u.next != nil {
+		u.next.link = u.link
+	}
+	u.next, u.link = nil, nil
 }
 
 // Reserve is like the gate's, for bytes that the upload holds until Free.
@@ -59,7 +74,7 @@ func (u *Upload) Arrived(bytes int) {
 func (u *Upload) End() error {
 	u.gate.mu.Lock()
 	defer u.gate.mu.Unlock()
-	if delete(u.gate.uploads, u); u.dropped {
+	if u.unlist(); u.dropped {
 		return errDropped()
 	}
 	return nil
@@ -81,11 +96,12 @@ func (g *Gate) dropLaggard() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := time.Now()
-	for u := range g.uploads {
-		if !now.After(u.due) {
+	for next := g.uploads; next != nil; {
+		u := next
+		if next = u.next; !now.After(u.due) {
 			continue
 		}
-		if delete(g.uploads, u); u.interrupt() {
+		if u.unlist(); u.interrupt() {
 			u.dropped = true
 			u.Free()
 			g.Leave()

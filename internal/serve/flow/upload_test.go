@@ -46,7 +46,7 @@ func TestOnlyAnUploadThatLagsGivesWay(t *testing.T) {
 						want = [2]int64{0, 60}
 					}
 					u.Free()
-					if got := [2]int64{g.requests.Load(), g.bytes.Load()}; got != want || len(g.uploads) > 0 {
+					if got := [2]int64{g.requests.Load(), g.bytes.Load()}; got != want || g.uploads != nil {
 						t.Errorf("the gate has the requests and bytes %v, want %v", got, want)
 					}
 				})
