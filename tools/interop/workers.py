@@ -14,6 +14,8 @@ import tensorflow as tf
 
 
 def serve(index: int, ready: Connection) -> None:
+    # A blocked op keeps its thread even if it is cancelled. With one for each core, a worker soon answers nothing.
+    os.environ["TF_NUM_INTEROP_THREADS"] = "32"
     server = tf.distribute.Server({"worker": sys.argv[1:]}, "worker", index, "grpc")
     ready.send(server.target)
     parent = multiprocessing.parent_process()
