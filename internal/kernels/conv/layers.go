@@ -92,7 +92,7 @@ func bindBottleneck(s *ops.Shapes, layers [3]*Layer) ops.Runner {
 		}
 		if stage != nil {
 			operands[i].Filter = s.Constant(next).Packed(stage.Layout())
-			if layers[i].skips {
+			if stage == plan.Project && layers[i].skips {
 				stage.Finite = matmul.Finite(s.Constant(next), operands[i].Filter)
 			}
 		} else {

@@ -33,8 +33,8 @@ type Operands struct {
 // one after it, which projects them. Either may be missing. The expanded image never exists whole: a few rows of a
 // group of channels are made at a time, in a ring.
 //
-// Large images are shared out by rows, so that each core reads what it wrote, and are projected in bands. Small ones are shared out by groups, so that no row is
-// expanded twice, and projected afterwards.
+// Large images are shared out by rows, so that each core reads what it wrote, and are projected in bands. Small ones
+// are shared out by groups, so that no row is expanded twice, and projected afterwards.
 type Bottleneck struct {
 	Expand, Project *Direct
 	tables          lineTables
