@@ -1,12 +1,12 @@
 package graph_test
 
 import (
-	"context"
 	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/tenon-ml/tenon/graph"
+	"github.com/tenon-ml/tenon/internal/contexttest"
 	st "github.com/tenon-ml/tenon/internal/sessiontest"
 	"github.com/tenon-ml/tenon/internal/statustest"
 	"github.com/tenon-ml/tenon/status"
@@ -172,19 +172,6 @@ func TestImportMapsRenamesAndIsAtomic(t *testing.T) {
 	}
 }
 
-// fading is a context that ends once it has been asked so often whether it has.
-type fading struct {
-	context.Context
-	left int
-}
-
-func (c *fading) Err() error {
-	if c.left--; c.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestAnImportCanBeStoppedAtEachNode(t *testing.T) {
 	const length = 50
 	source, g := graph.New(), graph.New()
@@ -193,7 +180,7 @@ func TestAnImportCanBeStoppedAtEachNode(t *testing.T) {
 	}
 	def, chances := st.Must(source.Export()), 0
 	for ; ; chances++ {
-		_, err := g.Import(&fading{t.Context(), chances}, def, graph.ImportOptions{})
+		_, err := g.Import(contexttest.EndingAfter(t.Context(), chances), def, graph.ImportOptions{})
 		if err == nil {
 			break
 		}

@@ -15,22 +15,10 @@ import (
 
 	"github.com/tenon-ml/tenon"
 	"github.com/tenon-ml/tenon/checkpoint"
+	"github.com/tenon-ml/tenon/internal/contexttest"
 	"github.com/tenon-ml/tenon/tensor"
 	"github.com/tenon-ml/tenon/vfs"
 )
-
-// endsAfter is a context that has ended once it has been asked so many times.
-type endsAfter struct {
-	context.Context
-	questions int
-}
-
-func (c *endsAfter) Err() error {
-	if c.questions--; c.questions < 0 {
-		return context.Canceled
-	}
-	return nil
-}
 
 // stored returns the bits of the floats in a run's checkpoint.
 func stored(t *testing.T, out string) (all []byte) {
@@ -55,7 +43,7 @@ func TestAnInterruptedRunEndsLikeAWholeOne(t *testing.T) {
 
 	resumed := whole
 	resumed.out = "ram://runs" + filepath.ToSlash(t.TempDir())
-	if err := run(&endsAfter{t.Context(), 2}, resumed, &said); !errors.Is(err, context.Canceled) {
+	if err := run(contexttest.EndingAfter(t.Context(), 2), resumed, &said); !errors.Is(err, context.Canceled) {
 		t.Fatalf("want it to be cancelled, got %v", err)
 	}
 	must(0, run(t.Context(), resumed, &said))

@@ -22,19 +22,23 @@ func TestModels(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			files, calls := readModel(t, path)
-			root := "."
-			if files["graph.pb"] != nil {
-				root = "graph.pb"
-			}
 			for setting, options := range settings {
 				t.Run(setting, func(t *testing.T) {
-					model, err := tenon.LoadFS(t.Context(), files, root, options...)
+					model, err := tenon.LoadFS(t.Context(), files, rootOf(files), options...)
 					must(t, err)
 					checkCalls(t, model, calls)
 				})
 			}
 		})
 	}
+}
+
+// rootOf returns the name by which to load a model's files.
+func rootOf(files fstest.MapFS) string {
+	if files["graph.pb"] != nil {
+		return "graph.pb"
+	}
+	return "."
 }
 
 func readModel(t testing.TB, path string) (files fstest.MapFS, calls []record) {

@@ -29,11 +29,7 @@ func TestStoppedImportsLeaveAModelRight(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			files, calls := readModel(t, path)
-			root := "."
-			if files["graph.pb"] != nil {
-				root = "graph.pb"
-			}
-			model, err := tenon.LoadFS(t.Context(), files, root, tenon.WithSignatures())
+			model, err := tenon.LoadFS(t.Context(), files, rootOf(files), tenon.WithSignatures())
 			must(t, err)
 			for _, call := range calls {
 				for chances := int64(0); ; chances += 1 + chances/8 {
